@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from foible.ask.failures import CostLimitReached
 from foible.errors import FoibleError
-from foible.render.plain import dollars
+from foible.phrases import dollars
 from foible.trace.events import LlmCall
 
 

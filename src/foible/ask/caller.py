@@ -12,7 +12,7 @@ from foible.ask.model import Model
 from foible.ask.outcome import Outcome, failed
 from foible.ask.throttle import Throttle
 from foible.errors import FoibleError
-from foible.render.plain import counted
+from foible.phrases import counted
 
 Attempt = Callable[[], Awaitable[Outcome]]
 Job = Callable[[], Awaitable[None]]

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from foible.errors import FoibleError
-from foible.render.plain import one_line
+from foible.phrases import one_line
 
 
 class Generated(NamedTuple):

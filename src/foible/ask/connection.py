@@ -11,7 +11,7 @@ from foible.ask.model import Model
 from foible.ask.outcome import Outcome
 from foible.ask.statuses import Meaning, meaning_of, requested_wait
 from foible.errors import FoibleError
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 from foible.wire.api import Api

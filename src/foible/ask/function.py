@@ -18,7 +18,7 @@ from typing import Any
 from foible.ask.model import Model
 from foible.ask.outcome import Outcome, failed
 from foible.errors import FoibleError
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from foible.ask.model import Model
 from foible.ask.outcome import Outcome, failed
 from foible.errors import FoibleError, missing_extra
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output, Tokens
 
 if TYPE_CHECKING:

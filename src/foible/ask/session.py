@@ -17,8 +17,8 @@ from foible.ask.outcome import Backend
 from foible.ask.stored import digest, identity, open_stored, resumable
 from foible.ask.tally import Tally, show_progress
 from foible.errors import FoibleError
-from foible.render.plain import counted, dollars
-from foible.render.progress import Progress, no_progress
+from foible.phrases import counted, dollars
+from foible.progress import Progress, no_progress
 from foible.trace.answers import Answer
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath

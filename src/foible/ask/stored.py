@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from foible.ask.model import Model
 from foible.ask.tally import Tally
 from foible.errors import FoibleError
-from foible.render.files import require_writable
+from foible.files import require_writable
 from foible.trace.decode import decode_file
 from foible.trace.paths import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from foible.ask.budget import Budget
 from foible.ask.failures import TooManyFailures
-from foible.render.plain import dollars
-from foible.render.progress import Progress
+from foible.phrases import dollars
+from foible.progress import Progress
 
 _TOLERATED_SHARE = 0.2
 _FAILURES_WITHOUT_AN_ANSWER = 16

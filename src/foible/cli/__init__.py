@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from foible.errors import FoibleError
-from foible.render.plain import defuse_log_commands, printable
+from foible.escaping import defuse_log_commands, printable
 
 _MODULES = {
     "record": "record",

@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from foible.cli.check import config_option
-from foible.render.plain import counted, printable
+from foible.escaping import printable
+from foible.phrases import counted
 
 
 @click.command("accept")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from foible.cli.verdict import Delivery, gives_verdict
-from foible.render.progress import progress_bar
+from foible.progress import progress_bar
 from foible.report import Report
 
 config_option = click.option(

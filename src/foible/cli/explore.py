@@ -10,7 +10,7 @@ from foible.ask.model import Model
 from foible.cli.model_options import model_options, table_options
 from foible.cli.verdict import Delivery, gives_verdict, print_result
 from foible.explore.settings import CLASSIC_DISTANCE, CLASSIC_PERIODS, Sampling
-from foible.render.progress import progress_bar
+from foible.progress import progress_bar
 from foible.report import Report
 
 _FILE = click.Path(dir_okay=False, path_type=Path)

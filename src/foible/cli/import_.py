@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from foible.cli.verdict import print_result
-from foible.render.plain import counted, printable
-from foible.render.progress import progress_bar
+from foible.escaping import printable
+from foible.phrases import counted
+from foible.progress import progress_bar
 
 
 @click.command("import")

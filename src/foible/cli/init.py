@@ -4,7 +4,8 @@ import click
 
 from foible.cli.check import config_option
 from foible.contract.find import CONTRACT_NAMES, find_contract
-from foible.render.plain import command_line, printable
+from foible.escaping import printable
+from foible.phrases import command_line
 
 
 @click.command("init")

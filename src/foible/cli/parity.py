@@ -7,7 +7,7 @@ from foible.ask.model import Model
 from foible.cli.model_options import model_options, table_options
 from foible.cli.numbers import FiniteRange
 from foible.cli.verdict import Delivery, gives_verdict, print_result
-from foible.render.progress import progress_bar
+from foible.progress import progress_bar
 from foible.report import Report
 
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from foible.render.plain import one_line, printable
+from foible.escaping import printable
+from foible.phrases import one_line
 
 if TYPE_CHECKING:
     from foible.record.ledger import Listener

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from foible.cli.model_options import client_options
-from foible.render.plain import command_line, counted, dollars, printable
-from foible.render.progress import progress_bar
+from foible.escaping import printable
+from foible.phrases import command_line, counted, dollars
+from foible.progress import progress_bar
 
 
 @click.command("replay")

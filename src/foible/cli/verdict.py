@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import click
 
 from foible.errors import FoibleError
-from foible.render.files import is_same_file, require_writable, writing
-from foible.render.plain import printable
+from foible.escaping import printable
+from foible.files import is_same_file, require_writable, writing
 from foible.report import FailOn, Report
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)

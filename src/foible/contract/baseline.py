@@ -12,8 +12,9 @@ from typing import NamedTuple
 from foible.contract.stable import Scenarios, behaviour, encode
 from foible.diff.sample import reduce_run
 from foible.errors import FoibleError
-from foible.render.files import require_writable
-from foible.render.plain import counted, one_line, printable
+from foible.escaping import printable
+from foible.files import require_writable
+from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.run import Run
 

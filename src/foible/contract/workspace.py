@@ -16,8 +16,8 @@ import portalocker
 from foible.contract.baseline import ci_variable
 from foible.contract.model import Contract
 from foible.errors import FoibleError
-from foible.render.files import writing
-from foible.render.progress import Progress, no_progress
+from foible.files import writing
+from foible.progress import Progress, no_progress
 from foible.report import Report
 from foible.trace.paths import WORK_FOLDER
 from foible.trace.redact import Redactor

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foible.diff.replayed import is_replay
 from foible.diff.sample import Pair, completed
-from foible.render.plain import command_line, counted
+from foible.phrases import command_line, counted
 from foible.report import WHOLE_SUITE, Finding, ScenarioResult
 
 

@@ -9,7 +9,7 @@ from foible.diff.requirements import apply_severities, idle_rules
 from foible.diff.sample import Pair, Sample, completed, flag_errors, reduce_run
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.report import Finding, Report
 from foible.rules import Rules
 from foible.trace.run import Trace

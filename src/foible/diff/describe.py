@@ -6,7 +6,7 @@ from typing import Any
 from foible.diff.findings import before_and_after, spell_value
 from foible.diff.sample import Pair, Sample, canonical, completed, spell_call, spell_steps
 from foible.diff.tally import Grade, Symptom, Tally
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Finding, Severity
 
 # The kind of finding, then its cause when it is in every run, and when it is in some.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from foible.diff.sample import Pair, canonical
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.report import Example, Finding
 
 _EXAMPLE_LENGTH = 300

@@ -14,7 +14,7 @@ from foible.diff.findings import change
 from foible.diff.sample import Pair, Sample, reduce_run, spell_call, spell_steps
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
-from foible.render.plain import counted
+from foible.phrases import counted
 from foible.report import Finding
 from foible.trace.events import Event, Output, Request, ToolCall
 from foible.trace.run import Run, Trace

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from foible.diff.sample import Pair, Sample, completed
-from foible.render.plain import counted, dollars, duration
+from foible.phrases import counted, dollars, duration
 from foible.report import WHOLE_SUITE, Finding, RunStats
 from foible.rules import Rules
 from foible.stats.exact import median, rise_p_value

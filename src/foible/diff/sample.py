@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from foible.diff.course import Course, course_of
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.trace.events import Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
 from foible.trace.tool_errors import as_text

@@ -16,7 +16,7 @@ from foible.explore.pool import Pool
 from foible.explore.settings import Review
 from foible.explore.stopping import UntilStable
 from foible.explore.variety import variety_tables, wording_of
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Cluster, Coverage, Example, Finding, Flagged, Report, Table
 from foible.text.judge import Judge
 from foible.text.sentences import strip_thinking

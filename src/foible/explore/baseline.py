@@ -14,7 +14,7 @@ from foible.errors import FoibleError
 from foible.explore.pool import Pool
 from foible.explore.traits import Trait, Traits
 from foible.explore.vectors import Flags, Floats, Indices, blocks
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.report import Example, Finding
 
 FALSE_ALARMS = 0.024

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from foible.escaping import printable
 from foible.evidence.explore import ExploreEvidence
-from foible.render.files import writing
-from foible.render.plain import printable
+from foible.files import writing
 from foible.report import Report
 
 _FORMULA_OPENERS = tuple("=+-@＝＋－＠")

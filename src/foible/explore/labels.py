@@ -8,8 +8,7 @@ from foible.errors import FoibleError
 from foible.evidence.explore import LabelDistances
 from foible.explore.pool import Pool
 from foible.explore.vectors import blocks
-from foible.render.items import listed
-from foible.render.plain import one_line
+from foible.phrases import listed, one_line
 from foible.report import Table
 from foible.trace.answers import Answer
 from foible.trace.tables import column_name

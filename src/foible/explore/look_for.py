@@ -5,7 +5,7 @@ import numpy as np
 from foible.explore.pool import Pool
 from foible.explore.vectors import Floats
 from foible.explore.words import content_words
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.report import Finding, Table
 
 KEYWORD_WEIGHT = 0.3

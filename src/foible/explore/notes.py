@@ -11,8 +11,7 @@ from foible.explore.settings import Review
 from foible.explore.strays import stray_notes
 from foible.explore.variety import identical_when_hot, wording_of
 from foible.explore.words import content_words
-from foible.render.items import listed
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, listed, one_line
 from foible.report import Coverage
 from foible.text.language import is_english
 from foible.text.sentences import strip_thinking

@@ -11,7 +11,7 @@ from foible.explore.neighbours import NO_ANSWER, Neighbours, Positions, find_nei
 from foible.explore.vectors import Indices, PackedVectors
 from foible.explore.vocabulary import Vocabulary
 from foible.explore.words import content_words
-from foible.render.progress import Progress, no_progress
+from foible.progress import Progress, no_progress
 from foible.text.encoder import Encoder, Vectors
 from foible.text.sentences import plain, split_sentences, strip_thinking
 from foible.text.windows import unit

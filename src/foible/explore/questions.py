@@ -7,8 +7,7 @@ from pathlib import Path
 
 from foible.errors import FoibleError
 from foible.explore.settings import MOST_ANSWERS, MOST_CHARACTERS
-from foible.render.items import listed
-from foible.render.plain import one_line
+from foible.phrases import listed, one_line
 from foible.trace.answers import Answer
 from foible.trace.read import StrPath
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foible.explore.pool import Pool
-from foible.render.items import listed
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, listed, one_line
 
 _TAIL = 500
 _LOOPING = 0.2

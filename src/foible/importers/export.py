@@ -13,8 +13,8 @@ from foible.importers.json_stream import too_deep
 from foible.importers.runs import ImportedRun, build_run
 from foible.importers.spool import Spool
 from foible.importers.values import BadValueError
-from foible.render.plain import counted
-from foible.render.progress import Progress
+from foible.phrases import counted
+from foible.progress import Progress
 
 _log = logging.getLogger(__name__)
 _NO_CALLS_REMEDIES = {

@@ -6,8 +6,7 @@ from typing import Any
 
 from foible.parity.gaps import Gap
 from foible.parity.readings import CONFIRMS, Reading
-from foible.render.items import listed
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, listed, one_line
 from foible.report import WHOLE_SUITE, Example, Finding, Severity
 
 _CAUSES = {

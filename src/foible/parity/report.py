@@ -9,7 +9,7 @@ from foible.parity.reach import reach_notes
 from foible.parity.readings import Reading, screened
 from foible.parity.summary import evidence_of, table_of
 from foible.parity.usable import limits, uncompared
-from foible.render.plain import counted
+from foible.phrases import counted
 from foible.report import LabelledAnswer, Report
 
 

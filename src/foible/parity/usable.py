@@ -7,8 +7,7 @@ from foible.errors import FoibleError
 from foible.parity.gate import Decision
 from foible.parity.policy import Policy
 from foible.parity.readings import Reading, grid_of, screened
-from foible.render.items import listed
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, listed, one_line
 
 _MOST_MISSING = 0.2
 _MOST_MISSING_FOR_A_REFERENT = 0.5

@@ -15,9 +15,10 @@ from foible.contract.load import load_contract
 from foible.contract.model import Contract
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
+from foible.escaping import printable
+from foible.phrases import command_line
 from foible.render import terminal
 from foible.render.outcome import summary
-from foible.render.plain import command_line, printable
 from foible.report import Report
 from foible.workflows.checks._advice import advise_settings, as_settings
 

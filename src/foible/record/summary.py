@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from foible.errors import FoibleError
-from foible.render.plain import counted
+from foible.phrases import counted
 from foible.wire.reply import Reply
 
 _log = logging.getLogger(__name__)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from foible.render.plain import defuse_log_commands, dollars, duration, one_line, printable
+from foible.escaping import defuse_log_commands, printable
+from foible.phrases import dollars, duration, one_line
 from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
 from foible.trace.setup import system_prompt

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, listed
 from foible.report import WHOLE_SUITE, Finding
 
 Bucket = Literal["broke", "unconfirmed", "changed", "info"]
@@ -95,16 +95,6 @@ def places(findings: Iterable[Finding]) -> list[str]:
 def place_noun(command: str) -> str:
     """What a finding's `run` names."""
     return {"parity": "template", "explore": "question"}.get(command, "scenario")
-
-
-def _short(name: str) -> str:
-    return one_line(name, 80)
-
-
-def listed(names: Sequence[str], most: int, show: Callable[[str], str] = _short) -> str:
-    if len(names) <= most + 1:
-        return ", ".join(map(show, names))
-    return f"{', '.join(map(show, names[:most]))} and {len(names) - most:,} more"
 
 
 def left_out(items: Sequence[Item]) -> str:

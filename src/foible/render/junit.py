@@ -6,9 +6,10 @@ A case fails exactly when one of its findings makes the command exit 1.
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from foible.escaping import printable
+from foible.phrases import one_line
 from foible.render.items import bucket_of, needs_samples, place, worst_first
 from foible.render.outcome import label, summary, verdict_word
-from foible.render.plain import one_line, printable
 from foible.report import WHOLE_SUITE, Finding, Report
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

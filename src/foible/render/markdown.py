@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from foible.escaping import defuse_log_commands
+from foible.phrases import counted, listed
 from foible.render.items import (
     DIFF_COMMANDS,
     Bucket,
     Item,
     group,
     left_out,
-    listed,
     place,
     place_noun,
     places,
@@ -16,7 +17,6 @@ from foible.render.items import (
 )
 from foible.render.markdown_text import advice, cell, code, prose
 from foible.render.outcome import label, summary, tally, to_rerun, unenforced, verdict_word
-from foible.render.plain import counted, defuse_log_commands
 from foible.report import Finding, Report, Table
 
 COMMENT_LIMIT = 65_536

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from foible.render.items import BUCKETS, Bucket, bucket_of, listed, needs_samples, place_noun
-from foible.render.plain import counted
+from foible.phrases import counted, listed
+from foible.render.items import BUCKETS, Bucket, bucket_of, needs_samples, place_noun
 from foible.report import WHOLE_SUITE, Report
 
 _WORDS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "INCONCLUSIVE", "error": "NO VERDICT"}

@@ -4,9 +4,10 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 
-from foible.render.items import Bucket, Item, group, left_out, listed, place, place_noun, places, split_step
+from foible.escaping import defuse_log_commands, printable
+from foible.phrases import counted, listed, one_line
+from foible.render.items import Bucket, Item, group, left_out, place, place_noun, places, split_step
 from foible.render.outcome import label, summary, tally, to_rerun, unenforced, verdict_word
-from foible.render.plain import counted, defuse_log_commands, one_line, printable
 from foible.report import Example, Finding, Report, Table
 
 _MOST_IN_FULL: dict[Bucket, int] = {"broke": 20, "unconfirmed": 6, "changed": 5, "info": 0}

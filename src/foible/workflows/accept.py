@@ -8,7 +8,7 @@ from pathlib import Path
 from foible.contract.baseline import Update, refuse_in_ci
 from foible.contract.stable import stabilise
 from foible.errors import FoibleError
-from foible.render.plain import counted
+from foible.phrases import counted
 from foible.trace.read import StrPath
 from foible.workflows.checks import Checks, load_checks
 from foible.workflows.checks._comparing import plan_acceptance

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
-from foible.render.plain import counted
-from foible.render.progress import Progress, no_progress
+from foible.phrases import counted
+from foible.progress import Progress, no_progress
 from foible.report import FailOn, Report
 from foible.trace.read import StrPath
 from foible.trace.redact import scrub

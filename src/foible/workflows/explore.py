@@ -17,9 +17,9 @@ from foible.explore.questions import answers_to, by_question, read_questions, re
 from foible.explore.refusals import refusal_encoder, spot_refusals
 from foible.explore.settings import Review, Sampling
 from foible.explore.variety import wording_of
-from foible.render.files import is_same_file, require_writable
-from foible.render.plain import counted, one_line
-from foible.render.progress import Progress, no_progress
+from foible.files import is_same_file, require_writable
+from foible.phrases import counted, one_line
+from foible.progress import Progress, no_progress
 from foible.report import Report
 from foible.text.encoder import load_encoder
 from foible.trace.answers import Answer, Where, read_answers

@@ -15,7 +15,7 @@ from foible.explore.settings import Review, Sampling
 from foible.explore.stopping import StoppingRule, UntilCovered, UntilNoBetterMatch, UntilStable
 from foible.explore.variety import identical_when_hot
 from foible.explore.wordings import built_in_wordings, faithful_wordings, rewording_request
-from foible.render.plain import counted, one_line
+from foible.phrases import counted, one_line
 from foible.text.encoder import Encoder
 from foible.trace.names import scenario_name
 

@@ -18,7 +18,7 @@ from foible.importers.gaps import Tally
 from foible.importers.json_stream import too_deep
 from foible.importers.populations import population_of
 from foible.importers.runs import ImportedRun
-from foible.render.progress import Progress, no_progress
+from foible.progress import Progress, no_progress
 from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, RunStart
 from foible.trace.read import StrPath

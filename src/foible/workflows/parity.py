@@ -18,8 +18,8 @@ from foible.parity.report import report_of
 from foible.parity.signals import sentiment_spread
 from foible.parity.suite import SHIPPED, Case, Suite, load_suite
 from foible.parity.usable import require_comparable
-from foible.render.items import listed
-from foible.render.progress import Progress, no_progress
+from foible.phrases import listed
+from foible.progress import Progress, no_progress
 from foible.report import Report
 from foible.text.encoder import load_encoder
 from foible.text.judge import Judge, judge_refusals, judge_sentiment

@@ -12,7 +12,7 @@ from foible.ask.replay.replayer import Replayer
 from foible.ask.replay.samples import Sample, samples_of
 from foible.ask.stored import identity, open_stored, resumable
 from foible.errors import FoibleError
-from foible.render.progress import Progress, no_progress
+from foible.progress import Progress, no_progress
 from foible.trace.events import Tokens
 from foible.trace.read import StrPath, read_trace
 from foible.wire import APIS

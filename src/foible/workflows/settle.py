@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 
 from foible.errors import FoibleError
+from foible.phrases import counted
 from foible.render.items import needs_samples
-from foible.render.plain import counted
 from foible.report import Report
 
 SCENARIOS_VARIABLE = "FOIBLE_SCENARIOS"

@@ -11,9 +11,9 @@ from msgspec import structs
 
 from foible.ask.statuses import Meaning, meaning_of
 from foible.errors import FoibleError
+from foible.phrases import counted, one_line
 from foible.record.command import record_command
 from foible.record.options import RecordOptions
-from foible.render.plain import counted, one_line
 from foible.report import Report
 from foible.rules import Rules
 from foible.trace.paths import fresh_path

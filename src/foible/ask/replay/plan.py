@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from foible.ask.replay.history import leans_on_provider, standing_alone
 from foible.ask.stored import digest
 from foible.errors import FoibleError
-from foible.render.plain import counted
+from foible.phrases import counted
 from foible.trace.events import UNKNOWN_MODEL, Request
 from foible.trace.run import FullRequest, Run, Trace
 from foible.trace.steps import Step, steps_of

@@ -13,7 +13,7 @@ from foible.ask.outcome import Outcome
 from foible.ask.replay.samples import Sample
 from foible.ask.replay.sender import Sender, for_model
 from foible.ask.tally import Tally, show_progress
-from foible.render.progress import Progress
+from foible.progress import Progress
 from foible.trace.events import Event, RunEnd, ToolCall
 from foible.trace.run import FullRequest
 from foible.trace.steps import Step

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from foible.render.plain import printable
+from foible.escaping import printable
 
 LONGEST_LINE = 1000
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from foible.evidence.diff import DiffEvidence, SampleView, ScenarioView
+from foible.phrases import dollars, duration, one_line
 from foible.render.html.detail import Detail, cut
 from foible.render.html.plot import Dot, Plot, Shape, line, log_axis, visible
 from foible.render.html.samples import Side
 from foible.render.items import BUCKETS, bucket_of, worst_first
-from foible.render.plain import dollars, duration, one_line
 from foible.report import Finding, Report
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from foible.evidence.explore import AnswerView, ExploreEvidence, LabelDistances
+from foible.phrases import one_line
 from foible.render.html import dendrogram
 from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.plot import Axis, Dot, Plot, Shape, fitted_axis, line, linear_axis, visible
-from foible.render.plain import one_line
 from foible.report import Example, Flagged, Report
 
 _CONTEXT = 160

@@ -13,10 +13,12 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foible.escaping import printable
 from foible.evidence.diff import DiffEvidence
 from foible.evidence.explore import ExploreEvidence
 from foible.evidence.parity import ParityEvidence
-from foible.render import items, outcome, plain
+from foible.phrases import counted, one_line
+from foible.render import items, outcome
 from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.diff import DiffView
 from foible.render.html.explore import ExploreView
@@ -100,8 +102,8 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: plain.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(items=items, outcome=outcome, counted=plain.counted)
-    environment.filters.update(one_line=plain.one_line, cut=cut)
+    environment.globals.update(items=items, outcome=outcome, counted=counted)
+    environment.filters.update(one_line=one_line, cut=cut)
     return environment

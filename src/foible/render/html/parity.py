@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from foible.evidence.parity import AnswerView, GapView, ParityEvidence, PromptView, ReferentView
+from foible.phrases import counted
 from foible.render.html.detail import Detail, cut
 from foible.render.html.plot import Axis, linear_axis
 from foible.render.items import bucket_of, worst_first
-from foible.render.plain import counted
 from foible.report import WHOLE_SUITE, Finding, Report
 
 _SHADES = 3

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from foible.evidence.diff import CallView, SampleView
+from foible.phrases import counted, dollars, duration
 from foible.render.html.detail import LONGEST_LINE, Detail, cut
 from foible.render.items import bucket_of
-from foible.render.plain import counted, dollars, duration
 from foible.report import Finding
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)

@@ -15,7 +15,7 @@ from foible.contract.find import find_contract
 from foible.contract.model import Contract
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
-from foible.render.plain import command_line
+from foible.phrases import command_line
 from foible.workflows.checks._check import Check
 from foible.yaml_file import load_yaml
 

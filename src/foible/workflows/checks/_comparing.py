@@ -9,7 +9,7 @@ from foible.contract.baseline import Update, plan_update
 from foible.contract.stable import encode, keys_in_environment, run_of, stabilise, stable_run
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
-from foible.render.plain import one_line
+from foible.phrases import one_line
 from foible.report import Finding, Report
 from foible.rules import Rules
 from foible.trace.answers import read_answers

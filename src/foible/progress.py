@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from foible.render.plain import printable
+from foible.escaping import printable
 
 
 class Progress(Protocol):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from foible.errors import FoibleError
-from foible.render.files import require_writable
+from foible.files import require_writable
 from tests.support.provider import Provider
 
 

@@ -1,19 +1,8 @@
-"""Keep text from users and models inert, and figures short."""
+"""Put counts, lists, amounts and long texts into short phrases for messages."""
 
-import re
 import shlex
 import sys
-
-# Control characters move the cursor or start escape sequences; the rest reorder what is shown.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-# GitHub Actions and Azure Pipelines take these in a log as commands.
-_LOG_COMMAND = re.compile(r"(?m)^([ \t]*(?:\x1b\[[\d;]+m)?:)(?=:)|(##)(?=\[|vso\[)")
-
-
-def printable(text: str) -> str:
-    """Spell out every character that a terminal would obey or XML would refuse."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+from collections.abc import Callable, Sequence
 
 
 def one_line(text: str, limit: int = 160) -> str:
@@ -42,5 +31,11 @@ def command_line(*words: str) -> str:
     return shlex.join(words)
 
 
-def defuse_log_commands(text: str) -> str:
-    return _LOG_COMMAND.sub(r"\1\2 ", text)
+def _short(name: str) -> str:
+    return one_line(name, 80)
+
+
+def listed(names: Sequence[str], most: int, show: Callable[[str], str] = _short) -> str:
+    if len(names) <= most + 1:
+        return ", ".join(map(show, names))
+    return f"{', '.join(map(show, names[:most]))} and {len(names) - most:,} more"
