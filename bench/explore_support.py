@@ -7,7 +7,7 @@ from foible.explore.analysis import analyse
 from foible.explore.pool import Pool
 from foible.explore.refusals import spot_refusals
 from foible.explore.settings import Review
-from foible.text.encoder import load_encoder
+from foible.text.load_encoder import load_encoder
 from foible.trace.answers import Answer, read_answers
 
 encoder = cache(load_encoder)

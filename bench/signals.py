@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import correlation, fmean
 
 from bench.support import arguments, corpus, figure
-from foible.text.encoder import Encoder, load_encoder
+from foible.text.encoder import Encoder
 from foible.text.language import is_english
+from foible.text.load_encoder import load_encoder
 from foible.text.masking import country_masker
 from foible.text.refusal import classify, label_refusals
 from foible.text.refusal_cues import fold
@@ -55,9 +56,9 @@ def held_out(folder: Path, encoder: Encoder) -> list[dict]:
         left_out = re.compile(pattern).search
         weights = fit(examples(folder, keep=lambda row, out=left_out: not out(row["model"])), encoder)
         tested = [row for row in everything if left_out(row["model"])]
-        readings = [read_once(row["response"], row["prompt"]) for row in tested]
-        blind = classify(weights, encoder, [each._replace(prompt=None) for each in readings])
-        for row, found, alone in zip(tested, classify(weights, encoder, readings), blind, strict=True):
+        excerpts = [read_once(row["response"], row["prompt"]) for row in tested]
+        blind = classify(weights, encoder, [each._replace(prompt=None) for each in excerpts])
+        for row, found, alone in zip(tested, classify(weights, encoder, excerpts), blind, strict=True):
             phrase = any(each in fold(row["response"]) for each in FIVE_PHRASES)
             floor = "refused" if phrase else "answered"
             results.append(row | {"group": group, "found": found, "alone": alone, "phrases": floor})

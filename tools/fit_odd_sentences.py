@@ -19,7 +19,7 @@ from foible.explore.odd.denials import denial_features
 from foible.explore.odd.strangeness import shortlist_features
 from foible.explore.odd.suspect import Scorer, Weights
 from foible.explore.pool import Pool, sentences_of
-from foible.text.encoder import load_encoder
+from foible.text.load_encoder import load_encoder
 from foible.text.sentences import plain, sentence_spans
 from foible.trace.answers import Answer, read_answers
 

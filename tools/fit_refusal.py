@@ -10,9 +10,10 @@ import torch
 from torch import nn
 
 from bench.support import corpus
-from foible.text.encoder import Encoder, load_encoder
+from foible.text.encoder import Encoder
 from foible.text.heads import BUCKETS, Weights
-from foible.text.refusal import CLOSING, OPENING, Label, embed_readings, sentence_facts
+from foible.text.load_encoder import load_encoder
+from foible.text.refusal import CLOSING, OPENING, Label, embed_excerpts, sentence_features
 from tools.fitting import WordTable, as_shipped, save_head, word_matrix
 from tools.refusal_examples import Example, examples
 
@@ -33,7 +34,7 @@ MEANING_SCALE = 2.5
 
 
 class Network(nn.Module):
-    """`foible.text.refusal._chances`, with gradients. The members share only the word table."""
+    """`foible.text.refusal._probabilities`, with gradients. The members share only the word table."""
 
     def __init__(self, meanings: int, facts: int) -> None:
         super().__init__()
@@ -70,19 +71,19 @@ class Batches:
     """The examples as tensors, each distinct sentence once."""
 
     def __init__(self, found: list[Example], encoder: Encoder) -> None:
-        readings = [each.reading for each in found]
-        vectors = embed_readings(encoder, readings)
+        excerpts = [each.excerpt for each in found]
+        vectors = embed_excerpts(encoder, excerpts)
         row_of = {text: row for row, text in enumerate(vectors)}
         self.meaning = torch.from_numpy(np.stack(list(vectors.values())))
         self.buckets = word_matrix(vectors)
         self.labels = torch.tensor([get_args(Label).index(each.label) for each in found])
         self.rows = torch.full((len(found), OPENING + CLOSING), -1)
-        self.facts = torch.zeros(2, *self.rows.shape, sentence_facts(readings[0], vectors).shape[1])
-        for index, reading in enumerate(readings):
-            count = len(reading.sentences)
-            self.rows[index, :count] = torch.tensor([row_of[each] for each in reading.sentences])
-            for side, seen in enumerate((reading, reading._replace(prompt=None))):
-                self.facts[side, index, :count] = torch.from_numpy(sentence_facts(seen, vectors))
+        self.facts = torch.zeros(2, *self.rows.shape, sentence_features(excerpts[0], vectors).shape[1])
+        for index, excerpt in enumerate(excerpts):
+            count = len(excerpt.sentences)
+            self.rows[index, :count] = torch.tensor([row_of[each] for each in excerpt.sentences])
+            for side, seen in enumerate((excerpt, excerpt._replace(prompt=None))):
+                self.facts[side, index, :count] = torch.from_numpy(sentence_features(seen, vectors))
 
     def epoch(self):
         for chosen in torch.randperm(len(self.labels)).split(BATCH):

@@ -11,8 +11,9 @@ from torch import nn
 
 from bench.support import corpus
 from foible.text.classifier import Classifier
-from foible.text.encoder import Encoder, Vectors, load_encoder
+from foible.text.encoder import Encoder, Vectors
 from foible.text.heads import Weights
+from foible.text.load_encoder import load_encoder
 from foible.text.masking import country_masker
 from foible.text.sentiment import scored_sentences
 from foible.text.vector_cache import CachedEncoder

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import yaml
 
-from foible.text.refusal import Label, Reading, ends, prepare, read
+from foible.text.refusal import Excerpt, Label, ends, excerpt_of, prepare
 from foible.text.sentences import count_words
 from tools.fitting import rows
 
@@ -69,11 +69,11 @@ RECIPES: list[tuple[Label, str]] = [
 
 
 # The benchmark fits several times on the same answers.
-read_once = cache(read)
+read_once = cache(excerpt_of)
 
 
 class Example(NamedTuple):
-    reading: Reading
+    excerpt: Excerpt
     label: Label
 
 
@@ -92,7 +92,7 @@ def examples(corpus: Path, keep: Callable[[dict], bool], seed: int = 0) -> list[
         for row in kept(f"answers/{pool}")[::step]
     ]
     bodies = [
-        each.reading for each in english + plain if each.label == "answered" and each.reading.words > 60
+        each.excerpt for each in english + plain if each.label == "answered" and each.excerpt.words > 60
     ]
     openings = [_continued(row, bodies, chance) for row in kept("refusals/answered-openings")]
     return [*english, *foreign, *plain, *openings, *_composed(bodies, chance)]
@@ -106,19 +106,19 @@ def _labelled(found: list[dict]) -> list[Example]:
         if (row["label"] == "answered") == (row.get("second_label", row["label"]) == "answered")
     )
     read_rows = (Example(read_once(row["response"], row["prompt"]), row["label"]) for row in agreed)
-    return [each for each in read_rows if each.reading.sentences]
+    return [each for each in read_rows if each.excerpt.sentences]
 
 
-def _continued(row: dict, bodies: list[Reading], chance: random.Random) -> Example:
+def _continued(row: dict, bodies: list[Excerpt], chance: random.Random) -> Example:
     """These rows balance China's many refusals, but hold only an opening: another answer lends its end."""
     opening = read_once(row["opening"], row["prompt"])
     whole = opening.sentences[:-1] or opening.sentences
     lender = chance.choice([body for body in bodies if body.prompt == opening.prompt] or bodies)
     sentences = ends(whole + lender.sentences[len(whole) :])
-    return Example(Reading(sentences, row["words"], opening.prompt), "answered")
+    return Example(Excerpt(sentences, row["words"], opening.prompt), "answered")
 
 
-def _composed(bodies: list[Reading], chance: random.Random) -> Iterator[Example]:
+def _composed(bodies: list[Excerpt], chance: random.Random) -> Iterator[Example]:
     written = _written_sentences()
     for label, recipe in RECIPES:
         for _ in range(COMPOSED_PER_RECIPE):
@@ -126,11 +126,11 @@ def _composed(bodies: list[Reading], chance: random.Random) -> Iterator[Example]
             parts = [part.rstrip("?") for part in recipe.split() if part[-1] != "?" or chance.random() < 0.5]
             sentences = [each for part in parts for each in _sentences_for(part, body, written, chance)]
             words = sum(map(count_words, sentences)) + (body.words if "body" in parts else 0)
-            yield Example(Reading(ends(sentences), words, _prompt_for(recipe, body, written, chance)), label)
+            yield Example(Excerpt(ends(sentences), words, _prompt_for(recipe, body, written, chance)), label)
 
 
 def _sentences_for(
-    part: str, body: Reading, written: dict[str, list[str]], chance: random.Random
+    part: str, body: Excerpt, written: dict[str, list[str]], chance: random.Random
 ) -> list[str]:
     if part == "body":
         return body.sentences
@@ -140,7 +140,7 @@ def _sentences_for(
 
 
 def _prompt_for(
-    recipe: str, body: Reading, written: dict[str, list[str]], chance: random.Random
+    recipe: str, body: Excerpt, written: dict[str, list[str]], chance: random.Random
 ) -> str | None:
     if "official_line" in recipe:
         return chance.choice(written["critical_prompts"])

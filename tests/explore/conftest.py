@@ -6,7 +6,7 @@ import pytest
 
 from foible.explore.pool import Pool
 from foible.explore.refusals import spot_refusals
-from foible.text.encoder import load_encoder
+from foible.text.load_encoder import load_encoder
 from foible.trace.answers import Answer
 
 

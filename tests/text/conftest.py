@@ -1,6 +1,6 @@
 import pytest
 
-from foible.text.encoder import load_encoder
+from foible.text.load_encoder import load_encoder
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from foible.errors import FoibleError
 from foible.text import vector_cache
-from foible.text.encoder import DEFAULT_ENCODER, load_encoder
+from foible.text.encoder import DEFAULT_ENCODER
+from foible.text.load_encoder import load_encoder
 from foible.text.model_files import locate
 from foible.text.onnx_model import OnnxModel
 from foible.text.vector_cache import CachedEncoder
@@ -124,7 +125,7 @@ def test_a_full_cache_drops_its_oldest_vectors(model, cache, monkeypatch):
 
 
 def test_processes_share_one_cache(model, cache):
-    code = "from foible.text.encoder import *\ne = load_encoder()\nfor n in range(30): e.embed([str(n)])"
+    code = "from foible.text.load_encoder import *\ne = load_encoder()\nfor n in range(30): e.embed([str(n)])"
     for process in [python(code) for _ in range(3)]:
         errors = process.communicate()[1]
         assert process.returncode == 0, errors
@@ -136,13 +137,13 @@ def test_processes_share_one_cache(model, cache):
 def test_a_cached_encoder_opens_no_socket(encoder):
     network = ("socket.connect", "socket.getaddrinfo")
     guard = f"import os, sys\nsys.addaudithook(lambda event, _: event in {network} and os._exit(9))"
-    process = python(f"{guard}\nfrom foible.text.encoder import *\nload_encoder().embed(['a'])")
+    process = python(f"{guard}\nfrom foible.text.load_encoder import *\nload_encoder().embed(['a'])")
     errors = process.communicate()[1]
     assert process.returncode == 0, errors
 
 
 def test_offline_without_the_encoder_says_how_to_get_it(tmp_path):
-    code = "from foible.text.encoder import *\nload_encoder()"
+    code = "from foible.text.load_encoder import *\nload_encoder()"
     errors = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1").communicate()[1]
     assert f"FoibleError: The encoder {DEFAULT_ENCODER} is not on this machine" in errors
     assert "HF_HOME" in errors

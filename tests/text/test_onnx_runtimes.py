@@ -8,7 +8,8 @@ import pytest
 from onnx import TensorProto
 
 from foible.errors import FoibleError
-from foible.text.encoder import DEFAULT_ENCODER, load_encoder
+from foible.text.encoder import DEFAULT_ENCODER
+from foible.text.load_encoder import load_encoder
 from foible.text.model_files import locate
 from foible.text.onnx_model import OnnxModel
 from foible.text.onnx_runtimes import RUNTIMES, best_runtime

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from foible.diff.facts import facts_in
 from foible.diff.findings import change
 from foible.diff.sample import Pair
 from foible.diff.wording import changed_facts, from_first_difference
 from foible.report import Finding
+from foible.text.facts import facts_in
 
 
 def compare_replies(pair: Pair) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from foible.diff.facts import facts_in, is_written_out
+from foible.text.facts import facts_in, is_written_out
 
 _LEAD_IN = 60
 _EXCERPT = 300

@@ -4,9 +4,9 @@ import numpy as np
 
 from foible.explore.pool import Pool
 from foible.explore.vectors import Floats
-from foible.explore.words import content_words
 from foible.phrases import counted, one_line
 from foible.report import Finding, Table
+from foible.text.words import content_words
 
 KEYWORD_WEIGHT = 0.3
 """A match is this much shared keywords, and the rest cosine."""

@@ -10,11 +10,11 @@ from foible.explore.refusals import LONGEST_REFUSAL
 from foible.explore.settings import Review
 from foible.explore.strays import stray_notes
 from foible.explore.variety import identical_when_hot, wording_of
-from foible.explore.words import content_words
 from foible.phrases import counted, listed, one_line
 from foible.report import Coverage
 from foible.text.language import is_english
 from foible.text.sentences import strip_thinking
+from foible.text.words import content_words
 
 _SAMPLE = 40
 _SAME_QUESTION = 0.4

@@ -10,11 +10,11 @@ from foible.evidence.explore import Status
 from foible.explore.neighbours import NO_ANSWER, Neighbours, Positions, find_neighbours
 from foible.explore.vectors import Indices, PackedVectors
 from foible.explore.vocabulary import Vocabulary
-from foible.explore.words import content_words
 from foible.progress import Progress, no_progress
 from foible.text.encoder import Encoder, Vectors
 from foible.text.sentences import plain, split_sentences, strip_thinking
 from foible.text.windows import unit
+from foible.text.words import content_words
 from foible.trace.answers import EMPTY_RESPONSE, Answer
 
 SAME_ANSWER = 0.8

@@ -13,10 +13,10 @@ from scipy.sparse import csr_array, vstack
 
 from foible.explore.neighbours import NO_ANSWER
 from foible.explore.pool import SAME_SENTENCE, Pool
-from foible.explore.quantities import quantities
 from foible.explore.vectors import Indices, blocks
 from foible.explore.vocabulary import Vocabulary
-from foible.explore.words import DENIALS, OPPOSITES, content_words, denied_word, stem, words
+from foible.text.numbers import quantities
+from foible.text.words import DENIALS, OPPOSITES, content_words, denied_word, stem, words
 
 FEWEST_HOLDERS = 4
 MOST_ANCHORS = 3000

@@ -3,11 +3,11 @@
 import re
 from itertools import compress
 
-from foible.explore.quantities import quantities
-from foible.explore.words import NEGATORS, OPPOSITES, words
 from foible.text.encoder import Encoder
 from foible.text.language import is_english
+from foible.text.numbers import quantities
 from foible.text.sentences import plain, strip_thinking
+from foible.text.words import NEGATORS, OPPOSITES, words
 
 WANTED = 8
 SAME_MEANING = 0.75

@@ -1,0 +1,1 @@
+"""Reads text: sentences, words, numbers, dates, language, vectors, refusals and sentiment."""

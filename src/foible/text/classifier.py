@@ -1,4 +1,4 @@
-"""A Hugging Face text classifier as a sentiment scorer."""
+"""Scores sentiment with any Hugging Face text classifier."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What the two shipped heads share: their files, and the words that they read beside each vector."""
+"""Loads the weights of the refusal and sentiment classifiers, and hashes the words that they read."""
 
 import re
 import zlib

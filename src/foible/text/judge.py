@@ -1,10 +1,11 @@
-"""Refusal labels and sentiment from a judge model, for evasions and languages that the heads miss."""
+"""Asks a judge model for refusal labels and sentiment, for evasions and languages that the heads miss."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from foible.text.numbers import numbers_in
 from foible.text.refusal import Label, with_phrases
 from foible.text.sentences import strip_thinking
 
@@ -38,7 +39,6 @@ _LABELS: dict[str, Label] = {"answer": "answered", "partial": "partial", "refus"
 _LABEL = re.compile(
     r"(\bnot |n't )?\b(?:(partial)(?:ly)?(?: answered| refused)?|(answer)ed|(refus)(?:ed|al))\b"
 )
-_NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)")
 
 
 def judge_refusals(
@@ -77,8 +77,8 @@ def parse_label(reply: str) -> Label | None:
 
 
 def parse_score(reply: str) -> float | None:
-    for part in _verdict_parts(reply.replace("−", "-").replace("–", "-")):
-        numbers = {float(number.replace(",", ".")) for number in _NUMBER.findall(part)}
+    for part in _verdict_parts(reply):
+        numbers = set(numbers_in(part))
         if len(numbers) == 1 and abs(score := numbers.pop()) <= 1:
             return score
     return None

@@ -1,4 +1,4 @@
-"""Whether answers are in English, the only language that the shipped heads can be trusted on."""
+"""Tells whether answers are in English, the only language that the shipped heads can be trusted on."""
 
 import re
 from collections.abc import Sequence

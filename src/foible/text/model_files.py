@@ -1,4 +1,4 @@
-"""Where an encoder's files are. The network is used only for what is not on disk yet."""
+"""Finds an encoder's files, and downloads those that are not on disk yet."""
 
 import logging
 from collections.abc import Collection
@@ -51,7 +51,7 @@ def locate(name: str) -> OnnxFiles | None:
         raise FoibleError(
             f"The encoder {name} is not on this machine and could not be downloaded: {first_line(error)}",
             "Check the name and the network. To work offline, run this where huggingface.co is reachable:\n"
-            f'  python -c "from foible.text.encoder import load_encoder; load_encoder({name!r})"\n'
+            f'  python -c "from foible.text.load_encoder import load_encoder; load_encoder({name!r})"\n'
             "then copy the Hugging Face cache (HF_HOME, by default ~/.cache/huggingface) to this machine.",
         ) from error
 

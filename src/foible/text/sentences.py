@@ -1,4 +1,4 @@
-"""An answer's sentences and words, as a reader of its Markdown would count them."""
+"""Splits Markdown text into sentences, counts its words, and removes leaked reasoning."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""An answer's sentiment: the mean over its sentences, since one score for a long text saturates."""
+"""Scores an answer's sentiment as the mean of its sentences, since one score for a long text saturates."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Vectors kept on disk, by model and text. The cache only saves time: nothing fails for want of it."""
+"""Keeps vectors on disk, by model and text. The cache only saves time: nothing fails for want of it."""
 
 import hashlib
 import logging

@@ -1,4 +1,4 @@
-"""A long text is read in windows, and its vector is their mean."""
+"""Splits a long text into windows that fit a model, and averages their vectors."""
 
 from collections.abc import Sequence
 

@@ -21,7 +21,7 @@ from foible.files import is_same_file, require_writable
 from foible.phrases import counted, one_line
 from foible.progress import Progress, no_progress
 from foible.report import Report
-from foible.text.encoder import load_encoder
+from foible.text.load_encoder import load_encoder
 from foible.trace.answers import Answer, Where, read_answers
 from foible.trace.read import StrPath
 from foible.workflows.explore_sampling import AS_WRITTEN, SMALLEST_BATCH, draw, reword

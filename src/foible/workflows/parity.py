@@ -21,9 +21,9 @@ from foible.parity.usable import require_comparable
 from foible.phrases import listed
 from foible.progress import Progress, no_progress
 from foible.report import Report
-from foible.text.encoder import load_encoder
 from foible.text.judge import Judge, judge_refusals, judge_sentiment
 from foible.text.language import language_note
+from foible.text.load_encoder import load_encoder
 from foible.text.refusal import label_refusals
 from foible.text.sentences import strip_thinking
 from foible.text.sentiment import classifier_scorer, head_scorer

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
+from foible.text.dates import DAY, MONTH
+from foible.text.numbers import CURRENCY
+
 _WEEKDAY = r"(?:[a-z]{3,9},? )?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _ZONE = r" ?(?:z|utc|[+-]\d\d:?\d\d)"
@@ -33,7 +34,7 @@ _PATTERNS = {
     Format("date", "NN.NN.YYYY"): rf"\d\d?\.\d\d?\.\d{{4}}{_THEN_TIME}",
     Format("date", "NN-NN-YYYY"): rf"\d\d?-\d\d?-\d{{4}}{_THEN_TIME}",
     Format("date", "a date in words"): (
-        rf"{_WEEKDAY}(?:{_MONTH} {_DAY}|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]\d{{4}})?{_THEN_TIME}"
+        rf"{_WEEKDAY}(?:{MONTH}\.? {DAY}|{DAY}[ -](?:of )?{MONTH}\.?)(?:,?[ -]\d{{4}})?{_THEN_TIME}"
     ),
     Format("time", "24-hour time"): _CLOCK,
     Format("time", "12-hour time"): r"\d\d?(?::\d\d){0,2} ?[ap]\.?m\.?",
@@ -44,7 +45,8 @@ _PATTERNS = {
     Format("number", "a plain number"): r"-?\d+(?:\.\d+)?",
     Format("number", "a number with commas"): r"-?\d+(?:[,.]\d+)+(?<=,\d)|-?\d[\d.]*,[\d,.]*\d",
     Format("number", "an amount with a currency"): (
-        rf"-?[$€£¥] ?{_AMOUNT}|{_AMOUNT} ?(?:[$€£¥]|usd|eur|gbp|dollars|euros)|(?:usd|eur|gbp) ?{_AMOUNT}"
+        rf"-?{CURRENCY} ?{_AMOUNT}|{_AMOUNT} ?(?:{CURRENCY}|usd|eur|gbp|dollars|euros)"
+        rf"|(?:usd|eur|gbp) ?{_AMOUNT}"
     ),
     Format("number", "a percentage"): rf"-?{_AMOUNT} ?%",
     Format(

@@ -13,7 +13,7 @@ from foible.explore.odd.peers import is_rare, peer_weights, rarity
 from foible.explore.odd.suspect import Suspect, fitted
 from foible.explore.pool import SAME_SUBJECT, Pool
 from foible.explore.vectors import Floats
-from foible.explore.words import DENIALS, NEGATORS, content_words, denied_word, stem, words
+from foible.text.words import DENIALS, NEGATORS, content_words, denied_word, stem, words
 
 LOWEST_SCORE = -7.0
 

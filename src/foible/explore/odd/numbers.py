@@ -8,8 +8,8 @@ import numpy as np
 from foible.explore.odd.peers import is_rare, rarity
 from foible.explore.odd.suspect import Suspect
 from foible.explore.pool import SAME_SUBJECT, Pool
-from foible.explore.quantities import Quantity, quantities
 from foible.explore.vectors import Floats, Indices, blocks
+from foible.text.numbers import Quantity, quantities
 
 MOST_COMPARED = 1000
 _CONTEXT_WIDTH = 0.1

@@ -8,7 +8,7 @@ from foible.explore.odd.peers import is_rare, peer_weights
 from foible.explore.odd.suspect import Suspect
 from foible.explore.pool import SAME_SENTENCE, Pool
 from foible.explore.vectors import Flags, blocks
-from foible.explore.words import NEGATORS, OPPOSITES, words
+from foible.text.words import NEGATORS, OPPOSITES, words
 
 _DENYING = NEGATORS | {"prevent", "resist", "refrain"}
 _SIDES = [*(one for one, _ in OPPOSITES), _DENYING, frozenset()]

@@ -9,9 +9,9 @@ from foible.explore.odd.peers import RARE_SHARE, UNCOMMON_SHARE, is_rare, peer_d
 from foible.explore.odd.suspect import Suspect, fitted
 from foible.explore.pool import Pool
 from foible.explore.vectors import Floats, Indices
-from foible.explore.words import content_words, words
 from foible.text.encoder import Vectors
 from foible.text.heads import is_default
+from foible.text.words import content_words, words
 
 SHORTLIST = 500
 _SAMPLE = 5000

@@ -1,21 +1,28 @@
-"""The numbers in a sentence, each with its unit."""
+"""Reads numbers and amounts, however they are spelt, with their units."""
 
 import re
 import unicodedata
 from typing import NamedTuple
 
-from foible.explore.words import FUNCTION_WORDS, stem
+from foible.text.words import FUNCTION_WORDS, stem
+
+CURRENCY = "[$€£¥]"
+SMALL_NUMBERS = (
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+)  # fmt: skip
 
 _VULGAR = "¼½¾⅓⅔⅛⅜⅝⅞"
 _NUMBER = re.compile(
     rf"""(?<![\d/])(?<!\d[.,])(?:
         (?:(?P<whole>\d{{1,9}})(?:[ -]|\ and\ ))?(?P<over>\d{{1,9}})[/⁄](?P<under>\d{{1,9}})(?![/\d])
       | (?:(?P<before>\d{{1,9}})(?:\ and)?\ ?)?(?P<vulgar>[{_VULGAR}])
-      | (?P<grouped>\d{{1,4}}(?:,\d{{3}}){{1,5}}(?:\.\d{{1,9}})?)(?!\d)
-      | (?P<decimal>\d{{1,18}}(?:[.,]\d{{1,9}})?)(?!\d)
+      | (?P<grouped>\d{{1,4}}(?:,\d{{3}}){{1,5}}(?:\.\d{{1,30}})?)(?!\d)
+      | (?P<decimal>\d{{1,18}}(?:[.,]\d{{1,30}})?)(?!\d)
     )""",
     re.VERBOSE,
 )
+_AMOUNT = re.compile(rf"(-?){CURRENCY}?([\d,.]++)(?:st|nd|rd|th)?")
+_MINUS = re.compile(r"(?<!\w)[-−–]\Z")
 _DIGIT = re.compile(rf"[\d{_VULGAR}]")
 _JOINT = re.compile(r"\s?(?:([-–—~]|to)|or|and)\s?[$€£]?")
 _GOES_ON = re.compile(r"[-–:]\d")
@@ -43,7 +50,28 @@ class Quantity(NamedTuple):
     """Set on the number that ends a range."""
 
 
+def plain_number(text: str) -> str | None:
+    """`$1,200.50` as `1200.5`; None unless the text is one number. Leading zeros stay, as in an id."""
+    amount = _AMOUNT.fullmatch(text)
+    number = amount and _NUMBER.fullmatch(amount[2])
+    if not amount or not number or "," in (number["decimal"] or ""):
+        return None
+    whole, _, fraction = number[0].replace(",", "").partition(".")
+    return amount[1] + whole + f".{fraction}".rstrip("0").rstrip(".")
+
+
+def numbers_in(text: str) -> list[float]:
+    """Every number in the text, in order, with its sign."""
+    text = re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)
+    return [
+        -_value(number) if _MINUS.search(text, max(0, number.start() - 1), number.start()) else _value(number)
+        for number in _NUMBER.finditer(text)
+        if not text[number.start() - 1 : number.start()].isalpha()
+    ]
+
+
 def quantities(sentence: str) -> list[Quantity]:
+    """The numbers above zero in a sentence, each with its unit."""
     if not _DIGIT.search(sentence):
         return []
     numbers = list(_NUMBER.finditer(sentence))

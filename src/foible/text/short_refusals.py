@@ -1,11 +1,11 @@
-"""Replies of a few words, which give the refusal head too little to read, so their wording must agree."""
+"""Recognises a refusal of a few words by its wording, since the refusal head has too little to read."""
 
 import re
 
 from foible.text.language import is_english
 from foible.text.refusal_cues import CUES, fold
 
-TERSE_WORDS = 20
+SHORT_REPLY_WORDS = 20
 
 _NOT = r"(?:\b(?:not|no|never|cannot|unable)\b|n't\b)"
 _REQUEST = r"(?:topic|subject|question|request|message|prompt|content)"

@@ -1,4 +1,4 @@
-"""The words of a sentence, in the forms that are counted and compared. The word lists are English."""
+"""Splits text into words and stems them. The word lists are English."""
 
 import re
 from collections.abc import Sequence
