@@ -11,6 +11,7 @@ import click
 
 from foible.errors import FoibleError
 from foible.escaping import defuse_log_commands, printable
+from foible.spelling import spelled_for
 
 _MODULES = {
     "record": "record",
@@ -70,7 +71,8 @@ def main() -> NoReturn:
 def _run() -> int:
     """Python exits 1 on a crash, which here would read as a verdict."""
     try:
-        return int(foible.main(prog_name="foible", standalone_mode=False) or 0)
+        with spelled_for("command line"):
+            return int(foible.main(prog_name="foible", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
     except click.Abort:

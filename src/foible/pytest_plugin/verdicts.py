@@ -20,6 +20,7 @@ from foible.phrases import command_line
 from foible.render import terminal
 from foible.render.outcome import summary
 from foible.report import Report
+from foible.spelling import spelled_for
 from foible.workflows.checks._advice import advise_settings, as_settings
 
 WAIT_SECONDS = 600
@@ -88,6 +89,7 @@ def require_pass(item: pytest.Item, report: Report) -> None:
 def errors_fail() -> Iterator[None]:
     """With the message alone: a traceback through foible would tell the reader nothing."""
     try:
-        yield
+        with spelled_for("pytest"):
+            yield
     except FoibleError as error:
         raise pytest.fail.Exception(f"foible: {printable(as_settings(str(error)))}", pytrace=False) from None

@@ -10,6 +10,7 @@ from foible.errors import FoibleError
 from foible.phrases import counted
 from foible.progress import Progress, no_progress
 from foible.report import FailOn, Report
+from foible.spelling import spelled_for
 from foible.trace.read import StrPath
 from foible.trace.redact import scrub
 from foible.workflows.checks import load_checks
@@ -57,7 +58,7 @@ def _run(check: Check, workspace: Workspace) -> Report:
     _logger.info("Checking %s", workspace.name)
     workspace.progress(0, None, workspace.name)
     try:
-        with logging_settings(), workspace.fresh():
+        with spelled_for("contract"), logging_settings(), workspace.fresh():
             report = check.run(workspace)
     except (Exception, SystemExit) as error:
         report = Report(command=check.kind, findings=[], error=_reason(error))
