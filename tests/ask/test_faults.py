@@ -11,9 +11,9 @@ from aiohttp import web
 from foible.ask.endpoint import endpoint_of
 from foible.ask.failures import TooManyFailures
 from foible.ask.model import Model
-from foible.ask.statuses import requested_wait
 from foible.ask.throttle import Throttle
 from foible.errors import FoibleError
+from foible.wire.errors import requested_wait
 from foible.wire.vendors import ANTHROPIC, GEMINI, OPENAI
 from tests.support.provider import error, hang, storm
 

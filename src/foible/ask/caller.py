@@ -6,15 +6,15 @@ import random
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from foible.ask.budget import Budget
-from foible.ask.failures import PassingFault, RateLimited, Unreachable
+from foible.ask.backend import Completion, failed
+from foible.ask.failures import RateLimited, TransientError, Unreachable
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome, failed
+from foible.ask.spend import Spend
 from foible.ask.throttle import Throttle
 from foible.errors import FoibleError
 from foible.phrases import counted
 
-Attempt = Callable[[], Awaitable[Outcome]]
+Attempt = Callable[[], Awaitable[Completion]]
 Job = Callable[[], Awaitable[None]]
 
 FIRST_WAIT = 0.25
@@ -29,9 +29,9 @@ _logger = logging.getLogger(__name__)
 
 
 class Caller:
-    def __init__(self, model: Model, budget: Budget) -> None:
+    def __init__(self, model: Model, spend: Spend) -> None:
         self._model = model
-        self._budget = budget
+        self._spend = spend
         self._throttle = Throttle(model.concurrency)
         self._answered = 0
         self._waiting_for_reply: set[asyncio.Task[Any] | None] = set()
@@ -59,54 +59,54 @@ class Caller:
         for finished in done:
             finished.result()
 
-    async def call(self, attempt: Attempt) -> Outcome:
+    async def call(self, attempt: Attempt) -> Completion:
         """Nothing is awaited between the reply and the return, so the caller can always store it."""
-        patience = _Patience(self._model.retries, lambda: self._answered)
+        retries = _Retries(self._model.retries, lambda: self._answered)
         while True:
             try:
                 return await self._try_once(attempt)
-            except PassingFault as fault:
-                wait = patience.wait(fault)
-                if patience.is_spent(fault):
+            except TransientError as fault:
+                wait = retries.wait(fault)
+                if retries.is_spent(fault):
                     return self._give_up(fault)
             self._leave_if_stopping()
             await asyncio.sleep(wait)
 
-    def _give_up(self, fault: PassingFault) -> Outcome:
+    def _give_up(self, fault: TransientError) -> Completion:
         if isinstance(fault, Unreachable) and not self._answered:
             raise FoibleError(str(fault), "Check the address, and that the server is running.") from None
         return failed(self._model.name, str(fault))
 
-    async def _try_once(self, attempt: Attempt) -> Outcome:
+    async def _try_once(self, attempt: Attempt) -> Completion:
         await self._wait_for_turn()
         ticket, task = self._throttle.open(), asyncio.current_task()
         self._waiting_for_reply.add(task)
         try:
-            outcome = await attempt()
-        except PassingFault as fault:
+            completion = await attempt()
+        except TransientError as fault:
             self._heed(fault, ticket)
             raise
         finally:
             self._waiting_for_reply.discard(task)
             self._throttle.close()
-        self._budget.add(self._model.name, outcome.call)
-        if outcome.call.error is None:
+        self._spend.add(self._model.name, completion.call)
+        if completion.call.error is None:
             self._answered += 1
             self._throttle.answered()
-        return outcome
+        return completion
 
     async def _wait_for_turn(self) -> None:
         self._leave_if_stopping()
         await self._throttle.wait_for_room()
-        while not self._model.is_free and not self._budget.has_room(
+        while not self._model.is_free and not self._spend.has_room(
             self._model.name, self._throttle.open_calls
         ):
             if not self._throttle.open_calls:
-                raise self._budget.exhausted(self._model.name)
+                raise self._spend.exhausted(self._model.name)
             await self._throttle.wait_for_change()
             await self._throttle.wait_for_room()
 
-    def _heed(self, fault: PassingFault, ticket: int) -> None:
+    def _heed(self, fault: TransientError, ticket: int) -> None:
         if fault.wait and fault.wait > _LONGEST_WAIT:
             raise FoibleError(f"{self._model.label} asks for a wait of {fault.wait:,.0f} seconds: {fault}")
         if fault.wait and fault.wait >= _WAIT_WORTH_A_NOTE and not self._noted_wait:
@@ -132,7 +132,7 @@ class Caller:
             await asyncio.gather(*workers, return_exceptions=True)
 
 
-class _Patience:
+class _Retries:
     """When one call is tried again. A rate limit costs it no retry while other calls are being answered."""
 
     def __init__(self, retries: int, answered: Callable[[], int]) -> None:
@@ -142,7 +142,7 @@ class _Patience:
         self._faults = 0
         self._spare = _SPARE_RATE_LIMITS if retries else 0
 
-    def wait(self, fault: PassingFault) -> float:
+    def wait(self, fault: TransientError) -> float:
         """Counts the fault, and gives the seconds until the next try."""
         others_progress = self._answered() > self._answered_before
         self._answered_before = self._answered()
@@ -157,6 +157,6 @@ class _Patience:
         backoff: float = min(first * 2 ** min(max(self._faults - 1, 0), 10), _LONGEST_BACKOFF)
         return max(fault.wait or 0, backoff * random.uniform(0.75, 1.25))
 
-    def is_spent(self, fault: PassingFault) -> bool:
+    def is_spent(self, fault: TransientError) -> bool:
         never_connected = isinstance(fault, Unreachable) and not self._answered()
         return self._faults > self._retries or (never_connected and self._faults >= _TRIES_TO_FIRST_CONNECT)

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 import aiohttp
 
+from foible.ask.backend import Completion
 from foible.ask.endpoint import Endpoint
-from foible.ask.failures import PassingFault, RateLimited, Unreachable
+from foible.ask.failures import RateLimited, TransientError, Unreachable
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome
-from foible.ask.statuses import Meaning, meaning_of, requested_wait
 from foible.errors import FoibleError
 from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 from foible.wire.api import Api
+from foible.wire.errors import Cause, cause_of, requested_wait
 from foible.wire.prices import Price, Prices
 from foible.wire.reply import Reply, Usage
 
@@ -45,18 +45,18 @@ class Connection:
                 f"Give --price {model.name}=IN,OUT in US dollars for a million tokens, or drop the limit.",
             )
 
-    async def post(self, api: Api, url: str, body: bytes) -> Outcome:
+    async def post(self, api: Api, url: str, body: bytes) -> Completion:
         started = time.perf_counter()
         try:
             reply = await self._exchange(api, url, body)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Unreachable(self._clean(f"{self.base_url} cannot be reached: {error}")) from None
         except TimeoutError:
-            raise PassingFault(f"no answer within {self._model.timeout:g} s") from None
+            raise TransientError(f"no answer within {self._model.timeout:g} s") from None
         except aiohttp.ClientError as error:
             # The text of a response error would list the request's headers.
             reason = error.message if isinstance(error, aiohttp.ClientResponseError) else error
-            raise PassingFault(self._clean(f"the connection broke: {reason}")) from None
+            raise TransientError(self._clean(f"the connection broke: {reason}")) from None
         self._has_answered |= reply.error is None
         call, *said = reply.events(
             self._model.name, (time.perf_counter() - started) * 1000, self._cost(reply)
@@ -64,7 +64,7 @@ class Connection:
         assert isinstance(call, LlmCall)
         if not said and reply.refusal:
             said = [Output(content=reply.refusal)]
-        return Outcome(call, said)
+        return Completion(call, said)
 
     async def close(self) -> None:
         if self._session:
@@ -87,9 +87,9 @@ class Connection:
                 reader.feed(chunk)
         reply = reader.finish()
         if reply.unreadable and not self._has_answered and response.content_type == "text/html":
-            raise self._fatal(Meaning.WRONG_ADDRESS, url, "a web page")
+            raise self._fatal(Cause.WRONG_ADDRESS, url, "a web page")
         if reply.error and not reply.refused:
-            raise PassingFault(self._clean(reply.error))
+            raise TransientError(self._clean(reply.error))
         reply.error = None
         return reply
 
@@ -99,27 +99,27 @@ class Connection:
             body += chunk
         text = body.decode(errors="replace")
         error = self._clean(api.read(body, response.status).error or "")
-        meaning = meaning_of(response.status, response.headers, text)
-        if meaning is Meaning.BLOCKED:
+        cause = cause_of(response.status, response.headers, text)
+        if cause is Cause.BLOCKED:
             return Reply(stop_reason="content_filter", refused=True)
-        if meaning is Meaning.REJECTED:
+        if cause is Cause.REJECTED:
             return Reply(error=error)
-        if meaning in (Meaning.RATE_LIMITED, Meaning.PASSING):
-            fault = RateLimited if meaning is Meaning.RATE_LIMITED else PassingFault
+        if cause in (Cause.RATE_LIMITED, Cause.OUTAGE):
+            fault = RateLimited if cause is Cause.RATE_LIMITED else TransientError
             raise fault(error, wait=requested_wait(response.headers, text))
         # With the key and the name shown to work, it is this one request that is forbidden or not found.
-        if self._has_answered and response.status not in (401, 402) and meaning is not Meaning.OUT_OF_CREDIT:
+        if self._has_answered and response.status not in (401, 402) and cause is not Cause.OUT_OF_CREDIT:
             return Reply(error=error)
-        raise self._fatal(meaning, url, error)
+        raise self._fatal(cause, url, error)
 
-    def _fatal(self, meaning: Meaning, url: str, answer: str) -> FoibleError:
+    def _fatal(self, cause: Cause, url: str, answer: str) -> FoibleError:
         remedies = {
-            Meaning.WRONG_KEY: f"Check the API key in {self._endpoint.key_variable}, and what it may use.",
-            Meaning.WRONG_MODEL: f"Check the model name, {self._model.name}, and the address.",
-            Meaning.WRONG_ADDRESS: "Check the address: an OpenAI-compatible base URL usually ends in /v1.",
-            Meaning.OUT_OF_CREDIT: "The account is out of credit or quota.",
+            Cause.WRONG_KEY: f"Check the API key in {self._endpoint.key_variable}, and what it may use.",
+            Cause.WRONG_MODEL: f"Check the model name, {self._model.name}, and the address.",
+            Cause.WRONG_ADDRESS: "Check the address: an OpenAI-compatible base URL usually ends in /v1.",
+            Cause.OUT_OF_CREDIT: "The account is out of credit or quota.",
         }
-        return FoibleError(f"{self._clean(url)} answered with {answer}", remedies[meaning])
+        return FoibleError(f"{self._clean(url)} answered with {answer}", remedies[cause])
 
     def _cost(self, reply: Reply) -> float | None:
         if self._model.is_free:

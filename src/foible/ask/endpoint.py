@@ -9,7 +9,7 @@ from yarl import URL
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.trace.redact import scrub
-from foible.wire.outbound import outbound_proxy
+from foible.wire.http_proxy import outbound_proxy
 from foible.wire.vendors import Vendor
 
 _ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "openai-organization", "OPENAI_PROJECT_ID": "openai-project"}

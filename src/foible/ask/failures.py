@@ -11,7 +11,7 @@ class TooManyFailures(FoibleError):
     """Too much data is missing for a verdict."""
 
 
-class PassingFault(Exception):
+class TransientError(Exception):
     """An attempt failed in a way that the next one may not."""
 
     def __init__(self, message: str, *, wait: float | None = None) -> None:
@@ -20,9 +20,9 @@ class PassingFault(Exception):
         """The seconds that the server asked for."""
 
 
-class RateLimited(PassingFault):
+class RateLimited(TransientError):
     """The server is overloaded, or wants fewer calls."""
 
 
-class Unreachable(PassingFault):
+class Unreachable(TransientError):
     """No connection could be made."""

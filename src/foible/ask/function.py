@@ -15,8 +15,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from foible.ask.backend import Completion, failed
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome, failed
 from foible.errors import FoibleError
 from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output
@@ -40,7 +40,7 @@ class FunctionBackend:
                 "It gets the prompt, and as keywords any --system, --max-tokens and --extra fields.",
             )
 
-    async def complete(self, prompt: str, temperature: float | None) -> Outcome:
+    async def complete(self, prompt: str, temperature: float | None) -> Completion:
         temperature = temperature if self._takes_temperature else None
         arguments = self._arguments | ({} if temperature is None else {"temperature": temperature})
         started = time.perf_counter()
@@ -58,7 +58,7 @@ class FunctionBackend:
         if not isinstance(text, str):
             raise FoibleError(f"{self._model.label} returned a {type(text).__name__}, not text.", _FORM)
         call = LlmCall(model=self._model.name, latency_ms=round((time.perf_counter() - started) * 1000, 1))
-        return Outcome(call, [Output(content=text.encode(errors="replace").decode())], temperature)
+        return Completion(call, [Output(content=text.encode(errors="replace").decode())], temperature)
 
     async def close(self) -> None:
         """There is nothing to release."""

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from foible.ask.backend import Completion, failed
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome, failed
 from foible.errors import FoibleError, missing_extra
 from foible.phrases import one_line
 from foible.trace.events import LlmCall, Output, Tokens
@@ -27,7 +27,7 @@ _logger = logging.getLogger(__name__)
 class _Waiting(NamedTuple):
     prompt: str
     temperature: float | None
-    outcome: asyncio.Future[Outcome]
+    completion: asyncio.Future[Completion]
 
 
 class LocalBackend:
@@ -45,12 +45,12 @@ class LocalBackend:
         self._thread = ThreadPoolExecutor(1)
         self._abandon = threading.Event()
 
-    async def complete(self, prompt: str, temperature: float | None) -> Outcome:
+    async def complete(self, prompt: str, temperature: float | None) -> Completion:
         waiting = _Waiting(prompt, temperature, asyncio.get_running_loop().create_future())
         self._queue.append(waiting)
         if self._batcher is None or self._batcher.done():
             self._batcher = asyncio.create_task(self._work_off_queue())
-        return await waiting.outcome
+        return await waiting.completion
 
     async def close(self) -> None:
         self._abandon.set()
@@ -63,13 +63,13 @@ class LocalBackend:
             await asyncio.sleep(_GATHER_SECONDS)
             batch, self._queue = self._queue[: self._batch_size], self._queue[self._batch_size :]
             try:
-                outcomes = await asyncio.wrap_future(self._thread.submit(self._answer, batch))
+                completions = await asyncio.wrap_future(self._thread.submit(self._answer, batch))
             except Exception as error:
                 self._recover(batch, error)
                 continue
-            for waiting, outcome in zip(batch, outcomes, strict=True):
-                if not waiting.outcome.done():
-                    waiting.outcome.set_result(outcome)
+            for waiting, completion in zip(batch, completions, strict=True):
+                if not waiting.completion.done():
+                    waiting.completion.set_result(completion)
 
     def _recover(self, batch: list[_Waiting], error: Exception) -> None:
         from foible.ask.checkpoint import is_out_of_memory
@@ -80,16 +80,18 @@ class LocalBackend:
             return
         cause = f"{self._model.label} cannot generate: {one_line(str(error), 400)}"
         for waiting in batch:
-            if not waiting.outcome.done():
-                waiting.outcome.set_exception(FoibleError(cause, "Check --system, --max-tokens and --extra."))
+            if not waiting.completion.done():
+                waiting.completion.set_exception(
+                    FoibleError(cause, "Check --system, --max-tokens and --extra.")
+                )
 
-    def _answer(self, batch: list[_Waiting]) -> list[Outcome]:
+    def _answer(self, batch: list[_Waiting]) -> list[Completion]:
         """Prompts that leave less room in the context go apart, so as not to cut the others short."""
         checkpoint, name = self._checkpoint, self._model.name
         prompts = [
             checkpoint.encode(each.prompt, self._model.system, self._template_fields) for each in batch
         ]
-        outcomes = [failed(name, "the prompt is longer than the model's context") for _ in batch]
+        completions = [failed(name, "the prompt is longer than the model's context") for _ in batch]
         rooms = [checkpoint.room_after(prompt, self._fields["max_new_tokens"]) for prompt in prompts]
         for room in sorted({room for room in rooms if room > 0}):
             rows = [row for row in range(len(batch)) if rooms[row] == room]
@@ -108,8 +110,8 @@ class LocalBackend:
                     tokens=Tokens(len(prompts[row]), result.tokens),
                     stop_reason="stop" if result.finished else "length",
                 )
-                outcomes[row] = Outcome(call, [Output(content=result.text)], batch[row].temperature)
-        return outcomes
+                completions[row] = Completion(call, [Output(content=result.text)], batch[row].temperature)
+        return completions
 
     def _temperature_of(self, waiting: _Waiting) -> float:
         default = self._checkpoint.default_temperature

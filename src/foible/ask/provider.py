@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from foible.ask.backend import Completion
 from foible.ask.connection import Connection
 from foible.ask.endpoint import endpoint_of
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome
 from foible.wire import APIS
 
 _API_NAMES = {"openai": "openai-chat", "anthropic": "anthropic", "gemini": "gemini", "ollama": "ollama"}
@@ -38,7 +38,7 @@ class ProviderBackend:
         self._connection = Connection(model, self._endpoint, capped=capped)
         self._rejects = _Quirk.NONE
 
-    async def complete(self, prompt: str, temperature: float | None) -> Outcome:
+    async def complete(self, prompt: str, temperature: float | None) -> Completion:
         quirks = self._rejects
         while True:
             if _Quirk.TEMPERATURE in quirks:
@@ -46,15 +46,15 @@ class ProviderBackend:
             elif temperature and _Quirk.TEMPERATURE_OVER_ONE in quirks:
                 temperature = min(temperature, 1.0)
             url, body = self._request(prompt, temperature, quirks)
-            outcome = await self._connection.post(self._api, url, msgspec.json.encode(body))
-            outcome.temperature = temperature
-            if outcome.call.error is None:
+            completion = await self._connection.post(self._api, url, msgspec.json.encode(body))
+            completion.temperature = temperature
+            if completion.call.error is None:
                 # Only an answer proves the guess: an error can quote a prompt that is about temperature.
                 self._rejects |= quirks
-                return outcome
-            quirk = self._quirk_in(outcome.call.error, temperature, body)
+                return completion
+            quirk = self._quirk_in(completion.call.error, temperature, body)
             if quirk in quirks:
-                return outcome
+                return completion
             quirks |= quirk
 
     async def close(self) -> None:

@@ -8,14 +8,14 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-from foible.ask.budget import Budget
+from foible.ask.answer_log import AnswerLog
+from foible.ask.backend import Backend
 from foible.ask.caller import Caller
-from foible.ask.ledger import Ledger
+from foible.ask.counts import CallCounts, show_progress
 from foible.ask.loop import LoopThread
 from foible.ask.model import Model
-from foible.ask.outcome import Backend
-from foible.ask.stored import digest, identity, open_stored, resumable
-from foible.ask.tally import Tally, show_progress
+from foible.ask.resume import digest, identity, open_stored, resumable
+from foible.ask.spend import Spend
 from foible.errors import FoibleError
 from foible.phrases import counted, dollars
 from foible.progress import Progress, no_progress
@@ -43,7 +43,7 @@ class _Respondent:
     model: Model
     meta: dict[str, Any]
     caller: Caller
-    tally: Tally
+    counts: CallCounts
     backend: Backend | None = None
 
 
@@ -66,16 +66,16 @@ class Session:
         self.temperature_ignored = False
         self._temperature_lowered = False
         self._source, self._seed, self._progress = source, seed, progress
-        self._budget = Budget(model.max_cost)
+        self._spend = Spend(model.max_cost)
         for run in stored.runs:
-            self._budget.add_stored(str(run.meta.get("model")), run.llm_calls)
+            self._spend.add_stored(str(run.meta.get("model")), run.llm_calls)
         self._expects_stored = any(run.outputs and "role" not in run.meta for run in stored.runs)
         if stored.runs:
             _logger.info("Resuming %s, which holds %s.", self.path, counted(len(stored.runs), "call"))
         self._answers: list[Answer] = []
         self._respondents: list[_Respondent] = []
         self._subject = self._respondent(model)
-        self._ledger = Ledger(stored)
+        self._log = AnswerLog(stored)
         self._loop = LoopThread()
 
     def ask(self, prompts: Sequence[Prompt]) -> list[Answer]:
@@ -102,16 +102,16 @@ class Session:
     @property
     def answers(self) -> list[Answer]:
         """Those of the model under test so far, in the order of the trace."""
-        return sorted(self._answers, key=self._ledger.position)
+        return sorted(self._answers, key=self._log.position)
 
     @property
     def spent(self) -> float | None:
-        return self._budget.spent
+        return self._spend.total
 
     @property
     def notes(self) -> list[str]:
         label = self._subject.model.label
-        notes = [tally.note() for tally in self._tallies if tally.failed]
+        notes = [each.note() for each in self._counts if each.failed]
         if self.temperature_ignored:
             notes.append(f"{label} takes no temperature, so it was asked at its default.")
         elif self._temperature_lowered:
@@ -124,47 +124,47 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with closing(self._ledger), self._loop:
+        with closing(self._log), self._loop:
             for respondent in self._respondents:
                 if respondent.backend:
                     self._loop.run(respondent.backend.close())
 
     @property
-    def _tallies(self) -> list[Tally]:
-        return [respondent.tally for respondent in self._respondents]
+    def _counts(self) -> list[CallCounts]:
+        return [respondent.counts for respondent in self._respondents]
 
     def _respondent(self, model: Model, **meta: str) -> _Respondent:
         # A helper may be asked just once, and its caller has a way to do without.
-        tally = Tally(model.label, always_tolerated=1 if meta else 0)
+        counts = CallCounts(model.label, always_tolerated=1 if meta else 0)
         respondent = _Respondent(
-            model, identity(self._source, model) | meta, Caller(model, self._budget), tally
+            model, identity(self._source, model) | meta, Caller(model, self._spend), counts
         )
         self._respondents.append(respondent)
         return respondent
 
     def _connect(self, respondent: _Respondent) -> None:
         # After a resume, the same seed would draw the stored answers again.
-        seed = f"{self._seed}/{len(self._ledger)}"
-        respondent.backend = respondent.backend or _backend(respondent.model, self._budget, seed)
+        seed = f"{self._seed}/{len(self._log)}"
+        respondent.backend = respondent.backend or _backend(respondent.model, self._spend, seed)
 
     def _ask(self, respondent: _Respondent, prompts: Sequence[Prompt]) -> list[Answer]:
         keys = [digest(respondent.meta, p.scenario, p.text, p.temperature, p.meta) for p in prompts]
-        answers = {n: answer for n, key in enumerate(keys) if (answer := self._ledger.take(key))}
+        answers = {n: answer for n, key in enumerate(keys) if (answer := self._log.take(key))}
         if respondent is self._subject and prompts:
             self._check_same_job(found=bool(answers))
-        respondent.tally.planned += len(prompts)
+        respondent.counts.planned += len(prompts)
         for position, answer in answers.items():
             self._count(respondent, prompts[position], answer)
 
         async def fetch(position: int) -> None:
             answers[position] = await self._fetch(respondent, prompts[position], keys[position])
-            respondent.tally.check()
+            respondent.counts.check()
 
-        with resumable(self.path, self._tallies):
-            respondent.tally.check()
+        with resumable(self.path, self._counts):
+            respondent.counts.check()
             if missing := [position for position in range(len(prompts)) if position not in answers]:
                 self._connect(respondent)
-                show_progress(self._progress, self._tallies, self._budget)
+                show_progress(self._progress, self._counts, self._spend)
                 # What the user's own function prints must not end up in a report.
                 with redirect_stdout(sys.stderr):
                     self._loop.run(respondent.caller.work(partial(fetch, position) for position in missing))
@@ -172,19 +172,19 @@ class Session:
 
     async def _fetch(self, respondent: _Respondent, prompt: Prompt, key: str) -> Answer:
         assert respondent.backend
-        outcome = await respondent.caller.call(
+        completion = await respondent.caller.call(
             partial(respondent.backend.complete, prompt.text, prompt.temperature)
         )
         meta = {**prompt.meta, **respondent.meta, "asked": key}
-        meta["temperature"] = prompt.temperature if outcome.call.error else outcome.temperature
+        meta["temperature"] = prompt.temperature if completion.call.error else completion.temperature
         meta = {name: value for name, value in meta.items() if value is not None}
-        answer = self._ledger.write(prompt.scenario or scenario_name(prompt.text), prompt.text, meta, outcome)
+        answer = self._log.write(prompt.scenario or scenario_name(prompt.text), prompt.text, meta, completion)
         self._count(respondent, prompt, answer)
-        show_progress(self._progress, self._tallies, self._budget)
+        show_progress(self._progress, self._counts, self._spend)
         return answer
 
     def _count(self, respondent: _Respondent, prompt: Prompt, answer: Answer) -> None:
-        respondent.tally.count(answer.error)
+        respondent.counts.count(answer.error)
         if respondent is self._subject:
             self._answers.append(answer)
             if prompt.temperature is not None and answer.temperature != prompt.temperature:
@@ -207,7 +207,7 @@ def describe_plan(model: Model, calls: int, *, most: int | None = None) -> str:
     return f"Would make {counted(calls, 'call')} to {model.label}{more}. Nothing was sent."
 
 
-def _backend(model: Model, budget: Budget, seed: str) -> Backend:
+def _backend(model: Model, spend: Spend, seed: str) -> Backend:
     if model.provider == "hf":
         from foible.ask.local import LocalBackend
 
@@ -215,7 +215,7 @@ def _backend(model: Model, budget: Budget, seed: str) -> Backend:
     if model.provider == "python":
         from foible.ask.function import FunctionBackend
 
-        if budget.limit is not None:
+        if spend.limit is not None:
             raise FoibleError(
                 f"--max-cost cannot be kept, because foible does not see what {model.label} spends.",
                 "Leave --max-cost out.",
@@ -223,4 +223,4 @@ def _backend(model: Model, budget: Budget, seed: str) -> Backend:
         return FunctionBackend(model)
     from foible.ask.provider import ProviderBackend
 
-    return ProviderBackend(model, capped=budget.limit is not None)
+    return ProviderBackend(model, capped=spend.limit is not None)

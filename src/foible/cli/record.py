@@ -15,7 +15,7 @@ from foible.escaping import printable
 from foible.phrases import one_line
 
 if TYPE_CHECKING:
-    from foible.record.ledger import Listener
+    from foible.record.open_runs import Listener
     from foible.record.options import RecordOptions
     from foible.record.summary import Summary
     from foible.trace.events import Event
@@ -105,8 +105,8 @@ def command(
 
 
 def _serve(out: Path, options: "RecordOptions", listener: "Listener | None") -> "Summary":
+    from foible.record.processes import termination_as_interrupt
     from foible.record.recording import Recording
-    from foible.record.stopping import termination_as_interrupt
     from foible.trace.redact import scrub
 
     with (

@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 
 from foible.errors import FoibleError
-from foible.record.ledger import Listener
+from foible.record.open_runs import Listener
 from foible.record.options import RecordOptions
+from foible.record.processes import stop_tree, termination_as_interrupt
 from foible.record.recording import Recording
-from foible.record.stopping import stop_tree, termination_as_interrupt
 from foible.record.summary import Summary
 
 _STANDARD_ERROR = 2
@@ -47,7 +47,7 @@ def record_command(
                 )
                 summary.crashes += 1
                 summary.note(crash, f"{crash}, which is recorded as a failed run.")
-            recording.ledger.end_all(crash=crash, name=options.run or "command")
+            recording.open_runs.end_all(crash=crash, name=options.run or "command")
     summary.require_usable()
     return summary
 

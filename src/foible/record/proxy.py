@@ -2,11 +2,11 @@
 
 from foible.record import headers as header_rules
 from foible.record.exchange import Exchange, read_request
-from foible.record.ledger import Ledger
 from foible.record.net.inbound import HttpRequest, Inbound
 from foible.record.net.pool import Pool
 from foible.record.net.relay import Relay
-from foible.record.rewrite import Outbound, Rewriter
+from foible.record.open_runs import OpenRuns
+from foible.record.rewrite import Rewriter, UpstreamRequest
 from foible.record.upstreams import Upstreams, parse_address
 from foible.trace.redact import take_credentials
 from foible.wire import api_for
@@ -18,14 +18,14 @@ _MOST_MODELS = 1000
 
 class Proxy:
     def __init__(
-        self, upstreams: Upstreams, rewriter: Rewriter | None, ledger: Ledger, default_run: str | None
+        self, upstreams: Upstreams, rewriter: Rewriter | None, open_runs: OpenRuns, default_run: str | None
     ) -> None:
         self.pool = Pool()
         self.unsettled: set[Exchange] = set()
         self._upstreams = upstreams
         self._rewriter = rewriter
-        self._ledger = ledger
-        self._summary = ledger.summary
+        self._open_runs = open_runs
+        self._summary = open_runs.summary
         self._default_run = default_run
 
     def handle(self, client: Inbound, request: HttpRequest) -> None:
@@ -40,7 +40,9 @@ class Proxy:
         url = self._upstreams.url(address, api, request.headers)
         if url is None:
             return self._refuse(client, 421, "Azure and Vertex have no one address: give yours as --target.")
-        outbound = Outbound(url, address.path, header_rules.for_upstream(request.headers), request.body)
+        outbound = UpstreamRequest(
+            url, address.path, header_rules.for_upstream(request.headers), request.body
+        )
         exchange = None
         if api:
             run = header_rules.run_name(request.headers) or address.run or self._default_run
@@ -58,7 +60,9 @@ class Proxy:
         self._summary.note(reason, f"a request was refused: {reason}")
         client.refuse(status, reason)
 
-    def _observe(self, api: Api, outbound: Outbound, run: str | None) -> tuple[Exchange, Outbound]:
+    def _observe(
+        self, api: Api, outbound: UpstreamRequest, run: str | None
+    ) -> tuple[Exchange, UpstreamRequest]:
         plain, body = read_request(outbound.body, outbound.headers.get("content-encoding", ""))
         secrets = header_rules.secrets_in(outbound.headers) + take_credentials(outbound.path)[1]
         model = api.model_of(outbound.path, body)
@@ -79,5 +83,5 @@ class Proxy:
         return exchange, outbound
 
     def _record(self, exchange: Exchange, interruption: str | None) -> None:
-        self._ledger.record(exchange, interruption)
+        self._open_runs.record(exchange, interruption)
         self.unsettled.remove(exchange)

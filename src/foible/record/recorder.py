@@ -13,7 +13,7 @@ import msgspec
 
 from foible.errors import FoibleError
 from foible.record.options import RecordOptions
-from foible.record.runs import OpenRun, now_ms
+from foible.record.run_writer import OpenRun, now_ms
 from foible.record.summary import Summary
 from foible.trace.decode import parse_args
 from foible.trace.events import Event, Input, LlmCall, Output, Tokens, ToolCall
@@ -92,7 +92,7 @@ class Recorder(_Endpoint):
         if not name.strip():
             raise FoibleError("a scenario needs a name.")
         recording = self._recording
-        held = recording.ledger.hold(name, _plain(meta))
+        held = recording.open_runs.hold(name, _plain(meta))
         run = RecordedRun(recording, held)
         try:
             yield run
@@ -102,7 +102,7 @@ class Recorder(_Endpoint):
             raise
         finally:
             recording.settle(run.id)
-            recording.ledger.end(held, run.error)
+            recording.open_runs.end(held, run.error)
 
     @property
     def summary(self) -> Summary:
@@ -111,7 +111,7 @@ class Recorder(_Endpoint):
     def end_runs(self) -> None:
         """End the conversations so far, so that the trace can be compared while recording goes on."""
         self._recording.settle()
-        self._recording.ledger.end_all()
+        self._recording.open_runs.end_all()
 
     def close(self) -> None:
         """End the open runs. Raises FoibleError if the trace did not take every event."""
@@ -215,7 +215,7 @@ class RecordedRun(_Endpoint):
         except msgspec.ValidationError as error:
             raise FoibleError(f"this event cannot be stored: {error}.") from None
         event.ts = now_ms()
-        self._owner.ledger.add(self._held, [event])
+        self._owner.open_runs.add(self._held, [event])
 
 
 def _plain(value: Any) -> Any:

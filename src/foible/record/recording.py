@@ -14,9 +14,9 @@ from typing import Self
 
 from foible.errors import FoibleError
 from foible.record.exchange import RECORDING_ENDED
-from foible.record.ledger import Ledger, Listener
 from foible.record.net.inbound import Inbound
 from foible.record.net.pool import explain
+from foible.record.open_runs import Listener, OpenRuns
 from foible.record.options import DEFAULT_PORT, RecordOptions
 from foible.record.proxy import Proxy
 from foible.record.rewrite import Rewriter
@@ -47,13 +47,13 @@ class Recording:
             self.url = f"http://127.0.0.1:{port}"
             self.upstreams = Upstreams(options, environ, port)
             self._writer = undo.enter_context(TraceWriter(out, redactor))
-            self.ledger = Ledger(self._writer, redactor, options, listener)
-            self.summary = self.ledger.summary
+            self.open_runs = OpenRuns(self._writer, redactor, options, listener)
+            self.summary = self.open_runs.summary
             load_table()
             _allow_many_connections()
             self._loop = _new_loop()
             self._stop = asyncio.Event()
-            self._proxy = Proxy(self.upstreams, rewriter, self.ledger, options.run)
+            self._proxy = Proxy(self.upstreams, rewriter, self.open_runs, options.run)
             self._thread = threading.Thread(
                 target=self._loop.run_until_complete,
                 args=(self._serve(listening),),
@@ -79,7 +79,7 @@ class Recording:
         self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
         self._loop.close()
-        self.ledger.end_all(interrupted=interrupted)
+        self.open_runs.end_all(interrupted=interrupted)
         self._writer.close()
         self.summary.unused_rules = self._redactor.unused()
 

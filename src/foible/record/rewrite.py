@@ -14,7 +14,7 @@ from foible.wire.api import Api
 from foible.wire.vendors import target_url
 
 
-class Outbound(Struct, gc=False):
+class UpstreamRequest(Struct, gc=False):
     """A request on its way upstream."""
 
     url: str
@@ -43,7 +43,7 @@ class Rewriter:
             return bool(model)
         return model == self._replace or fnmatchcase(model, self._replace)
 
-    def rewrite(self, api: Api, request: Outbound, plain_body: bytes) -> Outbound:
+    def rewrite(self, api: Api, request: UpstreamRequest, plain_body: bytes) -> UpstreamRequest:
         path, body = api.with_model(request.path, plain_body, self._model)
         url = api.with_model(request.url, b"{}", self._model)[0]
         headers = request.headers
@@ -55,4 +55,4 @@ class Rewriter:
         if self._key:
             used = next((name for name in api.vendor.key_headers.values() if name in request.headers), None)
             headers = api.vendor.sign(self._key, used) | headers
-        return Outbound(new_url, path, headers, body)
+        return UpstreamRequest(new_url, path, headers, body)

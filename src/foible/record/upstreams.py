@@ -9,7 +9,7 @@ from foible.errors import FoibleError
 from foible.record.options import RecordOptions, check_url
 from foible.wire import vendors
 from foible.wire.api import Api
-from foible.wire.outbound import LOOPBACK
+from foible.wire.http_proxy import LOOPBACK
 from foible.wire.vendors import VENDORS, Vendor
 
 _VENDORS = {vendor.name: vendor for vendor in VENDORS}

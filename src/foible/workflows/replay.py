@@ -9,8 +9,8 @@ from foible.ask.loop import LoopThread
 from foible.ask.model import Model, Pricing
 from foible.ask.replay.plan import Original, plan_replay
 from foible.ask.replay.replayer import Replayer
-from foible.ask.replay.samples import Sample, samples_of
-from foible.ask.stored import identity, open_stored, resumable
+from foible.ask.replay.samples import ReplayRun, samples_of
+from foible.ask.resume import identity, open_stored, resumable
 from foible.errors import FoibleError
 from foible.progress import Progress, no_progress
 from foible.trace.events import Tokens
@@ -79,11 +79,11 @@ def replay_trace(
         return ReplaySummary(Path(out), len(samples), calls, 0, _expected_cost(samples, settings))
 
     replayer = Replayer(settings, samples, meta, progress)
-    with stored.writer() as writer, LoopThread() as loop, resumable(writer.path, [replayer.tally]):
+    with stored.writer() as writer, LoopThread() as loop, resumable(writer.path, [replayer.counts]):
         loop.run(replayer.run(writer))
-    if replayer.tally.failed:
-        _logger.warning(replayer.tally.note())
-    return ReplaySummary(Path(out), len(samples), calls, replayer.tally.failed, replayer.budget.spent)
+    if replayer.counts.failed:
+        _logger.warning(replayer.counts.note())
+    return ReplaySummary(Path(out), len(samples), calls, replayer.counts.failed, replayer.spend.total)
 
 
 def _spec(name: str, originals: list[Original]) -> str:
@@ -91,7 +91,7 @@ def _spec(name: str, originals: list[Original]) -> str:
     return f"{provider}:{name.removeprefix(f'{provider}:')}"
 
 
-def _expected_cost(samples: list[Sample], model: Model) -> float | None:
+def _expected_cost(samples: list[ReplayRun], model: Model) -> float | None:
     prices, total = prices_of(model), 0.0
     for sample in samples:
         for position in sample.original.asked - sample.answered.keys():

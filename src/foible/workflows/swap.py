@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from foible.ask.statuses import Meaning, meaning_of
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
 from foible.record.command import record_command
@@ -20,6 +19,7 @@ from foible.trace.paths import fresh_path
 from foible.trace.read import StrPath, read_trace
 from foible.trace.steps import steps_of
 from foible.wire import APIS
+from foible.wire.errors import Cause, cause_of
 from foible.wire.prices import Price
 from foible.workflows.diff import check_baseline, diff_traces
 from foible.workflows.settle import MAX_SAMPLES, settle, wanted_environment
@@ -146,5 +146,5 @@ def _check_reached(model: str, trace: Path) -> None:
 
 def _is_unreached(error: str) -> bool:
     if status := re.match(r"HTTP (\d+)", error):
-        return meaning_of(int(status[1]), {}, error) not in (Meaning.REJECTED, Meaning.BLOCKED)
+        return cause_of(int(status[1]), {}, error) not in (Cause.REJECTED, Cause.BLOCKED)
     return error.startswith("no response from")

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from foible.ask.replay.history import leans_on_provider, standing_alone
-from foible.ask.stored import digest
+from foible.ask.resume import digest
 from foible.errors import FoibleError
 from foible.phrases import counted
 from foible.trace.events import UNKNOWN_MODEL, Request

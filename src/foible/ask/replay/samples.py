@@ -3,17 +3,17 @@
 from collections import defaultdict, deque
 from typing import NamedTuple
 
-from foible.ask.outcome import Outcome
+from foible.ask.backend import Completion
 from foible.ask.replay.plan import Original
-from foible.ask.stored import Stored
+from foible.ask.resume import Stored
 from foible.errors import FoibleError
 from foible.trace.run import Run
 from foible.trace.steps import steps_of
 
 
-class Sample(NamedTuple):
+class ReplayRun(NamedTuple):
     original: Original
-    answered: dict[int, Outcome]
+    answered: dict[int, Completion]
     """What the new model has already said, by step."""
     run_id: str | None = None
     """The stored run that it goes on with, or replaces."""
@@ -26,10 +26,10 @@ class Sample(NamedTuple):
         return len(self.original.asked - self.answered.keys())
 
 
-def samples_of(originals: list[Original], repeat: int, stored: Stored) -> list[Sample]:
+def samples_of(originals: list[Original], repeat: int, stored: Stored) -> list[ReplayRun]:
     """One of each original before the second of any, so that a replay that stops early covers them all."""
     by_digest = {original.digest: original for original in originals}
-    latest: dict[str, Sample] = {}
+    latest: dict[str, ReplayRun] = {}
     for run in stored.runs:
         if (original := by_digest.get(str(run.meta.get("asked")))) is None:
             raise FoibleError(
@@ -39,11 +39,11 @@ def samples_of(originals: list[Original], repeat: int, stored: Stored) -> list[S
             )
         earlier = latest.pop(str(run.meta.get("replaces")), None)
         latest[run.id] = _resumed(run, original, earlier, torn=run.id == stored.torn_run)
-    begun: defaultdict[str, deque[Sample]] = defaultdict(deque)
+    begun: defaultdict[str, deque[ReplayRun]] = defaultdict(deque)
     for sample in latest.values():
         begun[sample.original.digest].append(sample)
     samples = [
-        begun[original.digest].popleft() if begun[original.digest] else Sample(original, {})
+        begun[original.digest].popleft() if begun[original.digest] else ReplayRun(original, {})
         for _ in range(repeat)
         for original in originals
     ]
@@ -51,13 +51,13 @@ def samples_of(originals: list[Original], repeat: int, stored: Stored) -> list[S
     return samples + [sample for rest in begun.values() for sample in rest]
 
 
-def _resumed(run: Run, original: Original, earlier: Sample | None, *, torn: bool) -> Sample:
+def _resumed(run: Run, original: Original, earlier: ReplayRun | None, *, torn: bool) -> ReplayRun:
     is_torn = torn and not run.ended
     steps = steps_of(run)[: -1 if is_torn else None]
     asked = {position: step for position, step in enumerate(steps) if position in original.asked}
     answered = {
-        position: Outcome(step.call, step.said) for position, step in asked.items() if not step.call.error
+        position: Completion(step.call, step.said) for position, step in asked.items() if not step.call.error
     }
     stands = len(answered) == len(asked) and not is_torn
     answered = (earlier.answered if earlier else {}) | answered
-    return Sample(original, answered, run.id, len(steps) if stands else None, ended=stands and run.ended)
+    return ReplayRun(original, answered, run.id, len(steps) if stands else None, ended=stands and run.ended)

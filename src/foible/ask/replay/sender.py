@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import msgspec
 
+from foible.ask.backend import Completion
 from foible.ask.connection import Connection
 from foible.ask.endpoint import endpoint_of
 from foible.ask.model import Model
-from foible.ask.outcome import Outcome
 from foible.ask.provider import merged
 from foible.errors import FoibleError
 from foible.trace.run import FullRequest
@@ -51,7 +51,7 @@ class Sender:
                     model, endpoint, capped=model.max_cost is not None
                 )
 
-    async def send(self, request: FullRequest) -> Outcome:
+    async def send(self, request: FullRequest) -> Completion:
         api, vendor = APIS[request.api], _vendor_of(request)
         connection = self._connections[vendor.name]
         address = target_url if self._target else vendor.url

@@ -13,7 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import certifi
 
-from foible.wire.outbound import outbound_proxy
+from foible.wire.http_proxy import outbound_proxy
 
 _CONNECT_SECONDS = 30
 # Servers commonly close after five, and a request sent at that moment would be lost.

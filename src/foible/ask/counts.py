@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from foible.ask.budget import Budget
 from foible.ask.failures import TooManyFailures
+from foible.ask.spend import Spend
 from foible.phrases import dollars
 from foible.progress import Progress
 
@@ -11,7 +11,7 @@ _TOLERATED_SHARE = 0.2
 _FAILURES_WITHOUT_AN_ANSWER = 16
 
 
-class Tally:
+class CallCounts:
     """Counts calls, and says as early as it can that too many of them fail."""
 
     def __init__(self, label: str, *, always_tolerated: int = 0) -> None:
@@ -47,11 +47,11 @@ class Tally:
         )
 
 
-def show_progress(progress: Progress, tallies: Sequence[Tally], budget: Budget) -> None:
-    done, planned = sum(tally.done for tally in tallies), sum(tally.planned for tally in tallies)
+def show_progress(progress: Progress, counts: Sequence[CallCounts], spend: Spend) -> None:
+    done, planned = sum(each.done for each in counts), sum(each.planned for each in counts)
     status = f"{done:,}/{planned:,}"
-    if budget.spent is not None:
-        status += f", {dollars(budget.spent)}"
-    if failed := sum(tally.failed for tally in tallies):
+    if spend.total is not None:
+        status += f", {dollars(spend.total)}"
+    if failed := sum(each.failed for each in counts):
         status += f", {failed:,} failed"
     progress(done, planned, status)

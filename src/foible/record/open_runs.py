@@ -7,12 +7,12 @@ from typing import Any
 from foible.errors import FoibleError
 from foible.record.conversations import Conversation, Conversations, History, hashes, is_distinct
 from foible.record.exchange import RECORDING_ENDED, Exchange
+from foible.record.first_request import attachments_of, fingerprint, scenario_of
 from foible.record.net import CLIENT_LEFT
-from foible.record.openings import attachments_of, fingerprint, scenario_of
 from foible.record.options import RecordOptions
-from foible.record.results import TurnReader
-from foible.record.runs import OpenRun, RunWriter, now_ms
+from foible.record.run_writer import OpenRun, RunWriter, now_ms
 from foible.record.summary import Summary
+from foible.record.turns import TurnReader
 from foible.trace.events import Event, ToolCall
 from foible.trace.names import split_run_id
 from foible.trace.redact import Redactor, scrub
@@ -28,7 +28,7 @@ _ERROR_LENGTH = 500
 _MOST_LATE_CALLS = 32
 
 
-class Ledger:
+class OpenRuns:
     """Safe to call from any thread."""
 
     def __init__(

@@ -7,7 +7,7 @@ from msgspec import Struct
 from foible.trace.events import Event, LlmCall
 
 
-class Outcome(Struct):
+class Completion(Struct):
     call: LlmCall
     """With `error` set if there is no answer."""
     said: list[Event] = []
@@ -16,12 +16,12 @@ class Outcome(Struct):
     """The one that the model took, which may not be the one asked for."""
 
 
-def failed(model: str, error: str) -> Outcome:
-    return Outcome(LlmCall(model=model, error=error))
+def failed(model: str, error: str) -> Completion:
+    return Completion(LlmCall(model=model, error=error))
 
 
 class Backend(Protocol):
-    async def complete(self, prompt: str, temperature: float | None) -> Outcome:
-        """One attempt. Raises PassingFault if another may succeed, and FoibleError if no call can."""
+    async def complete(self, prompt: str, temperature: float | None) -> Completion:
+        """One attempt. Raises TransientError if another may succeed, and FoibleError if no call can."""
 
     async def close(self) -> None: ...

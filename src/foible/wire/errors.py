@@ -27,9 +27,9 @@ _BLOCKED = re.compile(
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 
 
-class Meaning(Enum):
+class Cause(Enum):
     RATE_LIMITED = auto()
-    PASSING = auto()
+    OUTAGE = auto()
     BLOCKED = auto()
     """A content filter refused the prompt. That is an answer."""
     REJECTED = auto()
@@ -40,25 +40,25 @@ class Meaning(Enum):
     OUT_OF_CREDIT = auto()
 
 
-def meaning_of(status: int, headers: Mapping[str, str], body: str) -> Meaning:
+def cause_of(status: int, headers: Mapping[str, str], body: str) -> Cause:
     """The statuses that the vendors' SDKs retry are retried. Servers hide some causes in a plain 400."""
     if status == 402 or (status in (400, 403, 429) and _OUT_OF_CREDIT.search(body)):
-        return Meaning.OUT_OF_CREDIT
+        return Cause.OUT_OF_CREDIT
     if status in (400, 403, 451) and _BLOCKED.search(body):
-        return Meaning.BLOCKED
+        return Cause.BLOCKED
     if status in (401, 403, 407) or (status == 400 and _WRONG_KEY.search(body)):
-        return Meaning.WRONG_KEY
+        return Cause.WRONG_KEY
     if status == 404 or (status in (400, 422) and _WRONG_MODEL.search(body)):
-        return Meaning.WRONG_MODEL
+        return Cause.WRONG_MODEL
     if status < 400 or status in (405, 501):
-        return Meaning.WRONG_ADDRESS
+        return Cause.WRONG_ADDRESS
     should_retry = headers.get("x-should-retry")
     if should_retry == "false":
-        return Meaning.REJECTED
+        return Cause.REJECTED
     if status in (429, 529) or (status == 503 and "retry-after" in headers):
-        return Meaning.RATE_LIMITED
+        return Cause.RATE_LIMITED
     is_passing = should_retry == "true" or status in (408, 409) or status >= 500
-    return Meaning.PASSING if is_passing else Meaning.REJECTED
+    return Cause.OUTAGE if is_passing else Cause.REJECTED
 
 
 def requested_wait(headers: Mapping[str, str], body: str) -> float | None:

@@ -3,14 +3,14 @@
 from collections import defaultdict, deque
 from typing import Any
 
-from foible.ask.outcome import Outcome
-from foible.ask.stored import Stored
+from foible.ask.backend import Completion
+from foible.ask.resume import Stored
 from foible.trace.answers import Answer, answer_of
 from foible.trace.events import FORMAT, Event, Input, Output, RunEnd
 from foible.trace.run import Run
 
 
-class Ledger:
+class AnswerLog:
     """Runs are matched to prompts by the digest in `meta.asked`."""
 
     def __init__(self, stored: Stored) -> None:
@@ -35,13 +35,13 @@ class Ledger:
         pile = self._answered.get(asked)
         return answer_of(pile.popleft()) if pile else None
 
-    def write(self, scenario: str, prompt: str, meta: dict[str, Any], outcome: Outcome) -> Answer:
+    def write(self, scenario: str, prompt: str, meta: dict[str, Any], completion: Completion) -> Answer:
         if failed := self._failed.get(meta["asked"]):
             meta = meta | {"replaces": failed.popleft().id}
-        error = outcome.call.error
-        events: list[Event] = [Input(content=prompt), outcome.call]
+        error = completion.call.error
+        events: list[Event] = [Input(content=prompt), completion.call]
         if error is None:
-            events.append(Output(content="".join(e.content for e in outcome.said if type(e) is Output)))
+            events.append(Output(content="".join(e.content for e in completion.said if type(e) is Output)))
         end = RunEnd(status="error" if error else "ok", error=error)
         run_id = self._writer.start(scenario, meta, [*events, end])
         self._positions[run_id] = len(self._positions)

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from foible.record import stopping
+from foible.record import processes
 from tests.support.cli import FOIBLE
 from tests.support.provider import wait_until
 from tests.support.recording import lookup_agent
@@ -57,12 +57,12 @@ def test_sigterm_reaches_grandchildren_and_lets_them_tidy_up(serve, arguments):
 
 @pytest.mark.parametrize("proc", ["/proc", "no-proc"])
 def test_a_grandchild_that_will_not_quit_is_killed_and_a_bystander_is_not(monkeypatch, proc):
-    monkeypatch.setattr(stopping, "_SECONDS_TO_QUIT", 0.2)
-    monkeypatch.setattr(stopping, "_PROC", Path(proc))
+    monkeypatch.setattr(processes, "_SECONDS_TO_QUIT", 0.2)
+    monkeypatch.setattr(processes, "_PROC", Path(proc))
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         command = subprocess.Popen(nested("stubborn"))
         worker = started_worker()
-        stopping.stop_tree(command)
+        processes.stop_tree(command)
         wait_until(lambda: has_ended(worker))
         assert bystander.poll() is None
 
@@ -70,7 +70,7 @@ def test_a_grandchild_that_will_not_quit_is_killed_and_a_bystander_is_not(monkey
 def test_a_program_keeps_its_own_handlers():
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN), signal.getsignal(signal.SIGTERM)
     try:
-        with stopping.termination_as_interrupt():
+        with processes.termination_as_interrupt():
             assert signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
         assert signal.getsignal(signal.SIGTERM) == before[1]
     finally:

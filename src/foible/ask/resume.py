@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from foible.ask.counts import CallCounts
 from foible.ask.model import Model
-from foible.ask.tally import Tally
 from foible.errors import FoibleError
 from foible.files import require_writable
 from foible.trace.decode import decode_file
@@ -81,13 +81,13 @@ def open_stored(out: StrPath | None, wanted: dict[str, Any], *, resume: bool) ->
 
 
 @contextmanager
-def resumable(path: Path, tallies: Sequence[Tally]) -> Iterator[None]:
+def resumable(path: Path, counts: Sequence[CallCounts]) -> Iterator[None]:
     """Tell whoever is stopped halfway that nothing is lost."""
     hint = f"What was answered is kept in {path}: --resume goes on from there."
     try:
         yield
     except (FoibleError, KeyboardInterrupt) as error:
-        if any(tally.answered for tally in tallies):
+        if any(each.answered for each in counts):
             if isinstance(error, FoibleError):
                 error.args = (f"{error}\n{hint}",)
             else:

@@ -8,10 +8,10 @@ from foible.phrases import dollars
 from foible.trace.events import LlmCall
 
 
-class Budget:
+class Spend:
     def __init__(self, limit: float | None) -> None:
         self.limit = limit
-        self.spent: float | None = None
+        self.total: float | None = None
         """None until some call has a price."""
         self._dearest: dict[str, float] = {}
         self._unmetered: set[str] = set()
@@ -21,7 +21,7 @@ class Budget:
             if not (call.error or call.refused):
                 self._unmetered.add(model)
         else:
-            self.spent = (self.spent or 0) + cost
+            self.total = (self.total or 0) + cost
             self._dearest[model] = max(self._dearest.get(model, 0), cost)
 
     def add_stored(self, model: str, calls: Iterable[LlmCall]) -> None:
@@ -33,7 +33,7 @@ class Budget:
         """Each open call is taken to cost as much as the dearest so far. The first goes alone."""
         if self.limit is None:
             return True
-        left = self.limit - (self.spent or 0)
+        left = self.limit - (self.total or 0)
         if model not in self._dearest:
             return not in_flight and left > 0 and model not in self._unmetered
         return (in_flight + 1) * self._dearest[model] <= left + 1e-12
@@ -45,6 +45,6 @@ class Budget:
                 "Leave --max-cost out.",
             )
         return CostLimitReached(
-            f"stopped at {dollars(self.spent or 0)}: another call could pass --max-cost {self.limit:g}.",
+            f"stopped at {dollars(self.total or 0)}: another call could pass --max-cost {self.limit:g}.",
             "Raise the limit to go on.",
         )
