@@ -18,7 +18,7 @@ from foible.errors import FoibleError
 from foible.escaping import printable
 from foible.phrases import command_line
 from foible.render import terminal
-from foible.render.outcome import summary
+from foible.render.verdict_text import summary
 from foible.report import Report
 from foible.spelling import spelled_for
 from foible.workflows.checks._advice import advise_settings, as_settings

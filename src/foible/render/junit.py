@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from foible.escaping import printable
 from foible.phrases import one_line
 from foible.render.items import bucket_of, needs_samples, place, worst_first
-from foible.render.outcome import label, summary, verdict_word
+from foible.render.verdict_text import label, summary, verdict_word
 from foible.report import WHOLE_SUITE, Finding, Report
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -16,7 +16,7 @@ from foible.render.items import (
     split_step,
 )
 from foible.render.markdown_text import advice, cell, code, prose
-from foible.render.outcome import label, summary, tally, to_rerun, unenforced, verdict_word
+from foible.render.verdict_text import counts_in_words, label, summary, to_rerun, unenforced, verdict_word
 from foible.report import Finding, Report, Table
 
 COMMENT_LIMIT = 65_536
@@ -64,7 +64,12 @@ def _body(report: Report, most: int, level: str) -> Iterator[str]:
 
 def _checks(checks: list[Report], most: int, level: str) -> Iterator[str]:
     rows = [
-        [code(label(check), 80), prose(check.command), _verdict(check), "" if check.error else tally(check)]
+        [
+            code(label(check), 80),
+            prose(check.command),
+            _verdict(check),
+            "" if check.error else counts_in_words(check),
+        ]
         for check in checks
     ]
     yield _grid(["Check", "Kind", "Verdict", "Findings"], rows)

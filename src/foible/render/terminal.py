@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from foible.escaping import defuse_log_commands, printable
 from foible.phrases import counted, listed, one_line
 from foible.render.items import Bucket, Item, group, left_out, place, place_noun, places, split_step
-from foible.render.outcome import label, summary, tally, to_rerun, unenforced, verdict_word
+from foible.render.verdict_text import counts_in_words, label, summary, to_rerun, unenforced, verdict_word
 from foible.report import Example, Finding, Report, Table
 
 _MOST_IN_FULL: dict[Bucket, int] = {"broke": 20, "unconfirmed": 6, "changed": 5, "info": 0}
@@ -172,7 +172,9 @@ class _Page:
         names = [_inert(label(check), 40) for check in checks]
         for name, check in zip(names, checks, strict=True):
             word = self._paint(f"{verdict_word(check):<12}", _VERDICT_STYLES[check.verdict])
-            result = tally(check) + unenforced(check) if check.error is None else _inert(check.error, 80)
+            result = (
+                counts_in_words(check) + unenforced(check) if check.error is None else _inert(check.error, 80)
+            )
             yield f"  {name:<{max(map(len, names))}}  {word}  {result}"
 
     def _tag(self, bucket: Bucket) -> tuple[str, str]:

@@ -18,7 +18,7 @@ from foible.evidence.diff import DiffEvidence
 from foible.evidence.explore import ExploreEvidence
 from foible.evidence.parity import ParityEvidence
 from foible.phrases import counted, one_line
-from foible.render import items, outcome
+from foible.render import items, verdict_text
 from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.diff import DiffView
 from foible.render.html.explore import ExploreView
@@ -104,6 +104,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(items=items, outcome=outcome, counted=counted)
+    environment.globals.update(items=items, verdict_text=verdict_text, counted=counted)
     environment.filters.update(one_line=one_line, cut=cut)
     return environment

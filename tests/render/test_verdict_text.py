@@ -5,7 +5,7 @@ import pytest
 
 from foible.render import json as json_renderer
 from foible.render import markdown, terminal
-from foible.render.outcome import summary, to_rerun
+from foible.render.verdict_text import summary, to_rerun
 from tests.support.reports import finding, report_of, unconfirmed
 
 UNKNOWN_COST = unconfirmed("refund", kind="rule_violated", detail={"rule": "budget"})

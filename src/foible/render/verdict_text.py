@@ -1,4 +1,4 @@
-"""The verdict in words, the same in every format."""
+"""Puts the verdict into words, the same in every report format."""
 
 from collections import Counter
 
@@ -27,7 +27,7 @@ def counts(report: Report) -> dict[Bucket, int]:
     return {bucket: found[bucket] for bucket in BUCKETS if found[bucket]}
 
 
-def tally(report: Report) -> str:
+def counts_in_words(report: Report) -> str:
     return ", ".join(f"{count:,} {bucket}" for bucket, count in counts(report).items()) or "no findings"
 
 
@@ -46,7 +46,7 @@ def meaning(report: Report) -> str:
 def summary(report: Report) -> str:
     if report.verdict == "error" and not report.findings:
         return meaning(report)
-    return f"{tally(report).capitalize()}. {meaning(report)}"
+    return f"{counts_in_words(report).capitalize()}. {meaning(report)}"
 
 
 def to_rerun(report: Report, most: int) -> str:
@@ -100,10 +100,10 @@ def _meaning_of_exploring(report: Report) -> str:
 def _meaning_of_checks(report: Report) -> str:
     checks = report.checks or []
     total = counted(len(checks), "check" if report.command == "check" else place_noun(report.command))
-    outcomes = {"error": "gave no verdict", "fail": "failed", "inconclusive": "could not be decided"}
+    phrases = {"error": "gave no verdict", "fail": "failed", "inconclusive": "could not be decided"}
     sentences = []
-    for verdict, outcome in outcomes.items():
+    for verdict, phrase in phrases.items():
         names = [label(check) + unenforced(check) for check in checks if check.verdict == verdict]
         if names:
-            sentences.append(f"{len(names)} of {total} {outcome}: {listed(names, 5)}.")
+            sentences.append(f"{len(names)} of {total} {phrase}: {listed(names, 5)}.")
     return " ".join(sentences) or f"{total} passed at this sample size."
