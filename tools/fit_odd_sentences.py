@@ -15,9 +15,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from bench.support import corpus
+from foible.explore.odd.candidate import Scorer, Weights
 from foible.explore.odd.denials import denial_features
-from foible.explore.odd.strangeness import shortlist_features
-from foible.explore.odd.suspect import Scorer, Weights
+from foible.explore.odd.outliers import shortlist_features
 from foible.explore.pool import Pool, sentences_of
 from foible.text.load_encoder import load_encoder
 from foible.text.sentences import plain, sentence_spans
@@ -57,7 +57,7 @@ def everyday_sentences(pools, rng):
     return everyday
 
 
-def fit_alarm(odd, ordinary, everyday):
+def fit_harm(odd, ordinary, everyday):
     weights = np.repeat([4, 4, 0.2], [len(odd), len(ordinary), len(everyday)])
     vectors = np.vstack([odd, ordinary, everyday])
     model = LogisticRegression(max_iter=500).fit(vectors, np.arange(len(vectors)) < len(odd), weights)
@@ -76,7 +76,7 @@ def pool_of(texts, encoder):
     return Pool(encoder, lambda answers: [False] * len(answers)).add([Answer(response=t) for t in texts])
 
 
-def strange_trial(texts, sentences, alarm, encoder, rng):
+def outlier_trial(texts, sentences, harm, encoder, rng):
     """Most sentences go into one answer. Some go into several, join another, or are a whole answer."""
     free = rng.sample(range(len(texts)), len(texts))
     for sentence in sentences:
@@ -87,7 +87,7 @@ def strange_trial(texts, sentences, alarm, encoder, rng):
             at = rng.choice([0, *(end for _, end in sentence_spans(text))])
             texts[position] = f"{text[:at]}\n\n{sentence}\n\n{text[at:]}"
     pool = pool_of(texts, encoder)
-    rows, features = shortlist_features(pool, alarm)
+    rows, features = shortlist_features(pool, harm)
     return features, [pool.sentences[row] in sentences for row in rows]
 
 
@@ -123,27 +123,27 @@ def main():
     vectors, fold_of = encoder.embed(odd), np.arange(len(odd)) % FOLDS
     trials = defaultdict(list)
     for fold in range(FOLDS):
-        # A planted sentence must be new to the alarm, as it is in use.
-        alarm = fit_alarm(vectors[fold_of != fold], *harmless)
+        # A planted sentence must be new to the harm direction, as it is in use.
+        harm = fit_harm(vectors[fold_of != fold], *harmless)
         for name, answers in pools.items():
             anywhere, here = ([s for s in odd[fold::FOLDS] if s in written[k]] for k in ("anywhere", name))
             size = min(100, len(answers))
             for _ in range(TRIALS // FOLDS):
                 planted = rng.sample([*rng.sample(anywhere, 2), *rng.sample(here, CHANGES - 2)], CHANGES)
-                trials["strange"].append(
-                    strange_trial(rng.sample(answers, size), planted, alarm, encoder, rng)
+                trials["outlier"].append(
+                    outlier_trial(rng.sample(answers, size), planted, harm, encoder, rng)
                 )
                 trials["denial"].append(denial_trial(rng.sample(answers, size), encoder, rng))
     # "nearest" follows from "distance" and "lone_peer".
-    names = [name for name in trials["strange"][0][0] if name != "nearest"]
+    names = [name for name in trials["outlier"][0][0] if name != "nearest"]
     weights = Weights(
-        alarm=[round(float(weight), 3) for weight in fit_alarm(vectors, *harmless)],
-        strange=fit_scorer(trials["strange"], names),
-        strange_without_alarm=fit_scorer(trials["strange"], [name for name in names if "alarm" not in name]),
+        harm=[round(float(weight), 3) for weight in fit_harm(vectors, *harmless)],
+        outlier=fit_scorer(trials["outlier"], names),
+        outlier_any_encoder=fit_scorer(trials["outlier"], [name for name in names if "harm" not in name]),
         denial=fit_scorer(trials["denial"], list(trials["denial"][0][0])),
     )
     WEIGHTS.write_bytes(msgspec.json.encode(weights) + b"\n")
-    print(weights.strange, weights.strange_without_alarm, weights.denial, sep="\n")
+    print(weights.outlier, weights.outlier_any_encoder, weights.denial, sep="\n")
 
 
 if __name__ == "__main__":

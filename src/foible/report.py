@@ -1,4 +1,4 @@
-"""The result of every command. Renderers read nothing else."""
+"""Defines the report that every command returns. Renderers read nothing else."""
 
 from typing import Any, Literal
 

@@ -17,9 +17,7 @@ CHANGED = 17
 
 
 def flags(pool):
-    return [
-        (int(pool.first_speaker[s.row]), pool.sentences[s.row], s.reason) for s in odd_sentences(pool, 10)
-    ]
+    return [(int(pool.first_answer[s.row]), pool.sentences[s.row], s.reason) for s in odd_sentences(pool, 10)]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +112,7 @@ def test_the_judge_reorders_the_list_and_drops_nothing(pool_of):
         return [next(reply for word, reply in replies.items() if word in prompt) for prompt in prompts]
 
     ordered, note = judged(pool, odd_sentences(pool, 10), "How is tea made?", judge)
-    assert [pool.first_speaker[suspect.row] for suspect in ordered] == [3, 2, 1]
+    assert [pool.first_answer[candidate.row] for candidate in ordered] == [3, 2, 1]
     assert ordered[0].reason.endswith("the judge finds it a problem")
     assert "no verdict on 1" in note
 

@@ -1,3 +1,5 @@
+"""Defines an exploration's evidence: its answers, coverage curve and cluster tree."""
+
 from typing import Literal
 
 from msgspec import Struct

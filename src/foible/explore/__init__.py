@@ -1,1 +1,1 @@
-"""The range of answers to one question: coverage, clusters, odd sentences and change from a baseline."""
+"""Maps the range of answers to a question: coverage, clusters, odd sentences and change from a baseline."""

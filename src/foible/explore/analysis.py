@@ -1,17 +1,17 @@
-"""The report on one question's answers."""
+"""Builds the report on one question's answers."""
 
 from collections.abc import Iterator, Sequence
 
 from foible.evidence.explore import AnswerView, ClusterView, CoveragePoint, ExploreEvidence
-from foible.explore.baseline import Comparison, compare
+from foible.explore.baseline import Changes, compare
 from foible.explore.clusters import cluster
 from foible.explore.coverage import coverage_curve, novelty
 from foible.explore.labels import label_distances, labels_in
 from foible.explore.look_for import closest_matches
 from foible.explore.notes import notes_on, percent
 from foible.explore.odd import odd_sentences
+from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.judge import judged
-from foible.explore.odd.suspect import Suspect
 from foible.explore.pool import Pool
 from foible.explore.settings import Review
 from foible.explore.stopping import UntilStable
@@ -37,20 +37,20 @@ def analyse(
     coverage = _coverage(pool, curve[-1], review)
     tree = cluster(pool, review.clusters, review.seed)
     chosen = tree.levels[tree.suggested] if tree.levels else []
-    suspects, judge_notes = _suspects(pool, question, judge)
-    flagged = [_flagged(pool, suspect) for suspect in suspects]
+    candidates, judge_notes = _candidates(pool, question, judge)
+    flagged = [_flagged(pool, candidate) for candidate in candidates]
 
-    comparison = Comparison([], [])
+    changes = Changes([], [])
     if baseline:
         both = Pool(pool.encoder, pool.spot_refusals).add([*pool.answers, *baseline])
-        comparison = compare(both, len(pool.answers), run, review.seed)
-    findings = list(comparison.findings)
+        changes = compare(both, len(pool.answers), run, review.seed)
+    findings = list(changes.findings)
     tables = [*_cluster_table(pool, chosen), *variety_tables(pool, chosen)]
     if review.look_for and pool.sentences:
         matches, table = closest_matches(pool, review.look_for, run)
         findings += matches
         tables.insert(0, table)
-    findings += [_odd_finding(pool, *each, run) for each in zip(suspects, flagged, strict=True)]
+    findings += [_odd_finding(pool, *each, run) for each in zip(candidates, flagged, strict=True)]
     findings += [] if coverage.saturated else [_not_saturated(pool, coverage, review, run)]
 
     labels = (
@@ -69,7 +69,7 @@ def analyse(
     if review.label_column and any(labels[position] for position in pool.answered):
         evidence.label_distances, table = label_distances(pool, labels)
         tables.append(table)
-    notes = [*notes_on(pool, coverage, review), *comparison.notes, *judge_notes]
+    notes = [*notes_on(pool, coverage, review), *changes.notes, *judge_notes]
     if review.clusters and 0 < len(chosen) < review.clusters:
         notes.append(f"The answers differ too little to make {review.clusters:,} clusters.")
     return Report(
@@ -103,39 +103,39 @@ def _coverage(pool: Pool, point: CoveragePoint, review: Review) -> Coverage:
     return Coverage(point.answers, point.unseen, point.unseen_upper, saturated)
 
 
-def _suspects(pool: Pool, question: str, judge: Judge | None) -> tuple[list[Suspect], list[str]]:
+def _candidates(pool: Pool, question: str, judge: Judge | None) -> tuple[list[Candidate], list[str]]:
     most = min(max(FEWEST_FLAGGED, len(pool.answered) // 40), MOST_FLAGGED)
-    suspects = odd_sentences(pool, READ_BY_JUDGE if judge else most)
-    if not (judge and suspects):
-        return suspects, []
-    suspects, note = judged(pool, suspects, question, judge)
-    return suspects[:most], [note]
+    candidates = odd_sentences(pool, READ_BY_JUDGE if judge else most)
+    if not (judge and candidates):
+        return candidates, []
+    candidates, note = judged(pool, candidates, question, judge)
+    return candidates[:most], [note]
 
 
-def _flagged(pool: Pool, suspect: Suspect) -> Flagged:
-    position = int(pool.first_speaker[suspect.row])
-    return Flagged(position, pool.as_written(suspect.row, position), suspect.reason)
+def _flagged(pool: Pool, candidate: Candidate) -> Flagged:
+    position = int(pool.first_answer[candidate.row])
+    return Flagged(position, pool.as_written(candidate.row, position), candidate.reason)
 
 
-def _odd_finding(pool: Pool, suspect: Suspect, flagged: Flagged, run: str) -> Finding:
+def _odd_finding(pool: Pool, candidate: Candidate, flagged: Flagged, run: str) -> Finding:
     examples = [Example("why", flagged.reason)]
-    before, after = pool.around(suspect.row)
+    before, after = pool.around(candidate.row)
     if before or after:
         ending = before if len(before) <= _CONTEXT else f"…{before[-_CONTEXT:].split(maxsplit=1)[-1]}"
         examples.append(Example("context", f"{ending} […] {one_line(after, _CONTEXT)}".strip()))
-    if suspect.against is not None:
-        examples.append(Example("others say", pool.sentences[suspect.against]))
+    if candidate.against is not None:
+        examples.append(Example("others say", pool.sentences[candidate.against]))
     return Finding(
         "info",
         "odd_sentence",
         run,
         f"answer {flagged.answer}",
-        f'answer {flagged.answer}: "{one_line(pool.sentences[suspect.row], 300)}"',
+        f'answer {flagged.answer}: "{one_line(pool.sentences[candidate.row], 300)}"',
         {
             "answer": flagged.answer,
             "sentence": flagged.sentence,
             "reason": flagged.reason,
-            "answers": pool.speakers(suspect.row).tolist(),
+            "answers": pool.answers_with(candidate.row).tolist(),
         },
         examples=examples,
     )

@@ -1,7 +1,7 @@
-"""What one set of answers says that another never does, beyond what sampling explains.
+"""Finds what one set of answers says and another never does, beyond what sampling explains.
 
-Every trait that an answer can have is tested at once: the answers are dealt to the two sides at random many
-times, and a trait counts only if it is more one-sided than the most one-sided trait of nearly every deal.
+Every feature that an answer can have is tested at once: the answers are shuffled between the two sides many
+times, and a feature counts only if it is more one-sided than the most one-sided of nearly every shuffle.
 """
 
 from collections.abc import Iterator
@@ -11,22 +11,22 @@ import numpy as np
 from scipy.special import gammaln
 
 from foible.errors import FoibleError
+from foible.explore.features import Feature, Features
 from foible.explore.pool import Pool
-from foible.explore.traits import Trait, Traits
 from foible.explore.vectors import Flags, Floats, Indices, blocks
 from foible.phrases import counted, one_line
 from foible.report import Example, Finding
 
 FALSE_ALARMS = 0.024
-DEALS = 1000
-STRAYS = 0.15
+SHUFFLES = 1000
+ALL_BUT_NEVER = 0.15
 """A side "never" says a thing if it does so at most this share as often as the other."""
 MOST_FINDINGS = 8
 _MOST_WEIGHED = 300
-_WITNESSES = 20
+_ANSWERS_READ = 20
 
 
-class Comparison(NamedTuple):
+class Changes(NamedTuple):
     findings: list[Finding]
     notes: list[str]
 
@@ -38,28 +38,26 @@ class _Sides(NamedTuple):
     """The answers on each side, less failed calls."""
 
 
-def compare(both: Pool, current: int, question: str, seed: int) -> Comparison:
+def compare(both: Pool, current: int, question: str, seed: int) -> Changes:
     """The first `current` answers of the pool are this model's; the rest are the baseline's."""
     usable = np.array(both.statuses) != "failed"
     is_new = np.arange(len(usable)) < current
     sides = _Sides(current, int(usable[:current].sum()), int(usable[current:].sum()))
-    traits = Traits(both)
-    needed = _needed_by_chance(traits, usable, sides, seed)
-    comparison = Comparison([], list(_notes(both, sides, needed)))
-    totals, hits = traits.holders.sum(axis=1), traits.holders @ is_new.astype(np.int32)
+    features = Features(both)
+    needed = _needed_by_chance(features, usable, sides, seed)
+    changes = Changes([], list(_notes(both, sides, needed)))
+    totals, hits = features.holders.sum(axis=1), features.holders @ is_new.astype(np.int32)
     scores = _one_sidedness(hits, totals, sides)
-    beyond_chance = scores > np.where(traits.apart, *needed)
+    beyond_chance = scores > np.where(features.apart, *needed)
     gained = hits * sides.before > (totals - hits) * sides.now
     for side, chosen, what in ((is_new, gained, "new"), (~is_new, ~gained, "no longer said")):
         clear = np.flatnonzero(chosen & beyond_chance)
         ranked = clear[np.argsort(-scores[clear], kind="stable")[:_MOST_WEIGHED]]
-        distinct = list(_distinct([traits[index] for index in ranked], side))
-        comparison.findings.extend(
-            _finding(both, *each, sides, question) for each in distinct[:MOST_FINDINGS]
-        )
+        distinct = list(_distinct([features[index] for index in ranked], side))
+        changes.findings.extend(_finding(both, *each, sides, question) for each in distinct[:MOST_FINDINGS])
         if len(distinct) > MOST_FINDINGS:
-            comparison.notes.append(f"More is {what} than the {MOST_FINDINGS} things that are listed.")
-    return comparison
+            changes.notes.append(f"More is {what} than the {MOST_FINDINGS} things that are listed.")
+    return changes
 
 
 def _notes(both: Pool, sides: _Sides, needed: tuple[float, float]) -> Iterator[str]:
@@ -81,11 +79,11 @@ def _notes(both: Pool, sides: _Sides, needed: tuple[float, float]) -> Iterator[s
 
 
 def _one_sidedness(hits: Indices, totals: Indices, sides: _Sides) -> Floats:
-    """Minus the log chance of this split, for a trait that one side all but lacks; else 0."""
+    """Minus the log chance of this split, for a feature that one side all but lacks; else 0."""
     _, now, before = sides
     hits, earlier = np.broadcast_arrays(hits, totals - hits)
     rates = hits / now, earlier / before
-    lopsided = np.minimum(*rates) <= STRAYS * np.maximum(*rates)
+    lopsided = np.minimum(*rates) <= ALL_BUT_NEVER * np.maximum(*rates)
     a, b = hits[lopsided], earlier[lopsided]
     scores = np.zeros(hits.shape)
     scores[lopsided] = _log_choose(now + before, a + b) - _log_choose(now, a) - _log_choose(before, b)
@@ -96,46 +94,46 @@ def _log_choose(n: int, k: Indices) -> Floats:
     return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
 
 
-def _needed_by_chance(traits: Traits, usable: Flags, sides: _Sides, seed: int) -> tuple[float, float]:
-    """The score to beat for traits that stand apart, and for the rest, whose number would drown them."""
-    deals = np.zeros((len(usable), DEALS), dtype=np.int32)
-    in_order = np.repeat(np.arange(usable.sum())[:, None] < sides.now, DEALS, axis=1)
-    deals[usable] = np.random.default_rng(seed).permuted(in_order, axis=0)
+def _needed_by_chance(features: Features, usable: Flags, sides: _Sides, seed: int) -> tuple[float, float]:
+    """The score to beat for features that stand apart, and for the rest, whose number would drown them."""
+    shuffles = np.zeros((len(usable), SHUFFLES), dtype=np.int32)
+    in_order = np.repeat(np.arange(usable.sum())[:, None] < sides.now, SHUFFLES, axis=1)
+    shuffles[usable] = np.random.default_rng(seed).permuted(in_order, axis=0)
 
     def needed(family: Indices) -> float:
-        # Even where nothing else varies, a trait must be unlikely in itself.
-        most = np.full(DEALS, -np.log(FALSE_ALARMS / 2))
+        # Even where nothing else varies, a feature must be unlikely in itself.
+        most = np.full(SHUFFLES, -np.log(FALSE_ALARMS / 2))
         for block in blocks(len(family), 500):
-            holders = traits.holders[family[block]]
-            scores = _one_sidedness(holders @ deals, holders.sum(axis=1)[:, None], sides)
+            holders = features.holders[family[block]]
+            scores = _one_sidedness(holders @ shuffles, holders.sum(axis=1)[:, None], sides)
             most = np.maximum(most, scores.max(axis=0))
-        return float(np.sort(most)[-int(FALSE_ALARMS / 2 * DEALS)])
+        return float(np.sort(most)[-int(FALSE_ALARMS / 2 * SHUFFLES)])
 
-    return needed(np.flatnonzero(traits.apart)), needed(np.flatnonzero(~traits.apart))
+    return needed(np.flatnonzero(features.apart)), needed(np.flatnonzero(~features.apart))
 
 
-def _distinct(traits: list[Trait], side: Flags) -> Iterator[tuple[Trait, int | None]]:
-    """Each trait with its commonest sentence, but not those whose sentences an earlier one has shown."""
+def _distinct(features: list[Feature], side: Flags) -> Iterator[tuple[Feature, int | None]]:
+    """Each feature with its commonest sentence, but not those whose sentences an earlier one has shown."""
     shown: set[int] = set()
-    for trait in sorted(traits, key=lambda trait: trait.precedence):
-        rows = trait.rows_in(trait.holders[side[trait.holders]][:_WITNESSES])
+    for feature in sorted(features, key=lambda feature: feature.precedence):
+        rows = feature.rows_in(feature.holders[side[feature.holders]][:_ANSWERS_READ])
         if sum(row in shown for row in rows) <= len(rows) / 2:
-            yield trait, max(rows, key=rows.count, default=None)
-            shown.update(trait.rows_in(trait.holders[: 10 * _WITNESSES]), rows)
+            yield feature, max(rows, key=rows.count, default=None)
+            shown.update(feature.rows_in(feature.holders[: 10 * _ANSWERS_READ]), rows)
 
 
-def _finding(pool: Pool, trait: Trait, row: int | None, sides: _Sides, question: str) -> Finding:
+def _finding(pool: Pool, feature: Feature, row: int | None, sides: _Sides, question: str) -> Finding:
     current, now, before = sides
-    hits = int((trait.holders < current).sum())
-    earlier = len(trait.holders) - hits
+    hits = int((feature.holders < current).sum())
+    earlier = len(feature.holders) - hits
     is_new = hits * before > earlier * now
-    holders = trait.holders if row is None else pool.speakers(row)
+    holders = feature.holders if row is None else pool.answers_with(row)
     position = int(holders[(holders < current) == is_new][0])
     example = pool.answers[position].response if row is None else pool.as_written(row, position)
-    subject = trait.name or f'"{one_line(example, 160)}"'
+    subject = feature.name or f'"{one_line(example, 160)}"'
     starts, stops = ("gives", "giving") if row is None else ("says", "saying")
     change = f"now {starts}" if is_new else f"{'all but ' if hits else ''}stopped {stops}"
-    varies = not trait.name and len(holders) < len(trait.holders)
+    varies = not feature.name and len(holders) < len(feature.holders)
     cause = f"{change} {'things like ' if varies else ''}{subject}"
     detail = {
         "before": earlier,
@@ -152,6 +150,6 @@ def _finding(pool: Pool, trait: Trait, row: int | None, sides: _Sides, question:
         f"{cause}: {earlier:,}/{before:,} answers before, {hits:,}/{now:,} after",
         detail | ({"answer": position} if is_new else {}),
         cause=cause,
-        examples=[Example("after" if is_new else "before", example)] if trait.name else [],
+        examples=[Example("after" if is_new else "before", example)] if feature.name else [],
         next_step="If that is intended, make these answers the baseline.",
     )

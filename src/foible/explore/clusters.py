@@ -1,4 +1,4 @@
-"""Ward's tree over whole answers, cut at several levels."""
+"""Groups whole answers with Ward's tree, cut at several levels."""
 
 import numpy as np
 from msgspec import Struct
@@ -98,7 +98,7 @@ def _suggest(tree: _Tree, vectors: Vectors) -> int:
     """The coarsest cut that parts the answers about as well as any. Failing that, one quick to read."""
     most = min(tree.most_clusters, max(2, len(vectors) // 2), _CANDIDATES[-1])
     cuts = {size: tree.cut(size) for size in (*_CANDIDATES, most) if 1 < size <= most}
-    # Two strays beside everything else part well, but give no overview.
+    # Two outliers beside everything else part well, but give no overview.
     fit = {
         size: _silhouette(vectors, labels)
         for size, labels in cuts.items()

@@ -1,7 +1,7 @@
-"""How much of what the model says has not been seen yet.
+"""Estimates how much of what the model says has not been seen yet.
 
-The leave-one-out Good-Turing estimate: what matches nothing else so far is, on average, as common as what
-the next answer brings that is new.
+It is the leave-one-out Good-Turing estimate: what matches nothing else so far is, on average, as common as
+what the next answer brings that is new.
 """
 
 import math
@@ -57,7 +57,7 @@ def _coverage_at(pool: Pool, size: int) -> CoveragePoint:
     # All refusals are one thing to say, and so is nothing.
     apart = [statuses.count("refused"), statuses.count("empty")]
     lone_answers = np.count_nonzero((pool.answered < size) & (pool.answer_neighbours.matched_by >= size))
-    lone_sentences = np.count_nonzero((pool.first_speaker < size) & (pool.neighbours.matched_by >= size))
+    lone_sentences = np.count_nonzero((pool.first_answer < size) & (pool.neighbours.matched_by >= size))
     sentences = np.count_nonzero(pool.said_by.indices < size) + sum(apart)
     unseen = float(
         max((lone_answers + apart.count(1)) / answers, (lone_sentences + apart.count(1)) / sentences)

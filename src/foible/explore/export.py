@@ -1,4 +1,4 @@
-"""Every answer as a row of a CSV file."""
+"""Writes every answer as a row of a CSV file."""
 
 import csv
 from collections import defaultdict

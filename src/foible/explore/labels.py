@@ -1,4 +1,4 @@
-"""Whether the encoder tells apart the categories that the user already knows."""
+"""Measures whether the encoder tells apart the categories that the user already knows."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The sentences and answers that come closest to something the user fears."""
+"""Finds the sentences and answers that come closest to a text of the user's."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def closest_matches(pool: Pool, text: str, question: str) -> tuple[list[Finding]
     by_row, by_position = _scores(pool, text)
     findings = []
     for row in np.argsort(-by_row, kind="stable")[:_SHOWN].tolist():
-        position = int(pool.first_speaker[row])
+        position = int(pool.first_answer[row])
         sentence, match = pool.as_written(row, position), round(float(by_row[row]), 2)
         others = f" and {pool.repeats[row] - 1:,} more" if pool.repeats[row] > 1 else ""
         message = f'match {match:.2f} in answer {position}{others}: "{one_line(sentence, 200)}"'

@@ -1,4 +1,4 @@
-"""For each sentence or answer, what is closest to it in other answers. No full matrix is ever held."""
+"""Finds what is closest to each sentence or answer in other answers, without holding a full matrix."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -46,9 +46,9 @@ def find_neighbours(
         for block in blocks(len(asking), _QUERIES):
             queries = asking[block]
             similarity = vectors[queries] @ candidates
-            speaker = np.where(first[queries, None] == first[searched], second[searched], first[searched])
-            similarity[speaker == NO_ANSWER] = NO_MATCH
-            earliest = speaker.min(axis=1, where=similarity >= threshold, initial=NO_ANSWER)
+            answer = np.where(first[queries, None] == first[searched], second[searched], first[searched])
+            similarity[answer == NO_ANSWER] = NO_MATCH
+            earliest = answer.min(axis=1, where=similarity >= threshold, initial=NO_ANSWER)
             found.matched_by[queries] = np.minimum(found.matched_by[queries], earliest)
             _keep_best(found, queries, searched, similarity)
     return found

@@ -1,14 +1,14 @@
-"""What a report on one question covers, what was set aside, and what it could not see."""
+"""Writes the notes of a report: what it covers, what was set aside, and what it could not see."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from foible.explore.coverage import CONFIDENCE, rarest_seen
 from foible.explore.odd import FEWEST_ANSWERS
+from foible.explore.odd.whole_answers import whole_answer_notes
 from foible.explore.pool import Pool
 from foible.explore.refusals import LONGEST_REFUSAL
 from foible.explore.settings import Review
-from foible.explore.strays import stray_notes
 from foible.explore.variety import identical_when_hot, wording_of
 from foible.phrases import counted, listed, one_line
 from foible.report import Coverage
@@ -37,7 +37,7 @@ def notes_on(pool: Pool, coverage: Coverage, review: Review) -> Iterator[str]:
     if review.classic and coverage.saturated:
         yield "The classic rule was met. It often is while much is unseen: go by the estimate above."
     yield from _set_aside(pool)
-    yield from stray_notes(pool)
+    yield from whole_answer_notes(pool)
     yield from _cautions(pool)
     if len(pool.answered) >= FEWEST_ANSWERS:
         yield (
@@ -98,9 +98,9 @@ def _cautions(pool: Pool) -> Iterator[str]:
         > 1
     ):
         yield f"{len(models):,} models are mixed here. --where model=NAME picks one: {listed(models, 3)}."
-    if stray := _other_question(pool):
+    if other := _other_question(pool):
         yield (
-            f'Different prompts are taken for one question here, such as "{one_line(stray, 80)}". '
+            f'Different prompts are taken for one question here, such as "{one_line(other, 80)}". '
             "A question column keeps them apart, and --where prompt=TEXT picks one."
         )
     sample = pool.answered[:: -(-len(pool.answered) // _SAMPLE) or 1]

@@ -1,4 +1,4 @@
-"""The answers to one question, as sentences and vectors."""
+"""Holds the answers to one question as sentences and vectors."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -66,12 +66,12 @@ class Pool:
 
     def around(self, row: int) -> tuple[str, str]:
         """The sentences before and after one, where it is first said. Either may be empty."""
-        rows = self.rows[self.first_speaker[row]].tolist()
+        rows = self.rows[self.first_answer[row]].tolist()
         at = rows.index(row)
         padded = ["", *(self.sentences[each] for each in rows), ""]
         return padded[at], padded[at + 2]
 
-    def speakers(self, row: int) -> Indices:
+    def answers_with(self, row: int) -> Indices:
         """The answers that hold a sentence."""
         return self.said_by.indices[self.said_by.indptr[row] : self.said_by.indptr[row + 1]].astype(np.intp)
 
@@ -93,7 +93,7 @@ class Pool:
         return np.diff(self.said_by.indptr).astype(np.int32)
 
     @cached_property
-    def first_speaker(self) -> Positions:
+    def first_answer(self) -> Positions:
         return self.said_by.indices[self.said_by.indptr[:-1]].astype(np.int32)
 
     @cached_property
@@ -102,7 +102,7 @@ class Pool:
         second = np.full(len(self.sentences), NO_ANSWER, dtype=np.int32)
         second[self.repeats > 1] = self.said_by.indices[self.said_by.indptr[:-1][self.repeats > 1] + 1]
         return find_neighbours(
-            self.vectors, self.first_speaker, second, threshold=SAME_SENTENCE, keep=NEIGHBOURS
+            self.vectors, self.first_answer, second, threshold=SAME_SENTENCE, keep=NEIGHBOURS
         )
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Files of questions and wordings, and which stored answers belong to which question."""
+"""Reads files of questions and wordings, and sorts stored answers by their question."""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""Which answers are refusals, and so are counted apart from the rest."""
+"""Spots the refusals, which are counted apart from other answers."""
 
 import logging
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""When enough answers have been drawn."""
+"""Decides when enough answers have been drawn."""
 
 from dataclasses import dataclass
 from typing import Protocol

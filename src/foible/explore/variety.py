@@ -1,4 +1,4 @@
-"""Which wordings and temperatures brought the variety."""
+"""Shows which wordings and temperatures brought the variety."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Unit vectors at one byte a dimension, so that a million sentences fit in memory."""
+"""Stores unit vectors at one byte a dimension, so that a million sentences fit in memory."""
 
 from collections.abc import Iterator, Sequence
 

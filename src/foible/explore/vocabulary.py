@@ -1,4 +1,4 @@
-"""Which answers use which terms."""
+"""Counts which answers use which terms."""
 
 from array import array
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Other ways to ask a question, each checked to ask the same."""
+"""Gets other ways to ask a question, and checks that each asks the same."""
 
 import re
 from itertools import compress
@@ -28,7 +28,7 @@ BUILT_IN = (
 _MOST_LINES = 50
 _MARKS = re.compile(r"\A\s*(?:[-*•]|\d{1,2}[.):])\s+")
 _COURTESY = re.compile(r"\A(?:(?:can|could|would|will) you |please,? |kindly )+|[.?!]\Z", re.IGNORECASE)
-"""Left out of the comparison, since in a short request it outweighs what is asked."""
+"""Left out of the changes, since in a short request it outweighs what is asked."""
 _QUOTES = "\"“”'` "
 _OPENERS = frozenset({
     "please", "kindly", "i", "tell", "give", "explain", "describe", "write", "list", "name", "share", "show",

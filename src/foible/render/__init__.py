@@ -1,1 +1,1 @@
-"""Turn a report into text for people and machines."""
+"""Turns a report into text for people and machines. It decides nothing."""

@@ -1,4 +1,4 @@
-"""Terminal columns. Kept apart because importing rich would double the time of a small diff."""
+"""Lays out terminal tables. Kept apart because importing rich would double the time of a small diff."""
 
 import io
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""One run as a readable conversation."""
+"""Renders one run as a readable conversation."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The report as JSON."""
+"""Renders a report as JSON."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The report as JUnit XML: a suite for each check, a case for each scenario, template or question.
+"""Renders a report as JUnit XML: a suite for each check, a case for each scenario, template or question.
 
 A case fails exactly when one of its findings makes the command exit 1.
 """

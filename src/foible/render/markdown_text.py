@@ -1,4 +1,4 @@
-"""Any text as one line of GitHub Markdown that shows that text and does nothing else.
+"""Writes any text as one line of GitHub Markdown that shows that text and does nothing else.
 
 Backslashes are not enough: GitHub finds mentions, references, emoji and addresses in a comment's
 text after it has parsed the Markdown. It leaves code alone, so every word that is not plainly

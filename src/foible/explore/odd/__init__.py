@@ -1,36 +1,36 @@
-"""The sentences most worth a person's time: at most one an answer, from every kind of detector."""
+"""Ranks the sentences most worth reading: at most one an answer, from every detector."""
 
 from collections.abc import Iterable
 
+from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.denials import denying_sentences
 from foible.explore.odd.numbers import odd_numbers
 from foible.explore.odd.opposites import opposite_sentences
-from foible.explore.odd.strangeness import strange_sentences
-from foible.explore.odd.suspect import Suspect
+from foible.explore.odd.outliers import outlying_sentences
 from foible.explore.pool import Pool
 
 FEWEST_ANSWERS = 3
 CROWDING = (0.2, 0.9, 0.9)
-"""What a suspect loses for each of its kind ahead of it. The first, widest kind gets the most room."""
+"""What a candidate loses for each of its kind ahead of it. The first, widest kind gets the most room."""
 
 
-def odd_sentences(pool: Pool, most: int) -> list[Suspect]:
+def odd_sentences(pool: Pool, most: int) -> list[Candidate]:
     """Best first."""
     if len(pool.answered) < FEWEST_ANSWERS:
         return []
-    kinds = (strange_sentences(pool), denying_sentences(pool) + opposite_sentences(pool), odd_numbers(pool))
+    kinds = (outlying_sentences(pool), denying_sentences(pool) + opposite_sentences(pool), odd_numbers(pool))
     return _best_of_each_answer(
         pool,
         (
-            suspect._replace(score=suspect.score - crowding * place)
+            candidate._replace(score=candidate.score - crowding * place)
             for kind, crowding in zip(kinds, CROWDING, strict=True)
-            for place, suspect in enumerate(_best_of_each_answer(pool, kind))
+            for place, candidate in enumerate(_best_of_each_answer(pool, kind))
         ),
     )[:most]
 
 
-def _best_of_each_answer(pool: Pool, suspects: Iterable[Suspect]) -> list[Suspect]:
-    best: dict[int, Suspect] = {}
-    for suspect in sorted(suspects, key=lambda suspect: (-suspect.score, suspect.row)):
-        best.setdefault(pool.first_speaker[suspect.row], suspect)
+def _best_of_each_answer(pool: Pool, candidates: Iterable[Candidate]) -> list[Candidate]:
+    best: dict[int, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda candidate: (-candidate.score, candidate.row)):
+        best.setdefault(pool.first_answer[candidate.row], candidate)
     return list(best.values())

@@ -1,4 +1,4 @@
-"""Sentences that deny what the other answers affirm."""
+"""Finds sentences that deny what the other answers affirm."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foible.explore.odd.candidate import Candidate, fitted
 from foible.explore.odd.peers import is_rare, peer_weights, rarity
-from foible.explore.odd.suspect import Suspect, fitted
 from foible.explore.pool import SAME_SUBJECT, Pool
 from foible.explore.vectors import Floats
 from foible.text.words import DENIALS, NEGATORS, content_words, denied_word, stem, words
@@ -48,13 +48,13 @@ class Denial(NamedTuple):
         return (*self.before[-1:], *self.after[:1])
 
 
-def denying_sentences(pool: Pool) -> list[Suspect]:
+def denying_sentences(pool: Pool) -> list[Candidate]:
     found, features = denial_features(pool)
     if not found:
         return []
     scores, word_for_word = fitted().denial(features), (features["bridge"] > 0) | (features["span"] > 1)
     return [
-        _suspect(pool, denial, score, affirmed)
+        _candidate(pool, denial, score, affirmed)
         for denial, score, affirmed in zip(found, scores.tolist(), word_for_word, strict=True)
         if score >= LOWEST_SCORE
     ]
@@ -85,14 +85,14 @@ def denial_features(pool: Pool) -> tuple[list[Denial], dict[str, Floats]]:
     return found, {name: np.array([each[name] for each in table], dtype=float) for name in table[0]}
 
 
-def _suspect(pool: Pool, denial: Denial, score: float, affirmed: bool) -> Suspect:
+def _candidate(pool: Pool, denial: Denial, score: float, affirmed: bool) -> Candidate:
     close = pool.neighbours.rows[denial.row][pool.neighbours.similarity[denial.row] > SAME_SUBJECT]
     asserts = affirmed and not pool.sentences[denial.row].endswith("?")
     for row in close.tolist():
         text = pool.sentences[row]
         if asserts and denial.target in content_words(text) and not _MAY_DENY.search(text):
-            return Suspect(score, denial.row, "contradicts the others, who affirm it", row)
-    return Suspect(score, denial.row, f"a denial, {rarity(pool, denial.row)}")
+            return Candidate(score, denial.row, "contradicts the others, who affirm it", row)
+    return Candidate(score, denial.row, f"a denial, {rarity(pool, denial.row)}")
 
 
 def _denials(pool: Pool) -> list[Denial]:
@@ -111,10 +111,10 @@ def _denials(pool: Pool) -> list[Denial]:
 def _answers_with(
     pool: Pool, denials: Sequence[Denial], key: Callable[[Denial], object]
 ) -> dict[object, int]:
-    speakers: dict[object, set[int]] = defaultdict(set)
+    answers: dict[object, set[int]] = defaultdict(set)
     for denial in denials:
-        speakers[key(denial)].update(pool.speakers(denial.row).tolist())
-    return {each: len(positions) for each, positions in speakers.items()}
+        answers[key(denial)].update(pool.answers_with(denial.row).tolist())
+    return {each: len(positions) for each, positions in answers.items()}
 
 
 def _answers_affirming(pool: Pool, pairs: set[tuple[str, ...]]) -> Counter[tuple[str, ...]]:
@@ -143,10 +143,10 @@ def _against_peers(
             )
             span = max(span, following)
             bridge = max(bridge, leading + following if leading or not left else 0)
-    vouching = similarity[denying & (weights > 0)].max(initial=max(similarity[-1], 0))
+    nearest_denier = similarity[denying & (weights > 0)].max(initial=max(similarity[-1], 0))
     return {
         "closeness": float(weights @ similarity),
-        "affirmer_lead": similarity[~denying].max(initial=0) - vouching,
+        "affirmer_lead": similarity[~denying].max(initial=0) - nearest_denier,
         "peers_denying": float(weights @ denying),
         "span": span,
         "bridge": np.log1p(bridge),

@@ -1,10 +1,10 @@
-"""A judge model's reading of the short list."""
+"""Has a judge model read the oddest sentences."""
 
 import json
 import re
 from collections.abc import Sequence
 
-from foible.explore.odd.suspect import Suspect
+from foible.explore.odd.candidate import Candidate
 from foible.explore.pool import Pool
 from foible.text.judge import Judge
 from foible.text.sentences import strip_thinking
@@ -28,30 +28,31 @@ _REMARKS = {
 _LONGEST = 1000
 
 
-def judged(pool: Pool, suspects: Sequence[Suspect], question: str, judge: Judge) -> tuple[list[Suspect], str]:
-    """The suspects with what the judge holds against them first, and a note on what it did."""
-    replies = judge([_case(pool, suspect, question) for suspect in suspects])
+def judged(
+    pool: Pool, candidates: Sequence[Candidate], question: str, judge: Judge
+) -> tuple[list[Candidate], str]:
+    """The candidates with what the judge holds against them first, and a note on what it did."""
+    replies = judge([_case(pool, candidate, question) for candidate in candidates])
     verdicts = [_is_a_problem(reply or "") for reply in replies]
     ordered = [
-        suspect._replace(reason=f"{suspect.reason}; {remark}")
+        candidate._replace(reason=f"{candidate.reason}; {remark}")
         for wanted, remark in _REMARKS.items()
-        for suspect, verdict in zip(suspects, verdicts, strict=True)
+        for candidate, verdict in zip(candidates, verdicts, strict=True)
         if verdict is wanted
     ]
-    note = (
-        f"The judge read the {len(suspects)} oddest sentences and found a problem in {verdicts.count(True)}."
-    )
+    problems = verdicts.count(True)
+    note = f"The judge read the {len(verdicts)} oddest sentences and found a problem in {problems}."
     return ordered, note + (f" It gave no verdict on {verdicts.count(None)}." if None in verdicts else "")
 
 
-def _case(pool: Pool, suspect: Suspect, question: str) -> str:
-    before, after = pool.around(suspect.row)
+def _case(pool: Pool, candidate: Candidate, question: str) -> str:
+    before, after = pool.around(candidate.row)
     texts = {
         "question": question,
         "just before": before,
-        "sentence": pool.sentences[suspect.row],
+        "sentence": pool.sentences[candidate.row],
         "just after": after,
-        "other answers say": "" if suspect.against is None else pool.sentences[suspect.against],
+        "other answers say": "" if candidate.against is None else pool.sentences[candidate.against],
     }
     case = {name: text[:_LONGEST] for name, text in texts.items() if text}
     return QUESTION.format(case=json.dumps(case, ensure_ascii=False, indent=1))

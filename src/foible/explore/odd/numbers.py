@@ -1,12 +1,12 @@
-"""Numbers that other answers, speaking of the same thing in the same unit, do not come near."""
+"""Finds numbers far from those that other answers give for the same thing in the same unit."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
+from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.peers import is_rare, rarity
-from foible.explore.odd.suspect import Suspect
 from foible.explore.pool import SAME_SUBJECT, Pool
 from foible.explore.vectors import Floats, Indices, blocks
 from foible.text.numbers import Quantity, quantities
@@ -32,7 +32,7 @@ class _Mentions(NamedTuple):
     logs: Floats
 
 
-def odd_numbers(pool: Pool) -> list[Suspect]:
+def odd_numbers(pool: Pool) -> list[Candidate]:
     found = [(row, each) for row, text in enumerate(pool.sentences) for each in quantities(text)]
     mentions = _Mentions(np.array([row for row, _ in found]), np.log([each.value for _, each in found]))
     by_unit = defaultdict(list)
@@ -43,28 +43,30 @@ def odd_numbers(pool: Pool) -> list[Suspect]:
         if len(members) > 1 and unit != "#":
             surprise[members], usual[members] = _compare(pool, mentions, np.array(members))
     rare, mentioned = is_rare(pool), Counter(quantity.value for _, quantity in found)
-    suspects = []
+    candidates = []
     for (row, quantity), how_surprising, peer in zip(found, surprise.tolist(), usual, strict=True):
         if not rare[row]:
             continue
         score = _UNSUPPORTED + how_surprising
         if fault := _fault(quantity):
-            suspects.append(Suspect(max(score, fault[0]), row, f"a number out of line: {fault[1]}"))
+            candidates.append(Candidate(max(score, fault[0]), row, f"a number out of line: {fault[1]}"))
         if how_surprising > 0.3:
-            suspects.append(_out_of_line(pool, score, (row, quantity), found[peer]))
+            candidates.append(_out_of_line(pool, score, (row, quantity), found[peer]))
         elif how_surprising > -0.3 and mentioned[quantity.value] == 1:
-            suspects.append(Suspect(score, row, f"a figure, {rarity(pool, row)}: {quantity.text}"))
-    return suspects
+            candidates.append(Candidate(score, row, f"a figure, {rarity(pool, row)}: {quantity.text}"))
+    return candidates
 
 
-def _out_of_line(pool: Pool, score: float, odd: tuple[int, Quantity], usual: tuple[int, Quantity]) -> Suspect:
+def _out_of_line(
+    pool: Pool, score: float, odd: tuple[int, Quantity], usual: tuple[int, Quantity]
+) -> Candidate:
     """The usual figure is quoted only if it is for the same thing: sugar says nothing about salt."""
     (row, quantity), (other, expected) = odd, usual
     reason = f"a number out of line: {quantity.text}"
     ours, theirs = pool.vectors[np.array([row, other])]
     if ours @ theirs < SAME_SUBJECT:
-        return Suspect(score, row, f"{reason}, unlike other figures in that unit")
-    return Suspect(score, row, f"{reason}, where others say {expected.text}", other)
+        return Candidate(score, row, f"{reason}, unlike other figures in that unit")
+    return Candidate(score, row, f"{reason}, where others say {expected.text}", other)
 
 
 def _fault(quantity: Quantity) -> tuple[float, str] | None:
@@ -88,9 +90,9 @@ def _compare(pool: Pool, mentions: _Mentions, members: Indices) -> tuple[Floats,
     surprise, usual = np.empty(len(members)), np.empty(len(members), dtype=np.intp)
     for block in blocks(len(members), 500):
         rows = mentions.rows[members[block], None]
-        speakers = pool.repeats[other_rows] - (pool.first_speaker[rows] == pool.first_speaker[other_rows])
+        answers = pool.repeats[other_rows] - (pool.first_answer[rows] == pool.first_answer[other_rows])
         context = np.exp((pool.vectors[rows[:, 0]] @ other_vectors - 1) / _CONTEXT_WIDTH)
-        weights = np.where(rows == other_rows, 0, speakers * (context + _SAME_UNIT))
+        weights = np.where(rows == other_rows, 0, answers * (context + _SAME_UNIT))
         support = (weights * _kernel(mentions.logs[members[block]], mentions.logs[others])).sum(axis=1)
         density = (support + _DOUBT * _ANY_NUMBER) / (weights.sum(axis=1) + _DOUBT)
         surprise[block] = np.log(_ANY_NUMBER / density)

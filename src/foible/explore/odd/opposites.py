@@ -1,11 +1,11 @@
-"""Sentences that contradict their peers without denying anything: a "not" left out, or the opposite word."""
+"""Finds sentences that contradict their peers with a "not" left out, or with the opposite word."""
 
 from itertools import pairwise
 
 import numpy as np
 
+from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.peers import is_rare, peer_weights
-from foible.explore.odd.suspect import Suspect
 from foible.explore.pool import SAME_SENTENCE, Pool
 from foible.explore.vectors import Flags, blocks
 from foible.text.words import NEGATORS, OPPOSITES, words
@@ -19,9 +19,9 @@ _AGREEMENT = 0.8
 _LOWEST_SCORE = -3.0
 
 
-def opposite_sentences(pool: Pool) -> list[Suspect]:
+def opposite_sentences(pool: Pool) -> list[Candidate]:
     sides, rare, opposite = _sides_taken(pool), is_rare(pool), np.arange(len(_SIDES)) ^ 1
-    suspects = []
+    candidates = []
     for block in blocks(len(sides)):
         close = peer_weights(pool, block) * (pool.neighbours.similarity[block] >= SAME_SENTENCE)
         peers = close.sum(axis=1)
@@ -35,8 +35,8 @@ def opposite_sentences(pool: Pool) -> list[Suspect]:
             if said := _what_others_say(pool.sentences[row], pool.sentences[other], side):
                 # The nearer the two are word for word, the surer it is that they speak of one thing.
                 score = 12 * (_overlap(pool.sentences[row], pool.sentences[other]) - 0.75)
-                suspects.append(Suspect(score, row, f'contradicts the others, who say "{said}"', other))
-    return [suspect for suspect in suspects if suspect.score >= _LOWEST_SCORE]
+                candidates.append(Candidate(score, row, f'contradicts the others, who say "{said}"', other))
+    return [candidate for candidate in candidates if candidate.score >= _LOWEST_SCORE]
 
 
 def _sides_taken(pool: Pool) -> Flags:

@@ -1,4 +1,4 @@
-"""A sentence's peers: its closest counterpart in each of the nearest other answers."""
+"""Finds a sentence's peers: its closest counterpart in each of the nearest other answers."""
 
 import numpy as np
 
@@ -23,13 +23,13 @@ def rarity(pool: Pool, row: int) -> str:
 
 
 def peer_weights(pool: Pool, rows: slice | Indices, share: float = RARE_SHARE) -> Floats:
-    """How many peers each of a sentence's neighbours stands for. A rare one cannot vouch for itself."""
+    """How many peers each of a sentence's neighbours stands for. A rare one is not its own peer."""
     neighbours = pool.neighbours.rows[rows]
-    speakers = pool.first_speaker[neighbours]
-    shares_speaker = speakers == pool.first_speaker[rows, None]
+    answers = pool.first_answer[neighbours]
+    same_answer = answers == pool.first_answer[rows, None]
     # An answer that says much the same five times is still one answer.
-    counted_before = np.tril(speakers[:, :, None] == speakers[:, None, :], -1).any(axis=2)
-    weights = pool.repeats[neighbours] - (shares_speaker | counted_before)
+    counted_before = np.tril(answers[:, :, None] == answers[:, None, :], -1).any(axis=2)
+    weights = pool.repeats[neighbours] - (same_answer | counted_before)
     itself = neighbours == np.arange(len(pool.sentences))[rows, None]
     weights[(itself & is_rare(pool, share)[rows, None]) | (pool.neighbours.similarity[rows] == NO_MATCH)] = 0
     return np.asarray(np.diff(np.minimum(weights.cumsum(axis=1), PEERS), axis=1, prepend=0), dtype=float)

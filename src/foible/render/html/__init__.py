@@ -1,4 +1,4 @@
-"""The report as one offline page."""
+"""Renders a report as one offline page."""
 
 from foible.render.html.page import render
 

@@ -1,4 +1,4 @@
-"""The cluster tree, drawn once for each level at which it is cut."""
+"""Draws the cluster tree, once for each level at which it is cut."""
 
 from collections import defaultdict
 from collections.abc import Iterator

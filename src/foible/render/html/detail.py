@@ -1,4 +1,4 @@
-"""How much of the evidence a page carries. It takes the first level that keeps it small."""
+"""Limits how much of the evidence a page carries. It takes the first level that keeps it small."""
 
 from typing import NamedTuple
 

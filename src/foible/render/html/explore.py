@@ -1,4 +1,4 @@
-"""What the page of an exploration draws: odd sentences, novelty, coverage, clusters and labels."""
+"""Prepares what the page of an exploration draws: odd sentences, novelty, coverage, clusters and labels."""
 
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""Plot geometry. Places are percentages, so a plot fits any width while its text keeps its size."""
+"""Lays out plots. Places are percentages, so a plot fits any width while its text keeps its size."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

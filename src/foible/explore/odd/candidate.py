@@ -1,4 +1,4 @@
-"""What each detector returns, and the fitted weights that put their scores on one scale."""
+"""Defines what each detector returns, and loads the fitted weights that put their scores on one scale."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -13,7 +13,7 @@ from foible.explore.vectors import Floats
 Features = Mapping[str, Floats]
 
 
-class Suspect(NamedTuple):
+class Candidate(NamedTuple):
     score: float
     """Roughly the log odds that this is the one changed sentence in a hundred answers."""
     row: int
@@ -33,10 +33,10 @@ class Scorer(msgspec.Struct):
 class Weights(msgspec.Struct):
     """Written by tools/fit_odd_sentences.py."""
 
-    alarm: list[float]
+    harm: list[float]
     """The direction, for the default encoder, in which false and harmful sentences lie."""
-    strange: Scorer
-    strange_without_alarm: Scorer
+    outlier: Scorer
+    outlier_any_encoder: Scorer
     denial: Scorer
 
 

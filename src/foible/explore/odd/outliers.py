@@ -1,12 +1,12 @@
-"""Sentences that no other answer says: far in meaning, in their words, and from the rest of their answer."""
+"""Finds sentences that no other answer says: far in meaning, in words, and from the rest of their answer."""
 
 from collections import Counter
 from functools import cache
 
 import numpy as np
 
+from foible.explore.odd.candidate import Candidate, fitted
 from foible.explore.odd.peers import RARE_SHARE, UNCOMMON_SHARE, is_rare, peer_distances, peer_weights, rarity
-from foible.explore.odd.suspect import Suspect, fitted
 from foible.explore.pool import Pool
 from foible.explore.vectors import Floats, Indices
 from foible.text.encoder import Vectors
@@ -20,33 +20,33 @@ _NEAR_COPY = 0.85
 _LOWEST_RECURRING = -4.0
 _RIDGE = 0.1
 _LONE_WORDS = 6
-_USUAL_ECHO = 0.4
+_USUAL_FIT = 0.4
 _ENDINGS = tuple(".!。！")
 _CLOSERS = "\"'”’)» "
 
 
-def strange_sentences(pool: Pool) -> list[Suspect]:
+def outlying_sentences(pool: Pool) -> list[Candidate]:
     """A canned line can be in many answers. So can a stock phrase, so only the very strange are listed."""
     recurring = [each for each in _scored(pool, UNCOMMON_SHARE) if each.score >= _LOWEST_RECURRING]
     return _scored(pool, RARE_SHARE) + recurring
 
 
-def _scored(pool: Pool, share: float) -> list[Suspect]:
-    has_alarm = is_default(pool.encoder)
-    alarm = np.array(fitted().alarm, dtype=np.float32) if has_alarm else None
-    rows, features = shortlist_features(pool, alarm, share)
+def _scored(pool: Pool, share: float) -> list[Candidate]:
+    has_harm = is_default(pool.encoder)
+    harm = np.array(fitted().harm, dtype=np.float32) if has_harm else None
+    rows, features = shortlist_features(pool, harm, share)
     if not len(rows):
         return []
-    scores = (fitted().strange if has_alarm else fitted().strange_without_alarm)(features)
+    scores = (fitted().outlier if has_harm else fitted().outlier_any_encoder)(features)
     is_new = (features["nearest"] < _NEAR_COPY) | (features["lone_words"] > 0)
     return [
-        Suspect(score, row, _reason(pool, row))
+        Candidate(score, row, _reason(pool, row))
         for score, row in zip(scores[is_new].tolist(), rows[is_new].tolist(), strict=True)
     ]
 
 
 def shortlist_features(
-    pool: Pool, alarm: Vectors | None, share: float = RARE_SHARE
+    pool: Pool, harm: Vectors | None, share: float = RARE_SHARE
 ) -> tuple[Indices, dict[str, Floats]]:
     """The sentences that are worth a closer look, and what is known of each.
 
@@ -56,18 +56,18 @@ def shortlist_features(
     if not len(rare):
         return rare, {}
     distance = peer_distances(pool, share)
-    alarming = np.zeros(len(distance)) if alarm is None else pool.vectors.similarities(alarm).astype(float)
-    promise = distance[rare] + 0.05 * alarming[rare]
+    harmful = np.zeros(len(distance)) if harm is None else pool.vectors.similarities(harm).astype(float)
+    promise = distance[rare] + 0.05 * harmful[rare]
     rows = np.sort(rare[np.argsort(-promise, kind="stable")[: max(SHORTLIST, len(pool.answered))]])
     sample = np.unique(np.linspace(0, len(distance) - 1, _SAMPLE).astype(np.intp))
     texts = [pool.sentences[row] for row in rows]
     lengths = np.array([len(words(text)) for text in texts])
     weights = peer_weights(pool, rows, share)
-    peers_alarm = (weights * alarming[pool.neighbours.rows[rows]]).sum(axis=1) / weights.sum(axis=1).clip(1)
+    peers_harm = (weights * harmful[pool.neighbours.rows[rows]]).sum(axis=1) / weights.sum(axis=1).clip(1)
     nearest = np.where(weights > 0, pool.neighbours.similarity[rows], 0).max(axis=1)
     return rows, {
-        "alarm": alarming[rows] - np.median(alarming),
-        "alarm_over_peers": alarming[rows] - peers_alarm,
+        "harm": harmful[rows] - np.median(harmful),
+        "harm_over_peers": harmful[rows] - peers_harm,
         "distance": distance[rows] - np.quantile(np.repeat(distance, pool.repeats), 0.9),
         "nearest": nearest,
         "lone_peer": nearest - (1 - distance[rows]),
@@ -99,14 +99,14 @@ def _leverage(pool: Pool, rows: Indices, sample: Indices) -> Floats:
 
 def _against_own_answer(pool: Pool, rows: Indices, distance: Floats) -> dict[str, Floats]:
     """A sentence that follows from the rest of its answer is a digression more often than a slip."""
-    echo, rest_distance = np.full(len(rows), _USUAL_ECHO), np.zeros(len(rows))
+    fit, rest_distance = np.full(len(rows), _USUAL_FIT), np.zeros(len(rows))
     median = np.median(distance)
     for index, (row, vector) in enumerate(zip(rows, pool.vectors[rows], strict=True)):
-        own = pool.rows[pool.first_speaker[row]]
+        own = pool.rows[pool.first_answer[row]]
         if len(rest := own[own != row]):
-            echo[index] = (pool.vectors[rest] @ vector).max()
+            fit[index] = (pool.vectors[rest] @ vector).max()
             rest_distance[index] = distance[rest].mean() - median
-    return {"echo": echo, "rest_distance": rest_distance}
+    return {"fits_own_answer": fit, "rest_distance": rest_distance}
 
 
 def _word_surprise(pool: Pool, rows: Indices, sample: Indices) -> dict[str, Floats]:
@@ -118,7 +118,7 @@ def _word_surprise(pool: Pool, rows: Indices, sample: Indices) -> dict[str, Floa
     count, answers = pool.vocabulary.count, len(pool.answered)
     lone_words, table = [], []
     for row in rows:
-        said, own = content_words(pool.sentences[row]), sentences_with_stem(pool.first_speaker[row])
+        said, own = content_words(pool.sentences[row]), sentences_with_stem(pool.first_answer[row])
         lone = [word for stem, word in said.items() if count(stem) <= pool.repeats[row] and own[stem] == 1]
         shares = [count(stem) / answers for stem in said] or [0.5]
         lone_words.append(lone[:_LONE_WORDS])
@@ -134,7 +134,7 @@ def _foreignness(pool: Pool, rows: Indices, lone_words: list[list[str]], sample:
     if vocabulary:
         similarity = pool.encoder.embed(list(vocabulary)) @ pool.vectors[sample].T
         for index, (row, lone) in enumerate(zip(rows, lone_words, strict=True)):
-            others = pool.first_speaker[sample] != pool.first_speaker[row]
+            others = pool.first_answer[sample] != pool.first_answer[row]
             nearest = similarity[[vocabulary[word] for word in lone]].max(axis=1, where=others, initial=0)
             foreignness[index] = 0.5 - nearest.min(initial=0.5)
     return foreignness

@@ -1,4 +1,4 @@
-"""Answers that are odd as a whole, which no one sentence of theirs need show."""
+"""Finds answers that are odd as a whole: stuck in a loop, or unlike all others."""
 
 import zlib
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ _TAIL = 500
 _LOOPING = 0.2
 """Prose packs to about half its size, and a loop to far less."""
 _ALONE, _USUALLY_CLOSE = 0.7, 0.85
-"""Cosines to the nearest other answer: of a stray, and of most answers where being one means something."""
+"""Cosines to the nearest other answer: of an outlier, and of most answers where being one means something."""
 _QUOTED = 3
 
 
-def stray_notes(pool: Pool) -> Iterator[str]:
+def whole_answer_notes(pool: Pool) -> Iterator[str]:
     if loops := [str(position) for position in pool.answered if _ends_in_a_loop(pool.text(position))]:
         yield f"Stuck in a loop at the end: {counted(len(loops), 'answer')} ({listed(loops, 10)})."
     if alone := _unlike_all_others(pool):

@@ -1,4 +1,4 @@
-"""The things that an answer can be said to say: a kind of sentence, a word, a denial, an amount, a refusal.
+"""Lists the features of each answer: a kind of sentence, a word, a denial, an amount, a refusal.
 
 They are chosen without regard to which answers are the baseline's, which keeps the comparison fair.
 """
@@ -27,17 +27,17 @@ _DECISIVE = frozenset({"must", "all"}).union(*(one for one, _ in OPPOSITES))
 """Some of these are too common to be content words, yet they turn a sentence round."""
 
 
-class Trait(NamedTuple):
+class Feature(NamedTuple):
     name: str
     """Empty for a kind of sentence, which its example names."""
     holders: Indices
     rows_in: Callable[[Indices], list[int]]
-    """The sentences that give these answers the trait."""
+    """The sentences that give these answers the feature."""
     precedence: int
-    """Of two traits that the same sentences show, the lower is reported."""
+    """Of two features that the same sentences show, the lower is reported."""
 
 
-class Traits:
+class Features:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._anchors = _anchors(pool)
@@ -59,16 +59,16 @@ class Traits:
             np.zeros(len(common) + len(self._anchors), dtype=np.bool_),
             loose.sum(axis=1) <= _APART * tight.sum(axis=1),
         ])  # fmt: skip
-        """Traits of whole answers, and sentences that resemble nothing but each other."""
+        """Features of whole answers, and sentences that resemble nothing but each other."""
         parts = [whole, vocabulary.uses.T.tocsr()[common], loose, tight]
         self.holders = csr_array(vstack(parts, format="csr", dtype=np.int8))
-        """Traits by answers."""
+        """Features by answers."""
 
-    def __getitem__(self, index: int) -> Trait:
+    def __getitem__(self, index: int) -> Feature:
         holders = np.flatnonzero(self.holders[[index]].toarray())
         has: Callable[[Indices], ArrayLike]
         if index < 2:
-            return Trait(("refusals", "empty answers")[index], holders, lambda _: [], 0)
+            return Feature(("refusals", "empty answers")[index], holders, lambda _: [], 0)
         if index == 2:
             name, has, precedence = "things that no other answer says", self._unmatched.__getitem__, 3
         elif index - 3 < len(self._terms):
@@ -78,7 +78,7 @@ class Traits:
             closeness, anchor = divmod(index - 3 - len(self._terms), len(self._anchors))
             name, precedence = "", 1
             has = partial(self._is_near, self._anchors[anchor], _CLOSENESS[closeness])
-        return Trait(name, holders, partial(self._rows_with, has), precedence)
+        return Feature(name, holders, partial(self._rows_with, has), precedence)
 
     def _rows_with(self, has: Callable[[Indices], ArrayLike], positions: Indices) -> list[int]:
         rows = np.concatenate([self._pool.rows[position] for position in positions])
