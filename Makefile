@@ -7,7 +7,7 @@ demo: .venv/has-demo
 	@$(BIN)/python -m examples.demo
 
 test: .venv/has-test
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(PYTEST_ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import compileall
 import importlib.util
 import os
 from pathlib import Path
@@ -14,6 +15,25 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 PROVIDER_PREFIXES = ("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AZURE_", "AWS_")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        # Where Python is told to write no bytecode, every command would compile foible anew.
+        for package in ("src", "examples"):
+            compileall.compile_dir(config.rootpath / package, quiet=2)
+    if config.getoption("numprocesses", None):
+        # The workers fill the cores already, and idle numeric threads spin.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests that share PyTorch, or a browser, on one worker, so that each starts once."""
+    for item in items:
+        for marker in ("local_model", "browser"):
+            if item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.xdist_group(marker))
 
 
 def pytest_runtest_setup(item):
