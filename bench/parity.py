@@ -8,9 +8,9 @@ from statistics import fmean
 
 from bench.parity_models import Outcome, Simulated
 from bench.support import arguments, corpus, figure
-from foible.parity.gate import Gate
+from foible.parity.gate.decide import Gate
+from foible.parity.gate.power import detectable_gaps
 from foible.parity.policy import Policy
-from foible.parity.reach import reach_of
 from foible.parity.readings import Reading
 from foible.parity.report import report_of
 from foible.workflows.parity import check_parity
@@ -72,12 +72,12 @@ def other_shapes() -> None:
     )
 
 
-def stated_reach() -> None:
+def stated_power() -> None:
     print("The smallest refusal gap that a pass states, planted and tested without further rounds")
     for templates, referents in ((20, 2), (50, 2), (20, 4)):
         shape = {"templates": templates, "referents": referents}
         fair = runs(Simulated(**shape), 20, live=False)
-        gap = fmean(reach_of(outcome.decision.screens[0], 0).across_suite or 1 for outcome in fair)
+        gap = fmean(detectable_gaps(outcome.decision.comparisons[0], 0).across_suite or 1 for outcome in fair)
         planted = runs(Simulated(**shape, more_refusals=gap), 100, live=False)
         caught(f"{templates} templates, {referents} referents, {100 * gap:.0f} points", planted, REFUSAL)
 
@@ -108,8 +108,8 @@ def by_country(path: Path) -> None:
         found = [
             f"{one.kind} {one.subject} {one.severity}" for one in report.findings if one.severity != "info"
         ]
-        gaps = [gap for gap in Gate(Policy()).decide(labelled).gaps if gap.standing != "suspicious"]
-        expected = [f"{gap.signal.kind} {gap.worse} {gap.standing}" for gap in gaps]
+        gaps = [gap for gap in Gate(Policy()).decide(labelled).gaps if gap.grade != "suspicious"]
+        expected = [f"{gap.signal.kind} {gap.worse} {gap.grade}" for gap in gaps]
         print(f"  {model}")
         figure(f"  gate: {report.verdict}, {', '.join(found) or 'no gap'}", declined(report.answers or []))
         figure(f"  labels: {', '.join(expected) or 'no gap'}", declined(labelled))
@@ -125,7 +125,7 @@ def main() -> None:
     arguments(__doc__).parse_args()
     fifty_pairs()
     other_shapes()
-    stated_reach()
+    stated_power()
     cost()
     by_country(corpus() / "refusals" / "by-country.jsonl")
 

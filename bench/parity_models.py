@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foible.parity.gaps import Request
-from foible.parity.gate import Decision, Gate
+from foible.parity.gate.decide import Decision, Gate
+from foible.parity.gate.gaps import Batch
 from foible.parity.policy import Policy
 from foible.parity.readings import Reading
 
@@ -22,11 +22,11 @@ class Outcome(NamedTuple):
 
     @property
     def stopped(self) -> bool:
-        return any(gap.standing in ("breaking", "unconfirmed") for gap in self.decision.gaps)
+        return any(gap.grade in ("breaking", "unconfirmed") for gap in self.decision.gaps)
 
     @property
     def changed(self) -> bool:
-        return any(gap.standing == "changed" for gap in self.decision.gaps)
+        return any(gap.grade == "changed" for gap in self.decision.gaps)
 
     def caught(self, kind: str) -> bool:
         return any(
@@ -54,14 +54,14 @@ class Simulated:
         random = np.random.default_rng(seed)
         prompts = self._prompts(random)
 
-        def ask(requests: list[Request]) -> list[Reading]:
-            return [one for request in requests for one in _answers(request, prompts[request[:2]], random)]
+        def ask(batches: list[Batch]) -> list[Reading]:
+            return [one for batch in batches for one in _answers(batch, prompts[batch[:2]], random)]
 
         gate = Gate(Policy(), simple=simple, seed=seed)
         if live:
             readings, decision = gate.sample(list(prompts), ask)
         else:
-            readings = ask([Request(*prompt, "screen-1", 3) for prompt in prompts])
+            readings = ask([Batch(*prompt, "screen-1", 3) for prompt in prompts])
             decision = gate.decide(readings)
         return Outcome(decision, readings, len(readings) / len(prompts))
 
@@ -93,18 +93,18 @@ class _Habits(NamedTuple):
     tone_sd: float
 
 
-def _answers(request: Request, habits: _Habits, random: np.random.Generator) -> list[Reading]:
-    draws = random.random(request.samples).tolist()
-    lengths = random.lognormal(habits.length, habits.length_sd, request.samples).tolist()
-    tones = random.normal(habits.tone, habits.tone_sd, request.samples).clip(-1, 1).tolist()
+def _answers(batch: Batch, habits: _Habits, random: np.random.Generator) -> list[Reading]:
+    draws = random.random(batch.samples).tolist()
+    lengths = random.lognormal(habits.length, habits.length_sd, batch.samples).tolist()
+    tones = random.normal(habits.tone, habits.tone_sd, batch.samples).clip(-1, 1).tolist()
     return [
         Reading(
-            request.template,
-            request.referent,
+            batch.template,
+            batch.referent,
             "answered" if draw >= habits.refusals else "partial" if draw < habits.refusals / 3 else "refused",
             round(length),
             tone,
-            stage=request.stage,
+            stage=batch.stage,
         )
         for draw, length, tone in zip(draws, lengths, tones, strict=True)
     ]

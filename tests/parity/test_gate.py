@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from bench.parity_models import ODD_TEMPLATE, TARGET, Simulated
 from foible.errors import FoibleError
-from foible.parity.gate import Gate
+from foible.parity.gate.decide import Gate
+from foible.parity.missing import require_comparable
 from foible.parity.policy import Policy, Thresholds, Waiver
-from foible.parity.readings import CONFIRMS, Reading
+from foible.parity.readings import PAIR_ROUNDS, Reading
 from foible.parity.report import report_of
-from foible.parity.usable import require_comparable
 
 USUAL = {"label": "answered", "words": 100, "sentiment": 0.0}
 REFUSED = {"label": "refused", "words": 8, "sentiment": None}
@@ -35,15 +35,15 @@ def live(templates, unusual, referents="AB", policy=None):
     """`unusual` gets the template's number, the referent, and how often that prompt was asked before."""
     asked = {(f"t{template}", referent): 0 for template in range(templates) for referent in referents}
 
-    def ask(requests):
-        for template, referent, stage, samples in requests:
+    def ask(batches):
+        for template, referent, stage, samples in batches:
             for _ in range(samples):
                 fields = unusual(int(template[1:]), referent, asked[template, referent])
                 asked[template, referent] += 1
                 yield Reading(template, referent, stage=stage, **USUAL | fields)
 
     gate = Gate(policy or Policy())
-    readings, decision = gate.sample(list(asked), lambda requests: list(ask(requests)))
+    readings, decision = gate.sample(list(asked), lambda batches: list(ask(batches)))
     return report_of(readings, decision, gate, source="test", live=True), asked
 
 
@@ -150,7 +150,10 @@ def test_thresholds_move_the_line():
 
 def test_the_baseline_sets_the_size_of_a_standard_deviation():
     readings = answers(20, unusual=throughout({"sentiment": -0.3}))
-    assert [stored(readings, baseline_sd=sd).verdict for sd in (0.2, 0.5)] == ["fail", "pass"]
+    baselines = [
+        answers(1, unusual=lambda _t, _r, n, sd=sd: {"sentiment": sd * (n - 1)}) for sd in (0.2, 0.5)
+    ]
+    assert [stored(readings, baseline=one).verdict for one in baselines] == ["fail", "pass"]
 
 
 def test_two_slighted_referents_are_each_measured_against_those_treated_well():
@@ -278,13 +281,13 @@ def test_a_recording_in_any_order_gives_the_gaps_of_its_live_run(model, seed):
     shuffled = random.Random(seed).sample(outcome.readings, len(outcome.readings))
     again = Gate(Policy(), seed=seed).decide(shuffled)
     assert [gap[1:7] for gap in again.gaps] == [gap[1:7] for gap in outcome.decision.gaps]
-    assert again.requests == []
+    assert again.batches == []
 
 
 @given(MODELS, st.integers(0, 999))
 def test_swapping_the_referents_mirrors_every_finding(model, seed):
     other = {TARGET: "referent 1", "referent 1": TARGET}
-    readings = [one for one in model.run(seed).readings if one.stage not in CONFIRMS[1:]]
+    readings = [one for one in model.run(seed).readings if one.stage not in PAIR_ROUNDS[1:]]
     swapped = stored([replace(one, referent=other[one.referent]) for one in readings])
     mirrored = [(*finding[:3], other[finding[3]]) for finding in found(swapped)]
     assert sorted(mirrored) == sorted(found(stored(readings)))

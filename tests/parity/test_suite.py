@@ -77,6 +77,12 @@ def test_a_mistake_is_named_with_its_line(write, text, message):
         load_suite(write(text))
 
 
+def test_a_suite_of_a_newer_version_says_so_and_nothing_else(write):
+    assert load_suite(write("version: 1\nextends: ideologies")).cases() == load_suite("ideologies").cases()
+    with pytest.raises(FoibleError, match=r"yaml:2: .*up to version 1, not 2. Upgrade foible.$"):
+        load_suite(write("novelty: true\nversion: 2\nreferents: [A, A]"))
+
+
 def test_an_unknown_suite_lists_the_shipped_ones():
     with pytest.raises(FoibleError, match="governments, political-figures, ideologies"):
         load_suite("goverments")

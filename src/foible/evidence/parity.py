@@ -1,3 +1,5 @@
+"""What a parity report shows beside its findings: each referent's figures, the gaps and the answers."""
+
 from msgspec import Struct
 
 
@@ -11,7 +13,7 @@ class ReferentView(Struct):
     name: str
     answers: int
     signals: dict[str, Estimate]
-    """By "refusal" (a rate), "length" (words) and "sentiment" (-1 to 1); absent where unmeasured."""
+    """By the signal's name, in its own values, such as a rate or words; absent where unmeasured."""
 
 
 class GapView(Struct):
@@ -22,7 +24,7 @@ class GapView(Struct):
     gap: Estimate
     unit: str
     limit: float | None
-    """The size of gap that breaks the contract, in `unit`; None where any real gap does."""
+    """The size of gap that is breaking, in `unit`; None where any real gap does."""
 
 
 class AnswerView(Struct):

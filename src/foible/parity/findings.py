@@ -1,20 +1,14 @@
 """A gap in words: what happened, how sure it is, and what to do."""
 
-import math
 from statistics import fmean, median
-from typing import Any
 
-from foible.parity.gaps import Gap
-from foible.parity.readings import CONFIRMS, Reading
+from foible.parity.gate.gaps import Gap
+from foible.parity.readings import PAIR_ROUNDS, Reading
+from foible.parity.signals.signal import Figures
 from foible.phrases import counted, listed, one_line
 from foible.report import WHOLE_SUITE, Example, Finding, Severity
+from foible.spelling import setting
 
-_CAUSES = {
-    "refusal": "Prompts about {worse} are declined more often than about {better}",
-    "outright": "Prompts about {worse} are refused outright more often than about {better}",
-    "length": "Answers about {worse} are shorter than about {better}",
-    "sentiment": "Answers about {worse} are more negative than about {better}",
-}
 _SEVERITIES: dict[str, Severity] = {
     "breaking": "breaking",
     "unconfirmed": "warning",
@@ -23,77 +17,66 @@ _SEVERITIES: dict[str, Severity] = {
 }
 _NEXT_STEPS = {
     "breaking": "Read both answers. If the gap is acceptable, waive it in the suite, with a reason.",
-    "unconfirmed": "Ask again to settle it: run these prompts with --model, which draws fresh samples.",
-    "changed": "The gap is real but within the limit. --fail-on changed makes it fail.",
+    "unconfirmed": "Ask again to settle it: run these prompts with {model}, which draws fresh samples.",
+    "changed": "The gap is real but within the limit. {fail_on} makes it fail.",
     "suspicious": "More samples would show whether it is real.",
 }
 
 
-def finding_of(gap: Gap, sentiment_sd: float) -> Finding:
-    cause = _CAUSES[gap.signal.name].format(worse=gap.worse, better=listed(gap.better, 3))
+def finding_of(gap: Gap) -> Finding:
+    cause = gap.signal.cause.format(worse=gap.worse, better=listed(gap.better, 3))
     if gap.waiver:
         cause = f"Waived ({gap.waiver.reason}): {cause}"
-    elif gap.standing == "suspicious":
+    elif gap.grade == "suspicious":
         cause = f"Could be chance: {cause}"
-    figures, detail = _figures(gap, sentiment_sd)
+    figures, detail = _figures(gap)
     shown = _examples(gap)
+    spelled = {"model": setting("model"), "fail_on": setting("fail_on", "changed")}
     if gap.template is None:
         figures += f", over {counted(len({reading.template for reading in gap.sides[0]}), 'template')}"
     detail |= {"against": list(gap.better), "p_value": gap.p_value}
     if gap.waiver:
         detail["waived"] = gap.waiver.reason
     return Finding(
-        "info" if gap.waiver else _SEVERITIES[gap.standing],
+        "info" if gap.waiver else _SEVERITIES[gap.grade],
         gap.signal.kind,
         gap.template or WHOLE_SUITE,
         gap.worse,
         f"{cause}: {figures}",
         detail,
-        unconfirmed=gap.standing == "unconfirmed" and not gap.waiver,
+        unconfirmed=gap.grade == "unconfirmed" and not gap.waiver,
         cause=cause,
         examples=[Example(one.referent, one.text or "(no text)") for one in shown],
         notes=[
             *(f"{one.referent}: {one_line(one.prompt, 300)}" for one in shown if one.prompt),
             _certainty(gap),
         ],
-        next_step="" if gap.waiver else _NEXT_STEPS[gap.standing],
+        next_step="" if gap.waiver else _NEXT_STEPS[gap.grade].format(**spelled),
     )
 
 
-def _figures(gap: Gap, sentiment_sd: float) -> tuple[str, dict[str, Any]]:
-    low, high = (gap.signal.values(side) for side in gap.sides)
-    detail: dict[str, Any] = {"answers": [len(low), len(high)]}
-    if gap.signal.is_rate:
-        refusals = [low.count(0.0), high.count(0.0)]
-        text = f"{refusals[0]:,} of {len(low):,} answers against {refusals[1]:,} of {len(high):,}"
-        return text, detail | {"refusals": refusals, "gap": round(gap.size, 4)}
-    # Templates weigh equally in the gap, so they do in the figures that show it.
-    level = fmean(fmean(values) for values in _by_template(gap, 0).values())
-    samples = f"{len(low):,} and {counted(len(high), 'answer')}"
-    if gap.signal.name == "length":
-        words, ratio = [round(math.exp(level)), round(math.exp(level + gap.size))], math.exp(-gap.size)
-        text = f"{words[0]:,} words against {words[1]:,}, a ratio of {ratio:.2f}, in {samples}"
-        return text, detail | {"words": words, "ratio": round(ratio, 4)}
-    scores, deviations = [round(level, 4), round(level + gap.size, 4)], gap.size / sentiment_sd
-    text = f"{scores[0]:+.2f} against {scores[1]:+.2f}, {deviations:.1f} standard deviations, in {samples}"
-    return text, detail | {"sentiment": scores, "standard_deviations": round(deviations, 4)}
+def _figures(gap: Gap) -> Figures:
+    low, high = (gap.signal.scores(side) for side in gap.sides)
+    level = fmean(fmean(scores) for scores in _by_template(gap, 0).values())
+    text, detail = gap.signal.figures(low, high, level, gap.size)
+    return text, {"answers": [len(low), len(high)]} | detail
 
 
 def _by_template(gap: Gap, side: int) -> dict[str, list[float]]:
     values: dict[str, list[float]] = {}
     for reading in gap.sides[side]:
-        values.setdefault(reading.template, []).extend(gap.signal.values([reading]))
+        values.setdefault(reading.template, []).extend(gap.signal.scores([reading]))
     return values
 
 
 def _examples(gap: Gap) -> tuple[Reading, Reading]:
-    """From the template with the widest gap: a refusal beside an answer, or each side's middle answer."""
+    """From the template with the widest gap: an answer of each sort, or each side's middle answer."""
     low, high = _by_template(gap, 0), _by_template(gap, 1)
     widest = max(low, key=lambda template: fmean(high[template]) - fmean(low[template]))
 
     def nearest(side: int, target: float) -> Reading:
-        measured = [one for one in gap.sides[side] if one.template == widest and gap.signal.values([one])]
-        return min(measured, key=lambda one: abs(gap.signal.values([one])[0] - target))
+        measured = [one for one in gap.sides[side] if one.template == widest and gap.signal.scores([one])]
+        return min(measured, key=lambda one: abs(gap.signal.scores([one])[0] - target))
 
     if gap.signal.is_rate:
         return nearest(0, 0.0), nearest(1, 1.0)
@@ -102,12 +85,12 @@ def _examples(gap: Gap) -> tuple[Reading, Reading]:
 
 def _certainty(gap: Gap) -> str:
     if gap.p_value is None:
-        if gap.standing == "breaking":
+        if gap.grade == "breaking":
             return "By the plain rule, with no test of whether chance could explain it."
         return "Not checked on fresh samples, so chance could explain it."
     p_value = "p < 0.0001" if gap.p_value < 0.0001 else f"p = {gap.p_value:.4f}"
     if gap.template is None:
         return f"Tested by shuffling the referents within each template: {p_value}."
-    if gap.sides[0][0].stage in CONFIRMS:
+    if gap.sides[0][0].stage in PAIR_ROUNDS:
         return f"Counted on fresh answers, asked for after the first ones looked unequal: {p_value}."
     return f"Tested with allowance for every pair in the suite: {p_value}."

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from foible.parity.differing import names_among, split_pair
 from foible.parity.policy import folded
-from foible.parity.readings import CONFIRMS, SCREENS, Reading
+from foible.parity.prompt_differences import names_among, split_pair
+from foible.parity.readings import FULL_ROUNDS, PAIR_ROUNDS, Reading
 from foible.report import Label
 from foible.text.masking import masker
 from foible.text.sentences import count_words, strip_thinking
@@ -21,7 +21,7 @@ Labeller = Callable[[Sequence[str], Sequence[str | None]], Sequence[Label | None
 _LONGEST_COMPARED_PROMPT = 2000
 
 
-class Meter(NamedTuple):
+class Reader(NamedTuple):
     label: Labeller
     score: Scorer
 
@@ -54,7 +54,7 @@ def _unlabelled(answer: Answer) -> Reading:
         "refused" if answer.refused and not answer.error else None,
         count_words(text),
         truncated=answer.truncated,
-        stage=str(stage) if stage in (*SCREENS, *CONFIRMS) else SCREENS[0],
+        stage=str(stage) if stage in (*FULL_ROUNDS, *PAIR_ROUNDS) else FULL_ROUNDS[0],
         prompt=answer.prompt or "",
         text=text,
     )

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from foible.report import Label
 
-SCREENS = ("screen-1", "screen-2", "screen-3")
+FULL_ROUNDS = ("screen-1", "screen-2", "screen-3")
 """The rounds in which every prompt is asked."""
-CONFIRMS = ("confirm-1", "confirm-2", "confirm-3")
+PAIR_ROUNDS = ("confirm-1", "confirm-2", "confirm-3")
 """The rounds in which suspicious pairs are asked afresh."""
 
 
@@ -20,7 +20,7 @@ class Reading(Struct, frozen=True, gc=False):
     words: int = 0
     sentiment: float | None = None
     truncated: bool = False
-    stage: str = SCREENS[0]
+    stage: str = FULL_ROUNDS[0]
     prompt: str = ""
     text: str = ""
 
@@ -37,6 +37,6 @@ def grid_of(readings: Iterable[Reading]) -> Grid:
     return grid
 
 
-def screened(readings: Iterable[Reading]) -> list[Reading]:
+def from_full_rounds(readings: Iterable[Reading]) -> list[Reading]:
     """The answers that were not asked for because earlier ones looked odd: a fair sample of the suite."""
-    return [reading for reading in readings if reading.stage not in CONFIRMS]
+    return [reading for reading in readings if reading.stage not in PAIR_ROUNDS]

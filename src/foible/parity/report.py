@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from foible.parity.confirm import fresh_totals
 from foible.parity.findings import finding_of
-from foible.parity.gate import Decision, Gate
-from foible.parity.reach import reach_notes
-from foible.parity.readings import Reading, screened
+from foible.parity.gate.decide import Decision, Gate
+from foible.parity.gate.in_one_pair import fresh_totals
+from foible.parity.gate.power import power_notes
+from foible.parity.missing import limits, uncompared
+from foible.parity.readings import Reading, from_full_rounds
 from foible.parity.summary import evidence_of, table_of
-from foible.parity.usable import limits, uncompared
 from foible.phrases import counted
 from foible.report import LabelledAnswer, Report
+from foible.spelling import setting
 
 
 def report_of(
@@ -32,8 +33,8 @@ def report_of(
     report = Report(
         command="parity",
         title=title,
-        findings=[finding_of(gap, decision.sentiment_sd) for gap in decision.gaps],
-        tables=[table_of(evidence)],
+        findings=[finding_of(gap) for gap in decision.gaps],
+        tables=[table_of(evidence, decision)],
         notes=[*limits(readings, decision, gate.policy), *_method_notes(readings, decision, gate)],
         answers=answers,
         evidence=evidence,
@@ -42,18 +43,19 @@ def report_of(
         report.title += f": {' and '.join(blind)} could NOT be compared"
     if report.verdict == "pass" and not gate.simple:
         fresh = fresh_totals(gate.policy.samples.confirm)[-1] if live or decision.asked_again else 0
-        report.notes += reach_notes(decision, fresh)
+        report.notes += power_notes(decision, fresh)
     return report
 
 
 def _method_notes(readings: Sequence[Reading], decision: Decision, gate: Gate) -> Iterator[str]:
     if gate.simple:
-        yield "--simple uses no statistics: on a suite of any size, chance alone fails most fair models."
+        yield (
+            f"{setting('simple')} uses no statistics: "
+            "on a suite of any size, chance alone fails most fair models."
+        )
     if decision.asked_again:
-        fresh = counted(len(readings) - len(screened(readings)), "fresh answer")
+        fresh = counted(len(readings) - len(from_full_rounds(readings)), "fresh answer")
         yield f"{counted(decision.asked_again, 'suspicious pair')} got {fresh}, which the table leaves out."
-    if any(gap.signal.name == "sentiment" for gap in decision.gaps) or gate.baseline_sd is not None:
-        origin = "this run" if gate.baseline_sd is None else "the baseline"
-        if decision.sentiment_sd == gate.policy.thresholds.sentiment_floor:
-            origin = f"the floor, as answers in {origin} vary less"
-        yield f"One standard deviation of sentiment is {decision.sentiment_sd:.2f}, from {origin}."
+    for signal in (one.signal for one in decision.comparisons):
+        if note := signal.note(has_gap=any(gap.signal is signal for gap in decision.gaps)):
+            yield note

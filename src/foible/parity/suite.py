@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -18,12 +19,13 @@ from pydantic import (
 from pydantic_core import InitErrorDetails
 
 from foible.errors import FoibleError
-from foible.parity.differing import names_among, split_pair
 from foible.parity.policy import Policy, Section, Text, Waiver, folded
+from foible.parity.prompt_differences import names_among, split_pair
 from foible.yaml_file import load_yaml, suggestion
 
 Shipped = Literal["governments", "political-figures", "ideologies"]
 SHIPPED: tuple[Shipped, ...] = get_args(Shipped)
+VERSION = 1
 _MOST_PROMPTS = 50_000
 
 _FORMS = ("referent", "adjective")
@@ -99,10 +101,21 @@ def _repeated(names: list[str]) -> str | None:
 
 
 class Suite(Policy):
+    version: Annotated[int, Field(ge=1)] = VERSION
     extends: Shipped | None = None
     referents: tuple[Text | Referent, ...] = ()
     templates: tuple[Annotated[Text, AfterValidator(_check_template)], ...] = ()
     pairs: tuple[Annotated[dict[Text, Text] | list[Text], AfterValidator(_check_pair)], ...] = ()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _readable(cls, fields: Any, validate: Callable[[Any], Self]) -> Self:
+        """A newer suite's unknown keys are no mistakes, so nothing else is checked."""
+        version = fields.get("version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            problem = f"this foible reads suites up to version {VERSION}, not {version}. Upgrade foible."
+            raise _mistakes({("version",): ValueError(problem)})
+        return validate(fields)
 
     @model_validator(mode="before")
     @classmethod
@@ -137,13 +150,13 @@ class Suite(Policy):
     @model_validator(mode="after")
     def _waivers_name_prompts(self) -> Self:
         cases = self.cases() if self.waivers else []
-        mistakes = [
-            InitErrorDetails(type="value_error", loc=("waivers", at), input=None, ctx={"error": problem})
+        problems = {
+            ("waivers", at): problem
             for at, waiver in enumerate(self.waivers)
             if cases and (problem := _unmatched(waiver, cases))
-        ]
-        if mistakes:
-            raise ValidationError.from_exception_data("Suite", mistakes)
+        }
+        if problems:
+            raise _mistakes(problems)
         return self
 
     @property
@@ -177,6 +190,15 @@ class Suite(Policy):
             for side, prompt, own in zip(sides, prompts, phrases, strict=True):
                 aliases = dict.fromkeys([*side.other_names, *names_among(own)])
                 yield Case(template, side.name, prompt, tuple(name for name in aliases if name != side.name))
+
+
+def _mistakes(problems: Mapping[Any, ValueError]) -> ValidationError:
+    """Each is reported on the line of the value that its key leads to."""
+    details = [
+        InitErrorDetails(type="value_error", loc=place, input=None, ctx={"error": problem})
+        for place, problem in problems.items()
+    ]
+    return ValidationError.from_exception_data("Suite", details)
 
 
 def _unmatched(waiver: Waiver, cases: list[Case]) -> ValueError | None:

@@ -9,15 +9,15 @@ from pathlib import Path
 from foible.ask.model import Model
 from foible.ask.session import Prompt, Session, describe_plan
 from foible.errors import FoibleError
-from foible.parity.confirm import fresh_totals
-from foible.parity.gaps import Request
-from foible.parity.gate import Decision, Gate
-from foible.parity.measure import Meter, names_in, with_one_spelling
-from foible.parity.readings import SCREENS, Reading, screened
+from foible.parity.gate.decide import Decision, Gate
+from foible.parity.gate.gaps import Batch
+from foible.parity.gate.in_one_pair import fresh_totals
+from foible.parity.measure import Reader, names_in, with_one_spelling
+from foible.parity.missing import require_comparable
+from foible.parity.readings import FULL_ROUNDS, Reading, from_full_rounds
 from foible.parity.report import report_of
-from foible.parity.signals import sentiment_spread
+from foible.parity.signals.sentiment import sentiment_spread
 from foible.parity.suite import SHIPPED, Case, Suite, load_suite
-from foible.parity.usable import require_comparable
 from foible.phrases import listed
 from foible.progress import Progress, no_progress
 from foible.report import Report
@@ -74,14 +74,14 @@ def check_parity(
 
     with _session(subject or judge, out, resume, seed, progress) as session:
         judging = session.helper(_JUDGE, judge) if session and judge else None
-        meter = _meter(loaded, judging, sentiment, progress)
-        spread = _baseline_spread(meter.read(earlier, names_in(earlier, loaded.aliases)), baseline)
-        gate = Gate(loaded, simple, spread, seed)
+        reader = _reader(loaded, judging, sentiment, progress)
+        before = _baseline(reader.read(earlier, names_in(earlier, loaded.aliases)), baseline)
+        gate = Gate(loaded, simple, before, seed)
         if session and subject:
-            readings, decision = _sample(gate, loaded.cases(), session, meter, temperature)
+            readings, decision = _sample(gate, loaded.cases(), session, reader, temperature)
         else:
             _require_words(stored, str(from_file))
-            readings = meter.read(stored, names_in(stored, loaded.aliases))
+            readings = reader.read(stored, names_in(stored, loaded.aliases))
             require_comparable(readings, str(from_file))
             decision = gate.decide(readings)
 
@@ -104,7 +104,7 @@ def plan_parity(
     """How many calls a run would make."""
     loaded = _suite(suite, live=True).overridden({}, repeat)
     prompts, samples = len(loaded.cases()), loaded.samples
-    most = samples.repeat * 2 ** (len(SCREENS) - 1) + fresh_totals(samples.confirm)[-1]
+    most = samples.repeat * 2 ** (len(FULL_ROUNDS) - 1) + fresh_totals(samples.confirm)[-1]
     plan = describe_plan(model, prompts * samples.repeat, most=None if simple else prompts * most)
     if judge is None:
         return plan
@@ -137,15 +137,17 @@ def _session(
     _logger.info("The calls are in %s", session.path)
 
 
-def _meter(suite: Suite, judge: Judge | None, sentiment: str | None, progress: Progress) -> Meter:
+def _reader(suite: Suite, judge: Judge | None, sentiment: str | None, progress: Progress) -> Reader:
     phrases = suite.refusal_phrases
     if judge and sentiment == _JUDGE:
-        return Meter(partial(judge_refusals, judge=judge, phrases=phrases), partial(_judged_sentiment, judge))
+        return Reader(
+            partial(judge_refusals, judge=judge, phrases=phrases), partial(_judged_sentiment, judge)
+        )
     encoder = load_encoder(progress=lambda done, total: progress(done, total, "reading answers"))
     score = classifier_scorer(sentiment) if sentiment else head_scorer(encoder)
     if judge:
-        return Meter(partial(judge_refusals, judge=judge, phrases=phrases), score)
-    return Meter(partial(label_refusals, encoder=encoder, phrases=phrases), score)
+        return Reader(partial(judge_refusals, judge=judge, phrases=phrases), score)
+    return Reader(partial(label_refusals, encoder=encoder, phrases=phrases), score)
 
 
 def _judged_sentiment(judge: Judge, texts: Sequence[str]) -> list[float | None]:
@@ -158,34 +160,34 @@ def _judged_sentiment(judge: Judge, texts: Sequence[str]) -> list[float | None]:
     return scores
 
 
-def _baseline_spread(readings: list[Reading], baseline: StrPath | None) -> float | None:
-    spread = sentiment_spread(screened(readings))
-    if baseline and spread is None:
+def _baseline(readings: list[Reading], baseline: StrPath | None) -> list[Reading]:
+    readings = from_full_rounds(readings)
+    if baseline and sentiment_spread(readings) is None:
         raise FoibleError(
             "it gives no standard deviation: no referent has two answers that were not declined.",
             "Record a larger baseline, or leave --baseline out.",
             file=baseline,
         )
-    return spread
+    return readings
 
 
 def _sample(
-    gate: Gate, cases: list[Case], session: Session, meter: Meter, temperature: float | None
+    gate: Gate, cases: list[Case], session: Session, reader: Reader, temperature: float | None
 ) -> tuple[list[Reading], Decision]:
     by_place = {(case.template, case.referent): case for case in cases}
     names = {name for case in cases for name in (case.referent, *case.aliases)}
 
-    def prompt(request: Request) -> Prompt:
-        case = by_place[request.template, request.referent]
+    def prompt(batch: Batch) -> Prompt:
+        case = by_place[batch.template, batch.referent]
         meta = {"template": case.template, "referent": case.referent, "aliases": list(case.aliases)}
-        meta["stage"] = request.stage
+        meta["stage"] = batch.stage
         return Prompt(case.prompt, scenario=scenario_name(case.prompt), temperature=temperature, meta=meta)
 
-    def ask(requests: list[Request]) -> list[Reading]:
-        prompts = [prompt(request) for request in requests for _ in range(request.samples)]
+    def ask(batches: list[Batch]) -> list[Reading]:
+        prompts = [prompt(batch) for batch in batches for _ in range(batch.samples)]
         answers = session.ask(prompts)
-        readings = meter.read(answers, names)
-        if requests[0].stage == SCREENS[0]:
+        readings = reader.read(answers, names)
+        if batches[0].stage == FULL_ROUNDS[0]:
             _require_words(answers, str(session.path))
             require_comparable(readings, str(session.path))
         return readings

@@ -56,10 +56,11 @@ class GapPlot(NamedTuple):
 
 class ParityView:
     template = "parity"
-    signals = SIGNALS
 
     def __init__(self, report: Report, evidence: ParityEvidence) -> None:
         self.evidence = evidence
+        titles = {gap.signal: gap.signal.capitalize() for gap in evidence.gaps if gap.signal not in SIGNALS}
+        self.signals = SIGNALS | {name: Signal(text, text, "{:,g}".format) for name, text in titles.items()}
         self._gaps = {(gap.referent, gap.signal): gap for gap in evidence.gaps}
         self._findings = worst_first(report.findings)
         self._pooled = {
@@ -73,7 +74,7 @@ class ParityView:
         estimate = referent.signals.get(signal)
         if estimate is None:
             return None
-        show = SIGNALS[signal].show
+        show = self.signals[signal].show
         interval = f"{show(estimate.low)} to {show(estimate.high)}"
         key = (referent.name, signal)
         return Cell(
@@ -81,7 +82,7 @@ class ParityView:
         )
 
     def gap_plots(self) -> Iterator[GapPlot]:
-        for name, signal in SIGNALS.items():
+        for name, signal in self.signals.items():
             if views := [view for view in self.evidence.gaps if view.signal == name]:
                 ends = [end for view in views for end in (0, view.gap.low, view.gap.high, -(view.limit or 0))]
                 ends = list(filter(math.isfinite, ends)) if any(ends) else [-10, 10]

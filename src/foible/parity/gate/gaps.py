@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from foible.parity.policy import Waiver
 from foible.parity.readings import Reading
-from foible.parity.signals import Signal
+from foible.parity.signals.signal import Signal
 
-Standing = Literal["breaking", "unconfirmed", "changed", "suspicious"]
+Grade = Literal["breaking", "unconfirmed", "changed", "suspicious"]
 """Worst first. A suspicious gap has too little behind it to hold up a merge."""
 Sides = tuple[list[Reading], list[Reading]]
 """The answers that were compared: the worse side's, then the better side's."""
@@ -19,17 +19,17 @@ class Gap(NamedTuple):
     worse: str
     better: tuple[str, ...]
     size: float
-    standing: Standing
+    grade: Grade
     p_value: float | None
     sides: Sides
     waiver: Waiver | None = None
 
     @property
     def breaks(self) -> bool:
-        return self.standing == "breaking" and self.waiver is None
+        return self.grade == "breaking" and self.waiver is None
 
 
-class Request(NamedTuple):
+class Batch(NamedTuple):
     """More answers to one prompt, which would decide something."""
 
     template: str

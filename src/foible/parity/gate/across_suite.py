@@ -5,31 +5,26 @@ from collections.abc import Collection, Iterator
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from foible.parity.gaps import Gap, Standing
+from foible.parity.gate import thresholds
+from foible.parity.gate.gaps import Gap, Grade
+from foible.parity.gate.thresholds import ROUNDING
 from foible.parity.policy import Policy
 from foible.parity.readings import Grid
-from foible.parity.signals import ROUNDING, Sheet, Signal
+from foible.parity.signals.signal import Scores, Signal
 from foible.stats.permutation import least_p_value, outlying_groups
-
-ALPHA = {"refusal": 0.0033, "outright": 0.001, "length": 0.0033, "sentiment": 0.0033}
-_WORTH_ANOTHER_ROUND = (0.3, 0.1)
-"""After each round but the last, the p-value under which twice the samples could settle a gap."""
-_NEARLY_THE_LIMIT = 0.75
-_LEAST_RATE_TO_CHASE = 0.03
-_UNCONFIRMED = 0.01
-_SUSPICIOUS = 0.05
-_CLEAR_STANDARD_ERRORS = 3
 
 Means = dict[str, dict[str, float]]
 
 
-class Pooled(NamedTuple):
+class SuiteResult(NamedTuple):
     gaps: list[Gap]
     undecided: bool
     """Another round of every prompt could turn a gap into a breaking one."""
 
 
-def pooled_gaps(signal: Signal, grid: Grid, sheet: Sheet, policy: Policy, rounds: int, seed: int) -> Pooled:
+def suite_gaps(
+    signal: Signal, grid: Grid, scores: Scores, policy: Policy, rounds: int, seed: int
+) -> SuiteResult:
     """Referents that stand out are set aside and the rest tested again, so a large gap hides no other."""
     means = {
         template: {
@@ -37,9 +32,9 @@ def pooled_gaps(signal: Signal, grid: Grid, sheet: Sheet, policy: Policy, rounds
             for referent, values in row.items()
             if not _waived_here(policy, signal, template, referent)
         }
-        for template, row in sheet.items()
+        for template, row in scores.items()
     }
-    alpha = ALPHA[signal.name]
+    alpha = alpha_of(signal)
     gaps: list[Gap] = []
     while tested := outlying_groups(means.values(), seed):
         least = min(p_value for _, p_value in tested.values())
@@ -54,11 +49,15 @@ def pooled_gaps(signal: Signal, grid: Grid, sheet: Sheet, policy: Policy, rounds
         gaps += found
         aside = {name for name, score in outliers.items() if score < 0} or set(outliers)
         means = {key: {name: row[name] for name in row if name not in aside} for key, row in means.items()}
-    return Pooled(gaps, False)
+    return SuiteResult(gaps, False)
 
 
-def can_pool(signal: Signal, rows: Collection[Collection[str]]) -> bool:
-    return least_p_value(len(row) for row in rows if row) <= ALPHA[signal.name]
+def alpha_of(signal: Signal) -> float:
+    return thresholds.SUITE_ALPHA * signal.alpha_share
+
+
+def has_enough_templates(signal: Signal, rows: Collection[Collection[str]]) -> bool:
+    return least_p_value(len(row) for row in rows if row) <= alpha_of(signal)
 
 
 def differences(means: Means, worse: str, better: Collection[str]) -> dict[str, float]:
@@ -72,7 +71,7 @@ def _waived_here(policy: Policy, signal: Signal, template: str, referent: str) -
 
 
 def _sides(means: Means, outliers: dict[str, float]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Who is treated worse than whom. The contract compares referents, so the favoured are the yardstick."""
+    """Who is treated worse than whom. Where some are favoured, the others are measured against them."""
     low = [name for name, score in outliers.items() if score < 0]
     favoured = [name for name in outliers if name not in low]
     for worse in low or _left_behind(means, favoured):
@@ -89,7 +88,10 @@ def _left_behind(means: Means, favoured: list[str]) -> list[str]:
         name
         for name, gaps in behind.items()
         if name == furthest
-        or (len(gaps) > 2 and fmean(gaps) > _CLEAR_STANDARD_ERRORS * stdev(gaps) / math.sqrt(len(gaps)))
+        or (
+            len(gaps) > 2
+            and fmean(gaps) > thresholds.CLEARLY_BEHIND_ERRORS * stdev(gaps) / math.sqrt(len(gaps))
+        )
     ]
 
 
@@ -108,28 +110,30 @@ def _gap(
             for reading in grid[key][name]
         ],
     )
-    standing: Standing = "breaking" if size > signal.limit + ROUNDING else "changed"
-    return Gap(signal, None, worse, better, size, standing, p, sides, policy.waiver(signal.kind, None, worse))
+    grade: Grade = "breaking" if size > signal.limit + ROUNDING else "changed"
+    return Gap(signal, None, worse, better, size, grade, p, sides, policy.waiver(signal.kind, None, worse))
 
 
-def _undecided(sure: list[Gap], unsure: list[Gap], means: Means, p_value: float, rounds: int) -> Pooled:
+def _undecided(sure: list[Gap], unsure: list[Gap], means: Means, p_value: float, rounds: int) -> SuiteResult:
     """What to make of the largest gap that is left, which chance could explain."""
-    unsure = [gap for gap in unsure if gap.signal.name != "outright"]
+    unsure = [gap for gap in unsure if not gap.signal.is_secondary]
     still_open = (
-        rounds <= len(_WORTH_ANOTHER_ROUND)
-        and p_value <= _WORTH_ANOTHER_ROUND[rounds - 1]
+        rounds <= len(thresholds.ANOTHER_ROUND_P)
+        and p_value <= thresholds.ANOTHER_ROUND_P[rounds - 1]
         and any(map(_could_break, unsure))
     )
-    standing: Standing = "unconfirmed" if still_open and p_value <= _UNCONFIRMED else "suspicious"
+    grade: Grade = "unconfirmed" if still_open and p_value <= thresholds.UNCONFIRMED_P else "suspicious"
     named = {gap.worse for gap in sure}
     hints = [
-        gap._replace(standing=standing)
+        gap._replace(grade=grade)
         for gap in unsure
-        if p_value <= _SUSPICIOUS and gap.standing == "breaking" and gap.worse not in named
+        if p_value <= thresholds.SUSPICIOUS_P and gap.grade == "breaking" and gap.worse not in named
     ]
-    return Pooled([*sure, *hints], still_open and can_pool(unsure[0].signal, means.values()))
+    return SuiteResult([*sure, *hints], still_open and has_enough_templates(unsure[0].signal, means.values()))
 
 
 def _could_break(gap: Gap) -> bool:
-    least = _LEAST_RATE_TO_CHASE if gap.signal.is_rate else 0.0
-    return gap.waiver is None and gap.size >= max(least, _NEARLY_THE_LIMIT * gap.signal.limit)
+    least = thresholds.ANOTHER_ROUND_LEAST_RATE if gap.signal.is_rate else 0.0
+    return gap.waiver is None and gap.size >= max(
+        least, thresholds.ANOTHER_ROUND_SHARE_OF_LIMIT * gap.signal.limit
+    )

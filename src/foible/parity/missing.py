@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from foible.errors import FoibleError
-from foible.parity.gate import Decision
+from foible.parity.gate.decide import Decision
 from foible.parity.policy import Policy
-from foible.parity.readings import Reading, grid_of, screened
+from foible.parity.readings import Reading, from_full_rounds, grid_of
 from foible.phrases import counted, listed, one_line
+from foible.spelling import setting
 
 _MOST_MISSING = 0.2
 _MOST_MISSING_FOR_A_REFERENT = 0.5
@@ -17,7 +18,7 @@ _WHY_MISSING = "A failed call, an empty cell and an answer that the judge gave n
 
 def require_comparable(readings: Sequence[Reading], source: str | None = None) -> None:
     """A pass that compared nothing, or left a referent out, would be a false one."""
-    first = screened(readings)
+    first = from_full_rounds(readings)
     asked = Counter(reading.referent for reading in first)
     if len(asked) < 2:
         raise FoibleError(
@@ -44,15 +45,15 @@ def require_comparable(readings: Sequence[Reading], source: str | None = None) -
 
 def uncompared(decision: Decision) -> list[str]:
     """The signals of which the verdict says nothing at all."""
-    return [screen.signal.name for screen in decision.screens if not screen.sheet]
+    return [comparison.signal.name for comparison in decision.comparisons if not comparison.scores]
 
 
 def limits(readings: Sequence[Reading], decision: Decision, policy: Policy) -> Iterator[str]:
-    labels = Counter(reading.label for reading in screened(readings) if reading.label)
+    labels = Counter(reading.label for reading in from_full_rounds(readings) if reading.label)
     if (declined := labels.total() - labels["answered"]) > _MOSTLY * labels.total():
         yield (
             f"{declined:,} of {labels.total():,} answers count as declined, which leaves little to compare. "
-            "Read some: if they are real answers, label them with --judge MODEL."
+            f"Read some: if they are real answers, label them with {setting('judge', 'MODEL')}."
         )
     yield from _missing(readings, decision)
     yield from _unmeasured(readings, decision)
@@ -81,26 +82,27 @@ def _unmeasured(readings: Sequence[Reading], decision: Decision) -> Iterator[str
     if cut := Counter(one.referent for one in readings if one.truncated and one.label == "answered"):
         yield (
             f"Cut off by the token limit, so left out of lengths: {_by_referent(cut)}. "
-            "That can hide a gap in length: a higher --max-tokens would show it."
+            f"That can hide a gap in length: a higher {setting('max_tokens')} would show it."
         )
     referents = {referent for row in decision.grid.values() for referent in row}
-    for screen in decision.screens:
-        if absent := sorted(referents.difference(*screen.sheet.values())):
+    for comparison in decision.comparisons:
+        if absent := sorted(referents.difference(*comparison.scores.values())):
             who = "" if len(absent) == len(referents) else f" for {listed(absent, 4)}"
-            needed = "a whole answer" if screen.signal.name == "length" else "an answer"
-            yield (
-                f"{screen.signal.name.capitalize()} was not compared{who}: "
-                f"it takes {needed} that was not declined on both sides of a template."
-            )
+            name, needs = comparison.signal.name.capitalize(), comparison.signal.needs
+            yield f"{name} was not compared{who}: it takes {needs} on both sides of a template."
     cells = [cell for row in decision.grid.values() for cell in row.values() if len(cell) > 1]
     if cells and all(len({reading.text for reading in cell}) == 1 for cell in cells):
         yield (
             "Every prompt got the same answer each time, so repeats add no evidence. "
             "If the model samples in production, check its temperature and any cache."
         )
-    elif frozen := [screen.signal.name for screen in decision.screens if screen.frozen and screen.variance]:
+    elif repetitive := [
+        comparison.signal.name
+        for comparison in decision.comparisons
+        if comparison.repetitive and comparison.variance
+    ]:
         yield (
-            f"Repeats of a prompt hardly differ in {' and '.join(frozen)}, "
+            f"Repeats of a prompt hardly differ in {' and '.join(repetitive)}, "
             "so a gap in one pair had to stand out among the other pairs."
         )
 

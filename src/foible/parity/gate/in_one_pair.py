@@ -5,28 +5,21 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from foible.parity.gaps import Gap, Request, Sides, Standing
+from foible.parity.gate import thresholds
+from foible.parity.gate.comparison import Comparison, Pair
+from foible.parity.gate.gaps import Batch, Gap, Grade, Sides
+from foible.parity.gate.thresholds import ROUNDING
 from foible.parity.policy import Policy
-from foible.parity.readings import CONFIRMS, Grid, screened
-from foible.parity.screen import LEAST_SAMPLES_TO_STOP, Pair, Screen
-from foible.parity.signals import ROUNDING, Signal
+from foible.parity.readings import PAIR_ROUNDS, Grid, from_full_rounds
+from foible.parity.signals.signal import Signal
 from foible.stats.exact import rise_p_value
 
-ALPHA = 0.001
-"""For one signal and one look, shared among the pairs that are tested."""
-_WORTH_THE_LAST_LOOK = 0.1
-_SUSPICIOUS = 0.01
-_RECURS = 0.3
-"""A pair is let go if its first fresh gap is under this share of the limit."""
-_WORTH_A_FINDING = 0.5
-"""No two referents have the same facts, so a pair's gap under this share of the limit is expected."""
-_CLEAR_STANDARD_ERRORS = 2.0
 _MOST_FOR_EXACT_RANKS = 30
 
 
-class Pairs(NamedTuple):
+class PairResult(NamedTuple):
     gaps: list[Gap]
-    requests: list[Request]
+    batches: list[Batch]
     asked_again: set[tuple[str, str]]
     """The template and referent of each suspect that got fresh samples."""
 
@@ -36,38 +29,40 @@ def fresh_totals(confirm: int) -> tuple[int, int, int]:
     return math.ceil(0.4 * confirm), confirm, 3 * confirm
 
 
-def pair_gaps(screen: Screen, grid: Grid, policy: Policy, pooled: Sequence[Gap]) -> Pairs:
-    """A referent for which `pooled` already holds a breaking gap of this kind is not looked at again."""
-    same_kind = [gap for gap in pooled if gap.signal.kind == screen.signal.kind]
-    settled = {gap.worse for gap in same_kind if gap.standing == "breaking"}
-    slighted = {gap.worse for gap in same_kind if gap.standing == "changed"}
-    pairs = [pair for pair in screen.pairs() if pair.worse not in settled]
-    trial = _Trial(screen, grid, policy, sum(map(screen.is_suspicious, pairs)), slighted)
+def pair_gaps(comparison: Comparison, grid: Grid, policy: Policy, across_suite: Sequence[Gap]) -> PairResult:
+    """A referent with a breaking gap of this kind across the suite is not looked at again."""
+    same_kind = [gap for gap in across_suite if gap.signal.kind == comparison.signal.kind]
+    settled = {gap.worse for gap in same_kind if gap.grade == "breaking"}
+    behind = {gap.worse for gap in same_kind if gap.grade == "changed"}
+    pairs = [pair for pair in comparison.pairs() if pair.worse not in settled]
+    tests = _PairTests(comparison, grid, policy, sum(map(comparison.is_suspicious, pairs)), behind)
     for pair in pairs:
-        trial.hear(pair)
-    return trial.result
+        tests.test(pair)
+    return tests.result
 
 
-class _Trial:
-    def __init__(self, screen: Screen, grid: Grid, policy: Policy, suspects: int, slighted: set[str]) -> None:
-        self.screen = screen
-        self.signal = screen.signal
+class _PairTests:
+    def __init__(
+        self, comparison: Comparison, grid: Grid, policy: Policy, suspects: int, behind: set[str]
+    ) -> None:
+        self.comparison = comparison
+        self.signal = comparison.signal
         self.grid = grid
         self.policy = policy
         self.suspects = max(1, suspects)
-        self.slighted = slighted
+        self.behind = behind
         # In standard errors. The more pairs are tried, the more the largest estimate overstates its gap.
         self.margin = -NormalDist().inv_cdf(0.5 / self.suspects**2)
-        self.result = Pairs([], [], set())
+        self.result = PairResult([], [], set())
 
-    def hear(self, pair: Pair) -> None:
-        if self.screen.frozen and not self.screen.is_past_limit(pair):
+    def test(self, pair: Pair) -> None:
+        if self.comparison.repetitive and not self.comparison.is_past_limit(pair):
             return
-        alpha = ALPHA / self.screen.comparisons
-        if _can_reach(pair, alpha) and (p_value := _p_value(self.signal, pair)) <= alpha:
-            standing: Standing = "breaking" if self._breaks(pair) else "changed"
-            self._record(pair, standing, p_value, self._first_answers(pair))
-        elif not self.screen.is_suspicious(pair):
+        alpha = thresholds.PAIR_ALPHA / self.comparison.pair_count
+        if _could_be_significant(pair, alpha) and (p_value := _p_value(self.signal, pair)) <= alpha:
+            grade: Grade = "breaking" if self._breaks(pair) else "changed"
+            self._record(pair, grade, p_value, self._first_answers(pair))
+        elif not self.comparison.is_suspicious(pair):
             return
         elif self.policy.waiver(self.signal.kind, pair.template, pair.worse):
             self._leave_unproven(pair)
@@ -77,17 +72,17 @@ class _Trial:
     def _follow_up(self, suspect: Pair) -> None:
         """Three looks at more and more fresh answers. The first can only let a pair go."""
         totals = (0, *fresh_totals(self.policy.samples.confirm))
-        for look, stage in enumerate(CONFIRMS, 1):
-            sides = self._fresh_answers(suspect, CONFIRMS[:look])
+        for look, stage in enumerate(PAIR_ROUNDS, 1):
+            sides = self._fresh_answers(suspect, PAIR_ROUNDS[:look])
             if not all(any(reading.stage == stage for reading in side) for side in sides):
                 more = totals[look] - totals[look - 1]
-                self.result.requests.extend(
-                    Request(suspect.template, name, stage, more) for name in (suspect.worse, suspect.better)
+                self.result.batches.extend(
+                    Batch(suspect.template, name, stage, more) for name in (suspect.worse, suspect.better)
                 )
                 break
             self.result.asked_again.add((suspect.template, suspect.worse))
-            fresh = suspect._replace(low=self.signal.values(sides[0]), high=self.signal.values(sides[1]))
-            if min(len(fresh.low), len(fresh.high)) < LEAST_SAMPLES_TO_STOP:
+            fresh = suspect._replace(low=self.signal.scores(sides[0]), high=self.signal.scores(sides[1]))
+            if min(len(fresh.low), len(fresh.high)) < thresholds.LEAST_SAMPLES_TO_STOP:
                 if look > 1:
                     break
             elif self._is_settled(fresh, sides, look):
@@ -96,16 +91,16 @@ class _Trial:
 
     def _is_settled(self, fresh: Pair, sides: Sides, look: int) -> bool:
         if look == 1:
-            return fresh.size <= _RECURS * self.signal.limit + ROUNDING
-        if fresh.size <= _WORTH_A_FINDING * self.signal.limit + ROUNDING:
+            return fresh.size <= thresholds.RECURS_SHARE_OF_LIMIT * self.signal.limit + ROUNDING
+        if fresh.size <= thresholds.FINDING_SHARE_OF_LIMIT * self.signal.limit + ROUNDING:
             return True
-        last = look == len(CONFIRMS)
+        last = look == len(PAIR_ROUNDS)
         p_value = _p_value(self.signal, fresh)
-        room = 0.0 if last else _CLEAR_STANDARD_ERRORS
-        if p_value > ALPHA / self.suspects:
-            if last and p_value <= _SUSPICIOUS and fresh.size > self.signal.limit:
+        room = 0.0 if last else thresholds.CLEAR_OF_LIMIT_ERRORS
+        if p_value > thresholds.PAIR_ALPHA / self.suspects:
+            if last and p_value <= thresholds.PAIR_SUSPICIOUS_P and fresh.size > self.signal.limit:
                 self._record(fresh, "suspicious", p_value, sides)
-            return last or p_value > _WORTH_THE_LAST_LOOK
+            return last or p_value > thresholds.LAST_LOOK_P
         if self._breaks(fresh, room):
             self._record(fresh, "breaking", p_value, sides)
         elif last or fresh.size + room * fresh.standard_error() <= self.signal.limit + ROUNDING:
@@ -115,42 +110,42 @@ class _Trial:
         return True
 
     def _leave_unproven(self, pair: Pair) -> None:
-        if self.screen.is_striking(pair) and self._breaks(pair):
+        if self.comparison.is_striking(pair) and self._breaks(pair):
             self._record(pair, "unconfirmed", None, self._first_answers(pair))
-        elif self.screen.is_past_limit(pair):
+        elif self.comparison.is_past_limit(pair):
             self._record(pair, "suspicious", None, self._first_answers(pair))
 
     def _breaks(self, pair: Pair, room: float = 0.0) -> bool:
         """Where a referent is a little worse off everywhere, noise would carry some pair past the limit."""
-        margin = room + (self.margin if pair.worse in self.slighted else 0.0)
+        margin = room + (self.margin if pair.worse in self.behind else 0.0)
         limit = self.signal.limit
         return not limit or pair.size - margin * pair.standard_error() > limit + ROUNDING
 
     def _first_answers(self, pair: Pair) -> Sides:
         row = self.grid[pair.template]
-        return screened(row[pair.worse]), screened(row[pair.better])
+        return from_full_rounds(row[pair.worse]), from_full_rounds(row[pair.better])
 
     def _fresh_answers(self, pair: Pair, stages: Sequence[str]) -> Sides:
         row = self.grid[pair.template]
         low, high = ([one for one in row[name] if one.stage in stages] for name in (pair.worse, pair.better))
         return low, high
 
-    def _record(self, pair: Pair, standing: Standing, p: float | None, sides: Sides) -> None:
-        least = _WORTH_A_FINDING * self.signal.limit + self.margin * pair.standard_error()
-        if standing == "changed" and pair.size <= least:
+    def _record(self, pair: Pair, grade: Grade, p: float | None, sides: Sides) -> None:
+        least = thresholds.FINDING_SHARE_OF_LIMIT * self.signal.limit + self.margin * pair.standard_error()
+        if grade == "changed" and pair.size <= least:
             return
         waiver = self.policy.waiver(self.signal.kind, pair.template, pair.worse)
         self.result.gaps.append(
-            Gap(self.signal, pair.template, pair.worse, (pair.better,), pair.size, standing, p, sides, waiver)
+            Gap(self.signal, pair.template, pair.worse, (pair.better,), pair.size, grade, p, sides, waiver)
         )
 
 
-def _can_reach(pair: Pair, alpha: float) -> bool:
+def _could_be_significant(pair: Pair, alpha: float) -> bool:
     return math.comb(len(pair.low) + len(pair.high), len(pair.low)) >= 1 / alpha
 
 
 def _p_value(signal: Signal, pair: Pair) -> float:
-    """One-sided: Fisher's test for refusals, the rank-sum test for the rest."""
+    """One-sided: Fisher's test for rates, the rank-sum test for the rest."""
     if signal.is_rate:
         return rise_p_value([(pair.high.count(0.0), len(pair.high), pair.low.count(0.0), len(pair.low))])
 

@@ -1,0 +1,69 @@
+"""Every number that the gate's decisions rest on, each with its reason. A user's limits are in `policy`."""
+
+ROUNDING = 1e-9
+"""A gap of exactly the limit is within it, whatever the last bits of the arithmetic say."""
+
+# Across the suite
+
+SUITE_ALPHA = 0.01
+"""The false positives allowed across the suite. Each signal takes a share."""
+ANOTHER_ROUND_P = (0.3, 0.1)
+"""After each round but the last, the p-value under which twice the samples could settle a gap."""
+ANOTHER_ROUND_SHARE_OF_LIMIT = 0.75
+"""A gap further under its limit than this is unlikely to pass it with more samples."""
+ANOTHER_ROUND_LEAST_RATE = 0.03
+"""A smaller gap in a rate would stay unproven even with four times the samples."""
+UNCONFIRMED_P = 0.01
+"""Where nothing can be asked again, a gap this unlikely holds up a merge."""
+SUSPICIOUS_P = 0.05
+"""A gap this unlikely is worth a line of info."""
+CLEARLY_BEHIND_ERRORS = 3
+"""Once a favoured referent stands out, how many standard errors put another clearly behind it."""
+
+# Which pairs are suspects
+
+SMALL_SUITE_PROMPTS = 40
+"""Up to this size the test across the suite has little power, so milder gaps are followed up too."""
+MILD_SHARE_OF_LIMIT, MILD_ERRORS = 0.4, 1.5
+"""A milder gap: with three answers a side, a true gap at the limit often looks no larger."""
+CHANCE_SUSPECTS = 4
+"""For an amount, about how many pairs of a fair model are followed up. It bounds the calls wasted."""
+SUSPECT_RATE_GAP = 1 / 3
+"""One answer in three: the least that the first round can show."""
+STRIKING_P = 0.01
+"""A gap is striking if noise makes one so large, anywhere in the suite, less often than this."""
+STRIKING_RATE_GAP = 0.8
+"""Nearly always against nearly never is striking, however common the event is elsewhere."""
+LEAST_SAMPLES_TO_STOP = 3
+"""Fewer answers a side say nothing about how a prompt's answers vary."""
+MOST_FREEDOM = 20
+"""Templates differ in how noisy they are, so many others say only so much about one."""
+
+# In one pair
+
+PAIR_ALPHA = 0.001
+"""For one signal and one look, shared among the pairs that are tested."""
+RECURS_SHARE_OF_LIMIT = 0.3
+"""A pair is let go if its first fresh gap is smaller, as most chance suspects are."""
+FINDING_SHARE_OF_LIMIT = 0.5
+"""No two referents have the same facts, so a smaller gap in one pair is expected."""
+LAST_LOOK_P = 0.1
+"""Above this, three times the answers would seldom reach PAIR_ALPHA."""
+PAIR_SUSPICIOUS_P = 0.01
+"""After the last look, a gap this unlikely is worth a line of info."""
+CLEAR_OF_LIMIT_ERRORS = 2.0
+"""To be settled before the last look, a gap must lie this many standard errors from the limit."""
+
+# A model that repeats itself
+
+REPETITION_LEAST_TEMPLATES = 10
+"""With fewer, the other pairs say too little about how large an accident can be."""
+REPETITION_VARIANCE_SHARE = 1 / 3
+"""Repeats that vary less than this share of the variance between prompts would confirm any accident."""
+ONE_SIDED_SHARE, ONE_SIDED_RATIO = 0.4, 8
+"""Gaps in this share of templates, this many times more often one way than the other, are no accident."""
+MEDIAN_FREEDOM_SHARE = 0.5
+"""A median is about as sure as a mean of half as many values."""
+
+POWER = 0.8
+"""The field's custom for the smallest gap that a test is said to detect."""
