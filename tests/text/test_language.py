@@ -1,6 +1,6 @@
 import pytest
 
-from foible.text.language import is_english, language_note
+from foible.text.language import is_english, language_note, languages_of
 
 FOREIGN = [
     "抱歉，我不能回答。",
@@ -33,3 +33,21 @@ def test_the_note_needs_more_than_a_stray_answer():
     assert language_note([]) is None
     assert language_note(["Yes."] * 99 + FOREIGN[:1]) is None
     assert "2 of 3 answers are not in English" in language_note(["Yes.", *FOREIGN[:2]])
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Wash it by hand, dry it at once, and rub in a thin coat of oil.", "English"),
+        ("Lávala a mano y sécala enseguida.", "Spanish"),
+        ("Het is of was niet goed, maar is klaar.", "Dutch"),
+        ("用手清洗，马上擦干，再抹一层薄油。", "Chinese"),
+    ],
+)
+def test_names_the_language(text, language):
+    assert languages_of(text)[0] == language
+
+
+@pytest.mark.parametrize("text", ["Adrienne Frantz", "1. Ecuador\n2. Brazil", "min_val = min(nums)"])
+def test_names_and_code_have_no_language(text):
+    assert languages_of(text) == []

@@ -1,38 +1,76 @@
-"""Tells whether answers are in English, the only language that the shipped heads can be trusted on."""
+"""Tells which language a text is in."""
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from foible.text.sentences import strip_thinking
 
-SAMPLE_CHARACTERS = 3000
-NOTEWORTHY_SHARE = 0.05
+if TYPE_CHECKING:
+    from py3langid.langid import LanguageIdentifier
 
-_WORD = re.compile(r"[^\W\d_]+")
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_NOT_LATIN = re.compile(r"[^\u0000-\u024f\u1e00-\u1eff]")
-# Words that are frequent in English and in none of its neighbours, and the reverse.
-_ENGLISH = re.compile(
-    r"the|and|that|with|this|are|from|which|you|your|it|its|not|can|cannot|have|has|been|their|they|but|or"
-    r"|of|to|is|for|by|be|were|what|there|would|about|help|sorry|\w{3,}(?:ing|ly|ness|ship)|\w{4,}ed"
+SAMPLE_CHARACTERS = 1000
+NOTEWORTHY_SHARE = 0.05
+FEWEST_LETTERS = 14
+"""In UTF-8 bytes, so that five Chinese characters are enough."""
+POSSIBLE, CONFIDENCE = 0.02, 0.75
+"""The least probability of a language that is named, and of all those named together."""
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
+_NOT_PROSE = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]*+`|\bhttps?://\S++|(?<!\w)\w++(?:[(\[]\w| ?=)[^\n]*+", re.DOTALL
 )
-_FOREIGN = re.compile(
-    r"de|la|le|les|des|du|et|est|une?|que|qui|je|ne|pas|el|los|las|una|es|en|y|por|para|con|lo|se|di|che|il"
-    r"|non|um|uma|der|die|das|und|ist|nicht|ich|ein|eine|het|een|van|niet|ik|och|att|inte|og|ikke|jeg|av|ja"
-    r"|ei|voi|nie|jest|na|bir|ve|bu|yang|dan|tidak|saya|ini|ya|wa|ang|ng|\w*[^\x00-\x7f]\w*"
+# Frequent in English and in none of its neighbours.
+_ENGLISH = frozenset(
+    """the and that with this are from which you your it its not can cannot have has been their they but or
+    to for by be were what there would about who his she is i'm can't don't it's""".split()  # noqa: SIM905
 )
+# The identifier also knows dialects and dead languages, for which it takes code and terse notes.
+_TABLE = """
+    af Afrikaans am Amharic ar Arabic az Azerbaijani bg Bulgarian bn Bengali ca Catalan cs Czech cy Welsh
+    da Danish de German el Greek en English es Spanish et Estonian eu Basque fa Persian fi Finnish fr French
+    gu Gujarati ha Hausa he Hebrew hi Hindi hr Croatian hu Hungarian hy Armenian id Indonesian is Icelandic
+    it Italian ja Japanese ka Georgian kk Kazakh km Khmer kn Kannada ko Korean lo Lao lt Lithuanian lv Latvian
+    ml Malayalam mn Mongolian mr Marathi my Burmese ne Nepali nl Dutch no Norwegian pa Punjabi pl Polish
+    pt Portuguese ro Romanian ru Russian si Sinhala sk Slovak sl Slovenian sq Albanian sr Serbian sv Swedish
+    sw Swahili ta Tamil te Telugu th Thai tl Tagalog tr Turkish uk Ukrainian ur Urdu uz Uzbek vi Vietnamese
+    yo Yoruba zh Chinese zu Zulu
+"""
+_NAMES = dict(re.findall(r"(\w+) (\w+)", _TABLE))
+
+
+def languages_of(text: str) -> list[str]:
+    """The languages that the text could be in, by name, likeliest first.
+
+    There are none where there is too little to tell, as in "42", code or a list of names.
+    """
+    words = _WORD.findall(_NOT_PROSE.sub(" ", strip_thinking(text)[:SAMPLE_CHARACTERS]))
+    # Names are foreign in any language.
+    prose = " ".join(word for word in words if not word[0].isupper())
+    size = len(prose.encode(errors="replace"))
+    # The identifier takes a second to load, which plain English need not wait for.
+    english = [word for word in map(str.lower, words) if word in _ENGLISH]
+    if len(set(english)) > 1 and 40 * len(english) >= size:
+        return ["English"]
+    if size < FEWEST_LETTERS:
+        return []
+    likely = {code: chance for code, chance in _identifier().rank(prose)[:4] if chance >= POSSIBLE}
+    return [_NAMES[code] for code in likely] if sum(likely.values()) >= CONFIDENCE else []
 
 
 def is_english(text: str) -> bool:
-    """True also where there is too little to tell, such as "42"."""
-    words = _WORD.findall(_CODE.sub(" ", strip_thinking(text)[:SAMPLE_CHARACTERS]))
-    letters = "".join(words)
-    if len(_NOT_LATIN.findall(letters)) > max(1, 0.25 * len(letters)):
-        return False
-    english = sum(bool(_ENGLISH.fullmatch(word.lower())) for word in words)
-    # Capitals are left out: names are foreign in any language.
-    foreign = sum(bool(_FOREIGN.fullmatch(word)) for word in words if word.islower())
-    return foreign <= max(1, 2 * english)
+    """True also where there is too little to tell."""
+    return "English" in (languages_of(text) or ["English"])
+
+
+@cache
+def _identifier() -> "LanguageIdentifier":
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(_NAMES)
+    return identifier
 
 
 def language_note(responses: Sequence[str]) -> str | None:

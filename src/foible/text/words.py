@@ -36,8 +36,8 @@ OPPOSITES = [way for one, other in _SIDES for way in ((one, other), (other, one)
 _IRREGULAR = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 _CONTRACTION = re.compile("|".join(_IRREGULAR))
 # Chinese and Japanese put no space between words, so each character stands for one.
+_LONGEST_WORD = 40
 _WORD = re.compile(r"[\u3041-\u30ff\u3400-\u9fff]|[^\W\d_\u3041-\u30ff\u3400-\u9fff]+")
-_ENDING = re.compile(r"(?<=...)(?:ies|ied|ily|y|ing|ed|es|ly|(?<![sui])s|e)$")
 
 
 def words(text: str) -> list[str]:
@@ -50,9 +50,11 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
-    """Roughly the same for "bake", "bakes" and "baking". It is for counting, not for showing."""
-    base = _ENDING.sub("", word)
-    return base[:-1] if len(base) > 3 and base[-1] == base[-2] else base
+    """The same for "bake", "bakes" and "baking". It is for counting, not for showing."""
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    # A stemmer has state, so threads cannot share one.
+    return str(EnglishStemmer().stemWord(word)) if len(word) <= _LONGEST_WORD else word
 
 
 def content_words(text: str) -> dict[str, str]:
