@@ -1,16 +1,86 @@
-"""The files that a command writes. Each is tried first, since the work may take hours and cost money."""
+"""Reads and writes the user's files, and turns the system's errors into ones that say what to do."""
 
 import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from foible.errors import FoibleError
 
+MAX_RECORD = 128 * 2**20
+"""The longest line of a trace or a table, and the longest field of a JSON record."""
+
+
+@contextmanager
+def reading(path: Path, remedy: str = "Check the path.") -> Iterator[None]:
+    """Turn the system's error into one that names the file and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        raise FoibleError(f"cannot be read: {error.strerror or error}.", remedy, file=path) from error
+
+
+def read_text(path: Path, megabytes: int) -> str:
+    """The whole of a UTF-8 file that is no larger than `megabytes`."""
+    with reading(path), path.open("rb") as file:
+        data = file.read((megabytes << 20) + 1)
+    if len(data) > megabytes << 20:
+        raise FoibleError(f"this file is larger than {megabytes} MB.", "Split it.", file=path)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise not_text(path, error.object.count(b"\n", 0, error.start) + 1) from None
+
+
+def not_text(path: Path, line: int | None = None) -> FoibleError:
+    remedy = 'Save it as UTF-8, which a spreadsheet calls "CSV UTF-8".'
+    return FoibleError("this is not UTF-8 text.", remedy, file=path, line=line)
+
+
+def too_long(path: Path, line: int, remedy: str = "Delete it, or leave out attachments.") -> FoibleError:
+    return FoibleError(f"this record is longer than {MAX_RECORD >> 20} MB.", remedy, file=path, line=line)
+
+
+def too_deep(path: Path, line: int | None = None) -> FoibleError:
+    return FoibleError("a record is nested too deeply.", "Delete or flatten it.", file=path, line=line)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file, which takes the place of `path` only if the block ends without an error."""
+    target = path.resolve()
+    staged = target.with_name(f".{os.urandom(4).hex()}.tmp")
+    try:
+        with writing(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with staged.open("xb") as file:
+                yield file
+                _sync(file)
+            staged.replace(target)
+    finally:
+        with suppress(OSError):
+            staged.unlink()
+
+
+def write_atomically(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until every one has been written out in full."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            require_writable(path)
+            file = stack.enter_context(replacing(path))
+            file.write(content)
+            _sync(file)
+
+
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
 
 def require_writable(path: Path) -> None:
-    """It leaves nothing behind, not even a folder."""
+    """Fail now, and not after work that takes hours and costs money. It leaves nothing behind."""
     with writing(path):
         if path.is_dir():
             raise OSError(errno.EISDIR, "it is a folder")

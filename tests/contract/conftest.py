@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from foible.contract.baseline import CI_VARIABLES, write_atomically
+from foible.contract.baseline import CI_VARIABLES
+from foible.files import write_atomically
 from foible.workflows.accept import plan_accept
 from tests.support.shop import AGENT, Shop
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from foible.contract.baseline import write_atomically
 from foible.errors import FoibleError
+from foible.files import write_atomically
 from foible.trace.read import read_trace
 from foible.workflows.check import check_contract
 from foible.workflows.replay import replay_trace

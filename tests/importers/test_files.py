@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foible import tables
 from foible.errors import FoibleError
-from foible.importers import files, json_stream
+from foible.files import MAX_RECORD
+from foible.tables import json_stream
 from tests.support.exports import (
     assert_is_weather,
     genai_weather,
@@ -44,15 +46,15 @@ def test_what_python_and_javascript_write_beyond_strict_json():
 @given(st.integers(1, 200), st.integers(20, 400), st.sampled_from([None, 2]))
 def test_where_blocks_and_windows_end_never_matters(block, window, indent):
     export = {"meta": {"page": 1.25e3, "note": "é😀"}, "data": ROWS, "total": 12345}
-    with patch.object(files, "_BLOCK", block), patch.object(json_stream, "_WINDOW", window):
+    with patch.object(tables, "_BLOCK", block), patch.object(json_stream, "_WINDOW", window):
         assert_is_weather(imported(json.dumps(export, indent=indent, ensure_ascii=False)))
 
 
 @given(st.integers(1, 60))
 def test_where_blocks_end_in_a_table_never_matters(block):
     export = 'id,traceId,type,output\r\ng,t,GENERATION,"two\r\nlines"\r\nh,u,GENERATION,é'
-    with patch.object(files, "_BLOCK", block):
-        assert [run.outputs for run in imported(export)] == [["two\r\nlines"], ["é"]]
+    with patch.object(tables, "_BLOCK", block):
+        assert [run.outputs for run in imported(export)] == [["two\nlines"], ["é"]]
 
 
 BAD_FILES = {
@@ -67,8 +69,8 @@ BAD_FILES = {
     "gzip bomb": (gzip.compress(b" " * 2**25), "over 500 times"),
     "deep arrays": ("[" * 100_000, "nested too deeply"),
     "deep objects": ('{"a":' * 100_000 + "1" + "}" * 100_000, "nested too deeply"),
-    "short row": (HEADER + "a,t,GENERATION,2026-01-02,0\nb,t\n", "json:3: .*2 cells"),
-    "open quote": (HEADER + 'a,t,GENERATION,2026-01-02,"0\n', "json:2: this row is malformed"),
+    "short row": (HEADER + "a,t,GENERATION,2026-01-02,0\nb,t\n", "json:3: .*this row has 2"),
+    "open quote": (HEADER + 'a,t,GENERATION,2026-01-02,"0\n', "json:2: this row is not valid CSV"),
     "local date": (HEADER + "a,t,GENERATION,01/02/2026 10:00,0\n", "json:2: '01/02/2026 10:00' is not"),
     "decimal comma": (HEADER + 'a,t,GENERATION,2026-01-02,"0,5"\n', "json:2: the cost '0,5'"),
     "currency": (HEADER + "a,t,GENERATION,2026-01-02,5 ct\n", "json:2: the cost '5 ct'"),
@@ -88,8 +90,8 @@ def test_a_bad_file_gets_one_error_and_leaves_nothing(case):
 
 @pytest.mark.parametrize("opening", ['{"input": "', HEADER])
 def test_a_record_past_the_limit_is_refused(opening):
-    with pytest.raises(FoibleError, match="longer than 64 MB"):
-        imported(opening + "x" * (json_stream.MAX_RECORD + 2**23))
+    with pytest.raises(FoibleError, match="longer than 128 MB"):
+        imported(opening + "x" * (MAX_RECORD + 2**23))
 
 
 def test_a_document_longer_than_the_window_is_read_without_a_note(caplog):

@@ -82,7 +82,7 @@ def test_a_huge_cell_is_read_whole():
         ('n,response\n1,a\n2,"open\n3,b\n', r"csv:3: .*never closed"),
         ("response,Response\na,b\n", "two columns"),
         ("response,temperature\na,warm\n", r"csv:2: the temperature 'warm'"),
-        (lines({"response": "a"}) + "{oops\n", "csv:2: this line is not JSON"),
+        (lines({"response": "a"}) + "{oops\n", "csv:2: this is not valid JSON"),
         (lines({"response": "a"}, [1]), "csv:2: this row is not a JSON object"),
         (lines({"response": {"text": "a"}}), "csv:1: the response is not text"),
         ('{"response": ' + "[" * 100_000, "nested too deeply"),

@@ -99,8 +99,8 @@ def test_a_bad_line_is_named_wherever_it_is(line, cause):
 
 
 def test_an_overlong_line_and_a_newer_format_are_refused(monkeypatch):
-    monkeypatch.setattr(decode, "MAX_LINE_BYTES", 2**20)
-    with pytest.raises(FoibleError, match="longer than 1 MB"):
+    monkeypatch.setattr(decode, "MAX_RECORD", 2**20)
+    with pytest.raises(FoibleError, match="longer than"):
         read({"type": "output", "content": "x" * 2**21})
     with pytest.raises(FoibleError, match="Upgrade"):
         read({"type": "run_start", "meta": {"foible": 99}})

@@ -18,7 +18,7 @@ def command(names: tuple[str, ...], config: Path | None, yes: bool, dry_run: boo
 
     Each NAME is a check, a scenario, or CHECK/SCENARIO. It shows what changes first, and never runs in CI.
     """
-    from foible.contract.baseline import write_atomically
+    from foible.files import write_atomically
     from foible.workflows.accept import plan_accept
 
     updates = plan_accept(config, names)

@@ -1,9 +1,8 @@
 """Work out how a baseline would change, and change it all at once or not at all."""
 
 import os
-import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -13,7 +12,6 @@ from foible.contract.stable import Scenarios, behaviour, encode
 from foible.diff.sample import reduce_run
 from foible.errors import FoibleError
 from foible.escaping import printable
-from foible.files import require_writable
 from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.run import Run
@@ -100,31 +98,6 @@ def plan_update(
     # Git on Windows may have changed the line endings.
     stored = path.read_bytes().replace(b"\r\n", b"\n") if path.exists() else None
     return Update(path, changes, content, content != stored)
-
-
-def write_atomically(contents: Mapping[Path, bytes]) -> None:
-    """No file is replaced until every one has been written out in full."""
-    for path in contents:
-        require_writable(path)
-    staged: dict[Path, Path] = {}
-    try:
-        for path, content in contents.items():
-            target = path.resolve()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            staged[target] = target.with_name(f".{secrets.token_hex(4)}.tmp")
-            with staged[target].open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for path, temporary in staged.items():
-            temporary.replace(path)
-    except OSError as error:
-        raise FoibleError(
-            f"cannot be written: {error.strerror}.", "It is as it was. Check the folder.", file=path
-        ) from error
-    finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
 
 
 def _differs(old: list[Run], new: list[Run]) -> bool:

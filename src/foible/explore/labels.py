@@ -10,8 +10,8 @@ from foible.explore.pool import Pool
 from foible.explore.vectors import blocks
 from foible.phrases import listed, one_line
 from foible.report import Table
+from foible.tables import column_name
 from foible.trace.answers import Answer
-from foible.trace.tables import column_name
 
 _OWN_FIELDS = ("model", "prompt", "question", "wording", "template", "referent", "temperature")
 

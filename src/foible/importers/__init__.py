@@ -1,4 +1,4 @@
-"""Other tools' exports as runs.
+"""Turns other tools' exports into runs.
 
 `files` turns a file into records, `formats` and `conventions` turn records into spans, `spool` groups
 the spans by trace, and `runs` turns each group into events.

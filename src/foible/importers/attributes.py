@@ -1,4 +1,4 @@
-"""OpenTelemetry attributes and ids, in each of their JSON encodings."""
+"""Decodes OpenTelemetry attributes and ids, in each of their JSON encodings."""
 
 import base64
 from contextlib import suppress

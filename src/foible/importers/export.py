@@ -1,4 +1,4 @@
-"""An export of any size and format, as a stream of runs."""
+"""Reads an export of any size and format as a stream of runs."""
 
 import logging
 import sqlite3
@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from foible.errors import FoibleError
-from foible.importers.files import export_files, read_records
+from foible.files import too_deep
+from foible.importers.files import export_files, export_records
 from foible.importers.formats import envelopes, format_names, spans_in
-from foible.importers.json_stream import too_deep
 from foible.importers.runs import ImportedRun, build_run
 from foible.importers.spool import Spool
 from foible.importers.values import BadValueError
@@ -71,7 +71,7 @@ class Export:
             _log.warning("%s: left out %s of no known kind, the first here.", self._first_skipped, left_out)
 
     def _add_file(self, file: Path, spool: Spool) -> None:
-        for line, record in read_records(file, envelopes(), self._advance):
+        for line, record in export_records(file, envelopes(), self._advance):
             found = False
             try:
                 for format, span in spans_in(record):

@@ -1,4 +1,4 @@
-"""Messages, out of whatever a span recorded as its input or output.
+"""Finds the messages in whatever a span recorded as its input or output.
 
 Spans hold the requests and responses of every provider and the message classes of every framework, with
 nothing to say which. So these functions go by shape, and return nothing for a shape that they don't know.
@@ -29,7 +29,7 @@ _RESULT_KEYS = ("functionresponse", "toolresult")
 _ID_KEYS = ("callid", "toolcallid", "tooluseid", "id")
 
 
-class Ask(Struct, gc=False):
+class ToolRequest(Struct, gc=False):
     """A tool call that a model asked for."""
 
     id: str | None
@@ -38,7 +38,7 @@ class Ask(Struct, gc=False):
     """None where they were not recorded, which some tracers also do for a call that has none."""
 
 
-class Result(Struct, gc=False):
+class ToolResult(Struct, gc=False):
     id: str | None
     name: str | None
     value: Any
@@ -48,8 +48,8 @@ class Result(Struct, gc=False):
 class Message(Struct, gc=False):
     role: str
     texts: list[str] = []
-    asks: list[Ask] = []
-    results: list[Result] = []
+    tool_requests: list[ToolRequest] = []
+    results: list[ToolResult] = []
 
     @property
     def text(self) -> str:
@@ -153,7 +153,7 @@ def _message(fields: Fields, role: str) -> Message:
     content = said_in(first(fields, "content", "parts", "contents", "blocks", "text", "refusal"))
     for part in _parts(content):
         _add_part(message, part)
-    if role == "tool" and "toolcallid" not in fields and any(ask.id for ask in message.asks):
+    if role == "tool" and "toolcallid" not in fields and any(request.id for request in message.tool_requests):
         # Koog gives a reply that calls tools the role of the tool.
         message.role = "assistant"
     elif role == "tool" and not message.results:
@@ -166,7 +166,9 @@ def _message(fields: Fields, role: str) -> Message:
         listed or sequence(extra.get("toolcalls")) or [fields.get("functioncall"), extra.get("functioncall")]
     )
     # LangChain repeats in `tool_calls` what Anthropic has in the content.
-    message.asks = [ask for call in listed if call and (ask := _ask(folded(mapping(call))))] or message.asks
+    message.tool_requests = [
+        request for call in listed if call and (request := _tool_request(folded(mapping(call))))
+    ] or message.tool_requests
     return message
 
 
@@ -200,24 +202,24 @@ def _add_part(message: Message, part: Any) -> None:
     if kind in _RESULT_PARTS or first(fields, *_RESULT_KEYS):
         message.results.append(_result(folded(mapping(first(fields, *_RESULT_KEYS))) or fields))
     elif kind in _CALL_PARTS or first(fields, *_CALL_KEYS, "toolname"):
-        if ask := _ask(folded(mapping(first(fields, *_CALL_KEYS))) or fields):
-            message.asks.append(ask)
+        if request := _tool_request(folded(mapping(first(fields, *_CALL_KEYS))) or fields):
+            message.tool_requests.append(request)
     elif (not kind or kind in _TEXT_PARTS) and not fields.get("thought"):
         said = first(fields, "text", "content", "refusal")
         if isinstance(said, str):
             message.texts.append(said)
 
 
-def _ask(call: Fields) -> Ask | None:
+def _tool_request(call: Fields) -> ToolRequest | None:
     call = folded(mapping(call.get("toolcall"))) or call
     function = folded(mapping(call.get("function"))) or call
     name = text(function, "name", "toolname")
     arguments = first(function, "arguments", "args", "input", "toolkwargs")
-    return Ask(text(call, *_ID_KEYS), name, arguments) if name else None
+    return ToolRequest(text(call, *_ID_KEYS), name, arguments) if name else None
 
 
-def _result(fields: Fields) -> Result:
-    return Result(
+def _result(fields: Fields) -> ToolResult:
+    return ToolResult(
         text(fields, *_ID_KEYS),
         text(fields, "name", "toolname"),
         first(fields, "response", "result", "output", "content"),

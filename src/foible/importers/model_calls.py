@@ -1,4 +1,4 @@
-"""Which steps are model calls. One call is often traced by two or three layers, and counts once."""
+"""Finds the steps that are model calls. One call is often traced by several layers, and counts once."""
 
 from foible.importers.span import Span
 from foible.importers.steps import Step, read_as_model_call
@@ -17,7 +17,7 @@ def find_model_calls(steps: list[Step]) -> list[Step]:
             read_as_model_call(step)
         if span.kind == "llm":
             if _is_wrapper(span, inner, step in holding):
-                _hand_down(step, inner)
+                _merge_wrapper(step, inner)
             else:
                 calls[step] = None
                 inner = [step]
@@ -26,7 +26,7 @@ def find_model_calls(steps: list[Step]) -> list[Step]:
         # A call under a tool or an agent is never the same as a call above it.
         if span.kind not in ("tool", "agent"):
             exposed[step.parent] = _joined(exposed.get(step.parent, []), inner)
-    return _without_twins(sorted(calls, key=lambda call: (call.start, call.place)))
+    return _without_duplicates(sorted(calls, key=lambda call: (call.start, call.place)))
 
 
 def _joined(one: list[Step], other: list[Step]) -> list[Step]:
@@ -46,7 +46,7 @@ def _is_wrapper(outer: Span, inner: list[Step], holds_calls: bool) -> bool:
     return outer.tokens_in in (*read, sum(read)) or outer.tokens_out in (*written, sum(written))
 
 
-def _hand_down(wrapper: Step, inner: list[Step]) -> None:
+def _merge_wrapper(wrapper: Step, inner: list[Step]) -> None:
     """The layers of one call each record a part of it."""
     wrapper.span.kind = "step"
     answered = [call for call in inner if not call.span.error] or inner
@@ -67,20 +67,20 @@ def _absorb(call: Step, other: Step) -> None:
     )
     call.question = call.question or other.question
     call.previous_question = call.previous_question or other.previous_question
-    call.told = call.told or other.told
+    call.sent_texts = call.sent_texts or other.sent_texts
     call.answer = call.answer or other.answer
-    call.asks = call.asks or other.asks
+    call.tool_requests = call.tool_requests or other.tool_requests
     call.results = call.results or other.results
-    call.ran = call.ran or other.ran
+    call.ran_by_sdk = call.ran_by_sdk or other.ran_by_sdk
 
 
-def _without_twins(calls: list[Step]) -> list[Step]:
+def _without_duplicates(calls: list[Step]) -> list[Step]:
     """Two instrumentations that don't share a context trace the same call side by side."""
     kept: list[Step] = []
     latest: dict[tuple[int | None, int | None], Step] = {}
     for call in calls:
         usage = call.span.tokens_in, call.span.tokens_out
-        if call.span.has_usage and usage in latest and _are_twins(latest[usage], call):
+        if call.span.has_usage and usage in latest and _are_duplicates(latest[usage], call):
             _absorb(latest[usage], call)
             call.span.kind = "step"
         else:
@@ -89,7 +89,7 @@ def _without_twins(calls: list[Step]) -> list[Step]:
     return kept
 
 
-def _are_twins(earlier: Step, later: Step) -> bool:
+def _are_duplicates(earlier: Step, later: Step) -> bool:
     """Of two calls with the same usage."""
     one, other = earlier.span, later.span
     shorter, longer = sorted((one.model or "", other.model or ""), key=len)
@@ -99,9 +99,12 @@ def _are_twins(earlier: Step, later: Step) -> bool:
         later.end - later.start > 0.9 * (earlier.end - earlier.start)
         # The outer layer can take long to set up. Only another tracer would record less, or the same ids.
         or _has_content(earlier) != _has_content(later)
-        or any(ask.id and ask.id == twin.id for ask, twin in zip(earlier.asks, later.asks, strict=False))
+        or any(
+            request.id and request.id == copy.id
+            for request, copy in zip(earlier.tool_requests, later.tool_requests, strict=False)
+        )
     )
 
 
 def _has_content(call: Step) -> bool:
-    return bool(call.question or call.answer or call.asks)
+    return bool(call.question or call.answer or call.tool_requests)

@@ -1,10 +1,10 @@
-"""The few things that a run needs from a span's input and output."""
+"""Extracts the question, reply, arguments and result from a span's input and output."""
 
 import re
 from itertools import takewhile
 from typing import Any
 
-from foible.importers.messages import Ask, Message, Result, messages_in, said_in
+from foible.importers.messages import Message, ToolRequest, ToolResult, messages_in, said_in
 from foible.importers.span import Span
 from foible.importers.usage import tokens_in
 from foible.importers.values import decoded, first, folded, mapping, text
@@ -59,7 +59,7 @@ def answer_in(payload: Any) -> str | None:
     if answer := next(filter(None, map(answer_in, _named(payload, _ANSWER_KEYS))), None):
         return answer
     messages = messages_in(payload, "assistant")
-    if messages and messages[-1].role == "assistant" and not messages[-1].asks:
+    if messages and messages[-1].role == "assistant" and not messages[-1].tool_requests:
         return messages[-1].text or None
     return None
 
@@ -72,7 +72,7 @@ def _named(payload: Any, keys: tuple[str, ...]) -> list[Any]:
     return [fields[key] for key in keys if key in fields]
 
 
-def reply_in(response: Any) -> tuple[str | None, list[Ask], Span]:
+def reply_in(response: Any) -> tuple[str | None, list[ToolRequest], Span]:
     """What a model said, the calls that it asked for, and what else its response states."""
     messages = messages_in(response, "assistant")
     facts = _response_facts(response)
@@ -85,25 +85,28 @@ def reply_in(response: Any) -> tuple[str | None, list[Ask], Span]:
     # Some spans return the whole conversation, with the reply last.
     said = list(takewhile(lambda message: message.role == "assistant", reversed(messages)))[::-1]
     answer = "\n".join(filter(None, (message.text for message in said)))
-    return answer or None, [ask for message in said for ask in message.asks], facts
+    return answer or None, [request for message in said for request in message.tool_requests], facts
 
 
-def ran_in(response: Any) -> list[tuple[Ask, Result | None]]:
+def ran_in(response: Any) -> list[tuple[ToolRequest, ToolResult | None]]:
     """Google's SDK runs functions by itself. Only its last response is traced, with the history in it."""
     if not isinstance(response, dict):
         return []
     raw = response.get("raw_response", response)
     if isinstance(raw, str) and "unction_calling_history" not in raw and "CallingHistory" not in raw:
         return []
-    asks: list[Ask] = []
-    results: list[Result] = []
+    tool_requests: list[ToolRequest] = []
+    results: list[ToolResult] = []
     for message in messages_in(folded(mapping(raw)).get("automaticfunctioncallinghistory"), "user"):
         if message.role == "user" and message.texts:
             # What came before belongs to earlier turns.
-            asks, results = [], []
-        asks += message.asks
+            tool_requests, results = [], []
+        tool_requests += message.tool_requests
         results += message.results
-    return [(ask, results[number] if number < len(results) else None) for number, ask in enumerate(asks)]
+    return [
+        (request, results[number] if number < len(results) else None)
+        for number, request in enumerate(tool_requests)
+    ]
 
 
 def _is_structured(response: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The spans of one trace, as the events of one run."""
+"""Turns the spans of one trace into the events of one run."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -33,27 +33,27 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     steps = [step_of(place, span, texts) for place, span in spans]
     if not any(step.span.kind for step in steps):
         return None
-    wholes = [step for step in steps if step.span.kind == "trace"]
+    trace_records = [step for step in steps if step.span.kind == "trace"]
     steps = arrange(step for step in steps if step.span.kind != "trace")
     model_calls = find_model_calls(steps)
     calls = _as_asked(sorted(model_calls + find_tool_calls(steps), key=_event_order))
-    events = list(_conversation(wholes, steps, model_calls, calls))
+    events = list(_conversation(trace_records, steps, model_calls, calls))
     error = _failure(steps, model_calls)
     events.append(RunEnd(status="error" if error else "ok", error=error))
 
     model = next((call.span.model for call in model_calls if call.span.model), None)
     start = min((step.span.start for step in steps if step.span.start), default=None)
-    name = _name([*wholes, *steps])
+    name = _name([*trace_records, *steps])
     is_lone_call = any(not call.parent and call.span.name == name for call in model_calls)
     return ImportedRun(name, is_lone_call, model, _milliseconds(start), events, context_of(calls, events))
 
 
 def _conversation(
-    wholes: list[Step], steps: list[Step], model_calls: list[Step], calls: list[Step]
+    trace_records: list[Step], steps: list[Step], model_calls: list[Step], calls: list[Step]
 ) -> Iterator[Event]:
     latencies = _latencies(steps)
-    turns = find_turns(wholes, steps, calls)
-    if not turns and (question := _question([*wholes, *_path_to((model_calls or steps)[:1])])):
+    turns = find_turns(trace_records, steps, calls)
+    if not turns and (question := _question([*trace_records, *_path_to((model_calls or steps)[:1])])):
         yield Input(content=question)
     for call in calls:
         if turn := turns.get(call):
@@ -63,7 +63,7 @@ def _conversation(
                 yield Input(content=turn.question)
         yield _event(call, latencies.get(call))
     last = sorted(model_calls, key=lambda call: call.end)[-1:]
-    if answer := _answer([*wholes, *_path_to(last or steps[:1])]):
+    if answer := _answer([*trace_records, *_path_to(last or steps[:1])]):
         yield Output(content=answer)
 
 
@@ -74,15 +74,15 @@ def _name(steps: list[Step]) -> str:
 
 def _event_order(call: Step) -> tuple[int, int, int]:
     """By time. Tools that start at the same tick follow their model call, in the order that it asked."""
-    if call.asker:
-        return call.start, call.asker.place, call.ask_number + 1
+    if call.requested_by:
+        return call.start, call.requested_by.place, call.request_number + 1
     return call.start, call.place, 0
 
 
 def _as_asked(calls: list[Step]) -> list[Step]:
     """Which of a reply's calls starts first is chance. A recording has them in the reply's order too."""
-    batches = (batch for _, batch in groupby(calls, key=lambda call: call.asker))
-    return [call for batch in batches for call in sorted(batch, key=lambda call: call.ask_number)]
+    batches = (batch for _, batch in groupby(calls, key=lambda call: call.requested_by))
+    return [call for batch in batches for call in sorted(batch, key=lambda call: call.request_number)]
 
 
 def _event(call: Step, latency: float | None) -> Event:
@@ -124,8 +124,8 @@ def _latencies(steps: list[Step]) -> dict[Step, float]:
         enclosing[step] = step if is_call else outer
         if is_call:
             inside[step] = []
-            # A tool under a model call that did not ask for it ran at the provider, as part of that call.
-            if outer and (outer.span.kind == "tool" or step.span.kind == "llm" or step.asker):
+            # A tool under a model call that did not request for it ran at the provider, as part of that call.
+            if outer and (outer.span.kind == "tool" or step.span.kind == "llm" or step.requested_by):
                 inside[outer].append(step)
     return {
         call: (call.end - call.start - _covered(call, inner)) / 1000
@@ -157,11 +157,15 @@ def _question(path: list[Step]) -> str | None:
 
 
 def _answer(path: list[Step]) -> str | None:
-    known = (None if step.asks else step.answer or answer_in(step.span.output) for step in path)
+    known = (None if step.tool_requests else step.answer or answer_in(step.span.output) for step in path)
     if answer := next(filter(None, known), None):
         return answer
     # A run that stopped at a tool call has state, but no reply.
-    return None if path and path[-1].asks else next(_verbatim(step.span.output for step in path[:2]), None)
+    return (
+        None
+        if path and path[-1].tool_requests
+        else next(_verbatim(step.span.output for step in path[:2]), None)
+    )
 
 
 def _verbatim(payloads: Iterable[Any]) -> Iterator[str]:
@@ -182,4 +186,4 @@ def _failure(steps: list[Step], model_calls: list[Step]) -> str | None:
 
 def _last_spoke(call: Step) -> int:
     """Where an SDK runs the tools itself, one span holds them and the reply that followed."""
-    return call.end if call.answer and not call.asks else call.start
+    return call.end if call.answer and not call.tool_requests else call.start

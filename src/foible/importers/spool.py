@@ -8,7 +8,7 @@ from operator import itemgetter
 import msgspec
 
 from foible.importers.span import Span
-from foible.importers.values import storable
+from foible.json_values import storable
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Span).decode

@@ -1,4 +1,4 @@
-"""A trace as a tree of steps: spans with their payloads reduced to what a run needs."""
+"""Arranges a trace's spans as a tree of steps, with their payloads reduced to what a run needs."""
 
 import re
 from bisect import bisect_right
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from foible.importers.messages import Ask, Message, Result, messages_in
+from foible.importers.messages import Message, ToolRequest, ToolResult, messages_in
 from foible.importers.payloads import arguments_in, outcome_in, question_in, ran_in, reply_in, system_in
 from foible.importers.span import Span
 from foible.importers.values import decoded, mapping, text
@@ -33,16 +33,16 @@ class Step:
     children: list["Step"] = field(default_factory=list)
     question: str | None = None
     previous_question: str | None = None
-    told: list[tuple[str | None, str]] = field(default_factory=list)
+    sent_texts: list[tuple[str | None, str]] = field(default_factory=list)
     """Each text that this model call was sent, with its call's id if it is a result."""
     answer: str | None = None
-    asks: list[Ask] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+    tool_requests: list[ToolRequest] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
     """Of tools, as this model call was sent them."""
-    ran: list[tuple[Ask, Result | None]] = field(default_factory=list)
+    ran_by_sdk: list[tuple[ToolRequest, ToolResult | None]] = field(default_factory=list)
     """Tools that the SDK ran by itself, before the reply."""
-    asker: "Step | None" = None
-    ask_number: int = 0
+    requested_by: "Step | None" = None
+    request_number: int = 0
 
     @property
     def start(self) -> int:
@@ -76,7 +76,7 @@ def step_of(place: int, span: Span, texts: dict[str, str]) -> Step:
         read_as_tool(span)
     elif span.kind == "llm":
         read_as_model_call(step)
-        step.told = [(call_id, texts.setdefault(told, told)) for call_id, told in step.told]
+        step.sent_texts = [(call_id, texts.setdefault(told, told)) for call_id, told in step.sent_texts]
     return step
 
 
@@ -108,12 +108,12 @@ def read_as_model_call(step: Step) -> None:
     step.question = question_in(span.input, sent)
     asked = [message for message in sent if message.role == "user" and message.texts]
     step.previous_question = asked[-2].text if len(asked) > 1 else None
-    step.told = list(_told(span.system or system_in(span.input), step.question, sent))
+    step.sent_texts = list(_sent_texts(span.system or system_in(span.input), step.question, sent))
     step.results = _latest_results(sent)
-    step.answer, step.asks, facts = reply_in(span.output)
-    step.ran = ran_in(span.output)
-    if step.asks and step.asks[-1].name.startswith(_OUTPUT_TOOL):
-        step.answer = as_text(decoded(step.asks.pop().arguments or {}))
+    step.answer, step.tool_requests, facts = reply_in(span.output)
+    step.ran_by_sdk = ran_in(span.output)
+    if step.tool_requests and step.tool_requests[-1].name.startswith(_OUTPUT_TOOL):
+        step.answer = as_text(decoded(step.tool_requests.pop().arguments or {}))
     # The response names the snapshot behind the alias that was asked for.
     if facts.model and facts.model.startswith(span.model or ""):
         span.model = facts.model
@@ -121,7 +121,7 @@ def read_as_model_call(step: Step) -> None:
     span.kind, span.input, span.output, span.system = "llm", None, None, None
 
 
-def _told(system: Any, question: str | None, sent: list[Message]) -> Iterator[tuple[str | None, str]]:
+def _sent_texts(system: Any, question: str | None, sent: list[Message]) -> Iterator[tuple[str | None, str]]:
     if system:
         yield None, as_text(system)
     if question and not sent:
@@ -133,19 +133,19 @@ def _told(system: Any, question: str | None, sent: list[Message]) -> Iterator[tu
             yield result.id, as_text(result.value)
 
 
-def _latest_results(sent: list[Message]) -> list[Result]:
-    results: list[Result] = []
-    asks: list[Ask] = []
+def _latest_results(sent: list[Message]) -> list[ToolResult]:
+    results: list[ToolResult] = []
+    tool_requests: list[ToolRequest] = []
     for message in reversed(sent):
         if message.role == "assistant" and not message.results:
-            asks = message.asks
+            tool_requests = message.tool_requests
             break
         results += reversed(message.results)
     results.reverse()
     # Results that say nothing of their calls follow them in order.
-    if len(asks) == len(results) and not any(result.id or result.name for result in results):
-        for ask, result in zip(asks, results, strict=True):
-            result.id, result.name = ask.id, ask.name
+    if len(tool_requests) == len(results) and not any(result.id or result.name for result in results):
+        for request, result in zip(tool_requests, results, strict=True):
+            result.id, result.name = request.id, request.name
     return results
 
 

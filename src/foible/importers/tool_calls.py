@@ -1,28 +1,28 @@
-"""Which steps are tool calls, and which model call asked for each."""
+"""Finds the steps that are tool calls, and the model call that asked for each."""
 
-from foible.importers.claims import Request, requests_in
 from foible.importers.payloads import result_in
 from foible.importers.span import Span
 from foible.importers.steps import Step
+from foible.importers.tool_matching import Match, match_tool_calls
 from foible.trace.events import RAW_ARGS
 
 
 def find_tool_calls(steps: list[Step]) -> list[Step]:
     """Call this once the model calls are settled. `steps` has each step before all that it contains."""
     _merge_layers(steps)
-    requests = requests_in(steps)
-    for request in requests:
-        for attempt in request.attempts:
-            _complete(attempt, request, is_last=attempt is request.attempts[-1])
+    matches = match_tool_calls(steps)
+    for match in matches:
+        for attempt in match.attempts:
+            _complete(attempt, match, is_last=attempt is match.attempts[-1])
     _merge_layers(steps)
     traced = [step for step in steps if step.span.kind == "tool"]
-    untraced = [request for request in requests if not request.attempts]
+    untraced = [match for match in matches if not match.attempts]
     if traced:
         # Tools are traced here, so a request with neither a span nor a result was not carried out.
-        # One with a result was, unless a span that nothing claimed is that same call by another name.
-        unclaimed = any(step.asker is None for step in traced)
-        untraced = [request for request in untraced if request.result and not unclaimed]
-    calls = traced + [_stand_in(request) for request in untraced]
+        # One with a result was, unless a span that matched nothing is that same call by another name.
+        unmatched = any(step.requested_by is None for step in traced)
+        untraced = [match for match in untraced if match.result and not unmatched]
+    calls = traced + [_call_from_messages(match) for match in untraced]
     if _content_is_hidden(steps, calls):
         for call in calls:
             call.span.input = None
@@ -48,7 +48,7 @@ def _merge_layers(steps: list[Step]) -> None:
             outer.span.fill(
                 Span(input=span.input, output=span.output, error=span.error, call_id=span.call_id)
             )
-            outer.asker = outer.asker or step.asker
+            outer.requested_by = outer.requested_by or step.requested_by
             span.kind = "step"
         enclosing[step] = step if span.kind == "tool" else None if span.kind == "agent" else outer
 
@@ -57,23 +57,23 @@ def _same_call(outer: Span, inner: Span) -> bool:
     return outer.call_id == inner.call_id if outer.call_id and inner.call_id else outer.tool == inner.tool
 
 
-def _complete(step: Step, request: Request, is_last: bool = True) -> None:
+def _complete(step: Step, match: Match, is_last: bool = True) -> None:
     span = step.span
-    step.asker, step.ask_number = request.asker, request.number
-    span.tool = request.ask.name
-    span.call_id = request.ask.id or span.call_id
+    step.requested_by, step.request_number = match.requested_by, match.number
+    span.tool = match.request.name
+    span.call_id = match.request.id or span.call_id
     # Other keys than the model wrote are the framework's: a context, defaults, or positional arguments.
-    is_only_record = request.ask.arguments is None and span.input and RAW_ARGS not in span.input
-    if not is_only_record and (span.input is None or span.input.keys() != request.arguments.keys()):
-        span.input = request.arguments
-    if request.result and is_last:
-        result, error = result_in(request.result.value, request.result.failed)
+    is_only_record = match.request.arguments is None and span.input and RAW_ARGS not in span.input
+    if not is_only_record and (span.input is None or span.input.keys() != match.arguments.keys()):
+        span.input = match.arguments
+    if match.result and is_last:
+        result, error = result_in(match.result.value, match.result.failed)
         span.fill(Span(output=result, error=error))
 
 
-def _stand_in(request: Request) -> Step:
+def _call_from_messages(match: Match) -> Step:
     """For a call that only the messages show. It has no duration."""
-    asker = request.asker
-    step = Step(Span(kind="tool", start=asker.span.start), asker.place)
-    _complete(step, request)
+    requested_by = match.requested_by
+    step = Step(Span(kind="tool", start=requested_by.span.start), requested_by.place)
+    _complete(step, match)
     return step

@@ -1,4 +1,4 @@
-"""The user's later turns in one trace, and what the model was told apart from them."""
+"""Finds the user's later turns in a trace, and what else the model was told."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class Turn(NamedTuple):
     question: str | None
 
 
-def find_turns(wholes: list[Step], steps: list[Step], calls: list[Step]) -> dict[Step, Turn]:
+def find_turns(trace_records: list[Step], steps: list[Step], calls: list[Step]) -> dict[Step, Turn]:
     """Each turn under the model call that opens it. Empty for a trace with a single turn."""
     model_calls = [call for call in calls if call.span.kind == "llm"]
     follow_ups = [(earlier, later) for earlier, later in pairwise(calls) if _follows_up(earlier, later)]
@@ -24,7 +24,7 @@ def find_turns(wholes: list[Step], steps: list[Step], calls: list[Step]) -> dict
         return {}
     # A span that is updated at each turn ends up with the last question, and is still the whole session.
     latest = follow_ups[-1][1].question
-    if any(question_in(whole.span.input) not in (None, latest) for whole in wholes):
+    if any(question_in(record.span.input) not in (None, latest) for record in trace_records):
         return {}
     serving: dict[Step | None, tuple[Step, str | None]] = {}
     for step in steps:
@@ -44,7 +44,7 @@ def find_turns(wholes: list[Step], steps: list[Step], calls: list[Step]) -> dict
 
 def _follows_up(earlier: Step, later: Step) -> bool:
     """The model replied, and was then sent the same conversation with a new message from the user."""
-    return bool(earlier.answer and not earlier.asks and earlier.question) and (
+    return bool(earlier.answer and not earlier.tool_requests and earlier.question) and (
         later.previous_question == earlier.question
     )
 
@@ -61,7 +61,7 @@ def context_of(calls: list[Step], events: list[Event]) -> list[str]:
     context = []
     for call in calls[:last_tool]:
         if call.span.kind == "llm":
-            told = (text for call_id, text in call.told if call_id is None or call_id not in recorded)
+            told = (text for call_id, text in call.sent_texts if call_id is None or call_id not in recorded)
             new = [text for text in dict.fromkeys(told) if text not in known]
             known.update(new)
             context.append("\n".join(as_text(scrub_setup(decoded(text))) for text in new))

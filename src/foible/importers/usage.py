@@ -1,4 +1,4 @@
-"""Token counts, as providers and frameworks report them."""
+"""Reads token counts, as providers and frameworks report them."""
 
 from typing import Any
 

@@ -1,7 +1,6 @@
-"""Values as exports spell them: keys in any case, numbers as text, JSON inside JSON, every kind of time."""
+"""Reads values as exports spell them: keys in any case, numbers as text, JSON inside JSON, times."""
 
 import ast
-import json
 import math
 import warnings
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-import msgspec
+from foible.json_values import load, storable
 
 Fields = Mapping[str, Any]
 
@@ -86,13 +85,13 @@ def dollars(value: Any) -> float | None:
     return cost or None
 
 
-def moment(value: Any) -> int | None:
+def timestamp(value: Any) -> int | None:
     """Microseconds since the epoch. A time with no zone is UTC, and a number's size gives its unit."""
     match value:
         case None | "" | "null" | "None" | "NaT":
             return None
         case [int(seconds), int(nanoseconds)]:
-            return moment(seconds * 10**9 + nanoseconds)
+            return timestamp(seconds * 10**9 + nanoseconds)
         case float() if math.isnan(value):
             return None
         case int() | float() if 0 <= value < _LARGEST_NUMBER:
@@ -101,13 +100,13 @@ def moment(value: Any) -> int | None:
             return round(value * (1 if value >= 1e14 else 10**3 if value >= 1e11 else 10**6))
         case str():
             with suppress(ValueError, OverflowError):
-                return _written_moment(value.strip('" '))
+                return _written_time(value.strip('" '))
     raise BadValueError(f"{str(value)[:40]!r} is not an ISO 8601 or Unix time")
 
 
-def _written_moment(written: str) -> int | None:
+def _written_time(written: str) -> int | None:
     if written.replace(".", "", 1).isdigit():
-        return moment(float(written) if "." in written else int(written))
+        return timestamp(float(written) if "." in written else int(written))
     time = datetime.fromisoformat(written.upper().removesuffix(" UTC"))
     return (time - (_EPOCH if time.tzinfo else _ZONELESS_EPOCH)) // _MICROSECOND
 
@@ -120,25 +119,15 @@ def decoded(value: Any) -> Any:
         if not isinstance(value, str) or not value.lstrip().startswith(("{", "[", '"')):
             break
         try:
-            value = msgspec.json.decode(value)
+            value = load(value)
         except ValueError:
-            return _decoded_leniently(value)
-        except RecursionError:
-            break
+            return _from_repr(value)
     return value
 
 
-def _decoded_leniently(written: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return storable(json.loads(written))
+def _from_repr(written: str) -> Any:
     if len(written) <= _LONGEST_REPR and not written.startswith('"'):
         failures = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, OverflowError)
         with suppress(*failures), warnings.catch_warnings(action="ignore"):
             return storable(ast.literal_eval(written))
     return written
-
-
-def storable(value: Any) -> Any:
-    """The value as strict JSON has it: no NaN, and no half of a surrogate pair."""
-    written = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-    return json.loads(written, parse_constant=lambda _: None)

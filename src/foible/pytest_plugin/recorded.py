@@ -9,9 +9,9 @@ from unittest import TestCase
 
 import pytest
 
-from foible.contract.baseline import write_atomically
 from foible.contract.workspace import Workspace, file_name
 from foible.errors import FoibleError
+from foible.files import write_atomically
 from foible.pytest_plugin.accepting import ACCEPTED
 from foible.pytest_plugin.verdicts import (
     WAIT_SECONDS,

@@ -4,11 +4,12 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 
+from foible.json_values import load
 from foible.record.net import CLIENT_LEFT
 from foible.wire.api import Api
 from foible.wire.reader import MAX_BODY_BYTES, ReplyReader
 from foible.wire.reply import Reply
-from foible.wire.values import Json, load
+from foible.wire.values import Json
 
 RECORDING_ENDED = "the recording ended before the reply did"
 _STEP_BYTES = 2**18

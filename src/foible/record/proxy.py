@@ -1,5 +1,6 @@
 """Forward each request once, and have the model calls among them recorded."""
 
+from foible.json_values import load
 from foible.record import headers as header_rules
 from foible.record.exchange import Exchange, read_request
 from foible.record.net.inbound import HttpRequest, Inbound
@@ -11,7 +12,6 @@ from foible.record.upstreams import Upstreams, parse_address
 from foible.trace.redact import take_credentials
 from foible.wire import api_for
 from foible.wire.api import Api
-from foible.wire.values import load
 
 _MOST_MODELS = 1000
 

@@ -1,4 +1,4 @@
-"""An answer to one prompt, from a trace or from a table."""
+"""Reads answers, one for each prompt, from a trace or a table."""
 
 import json
 import logging
@@ -11,10 +11,10 @@ from typing import Any
 from msgspec import Struct
 
 from foible.errors import FoibleError
+from foible.tables import Row, column_name, read_rows
 from foible.trace.events import LlmCall, Output
 from foible.trace.read import StrPath, read_trace, trace_files
 from foible.trace.run import Run
-from foible.trace.tables import Row, column_name, missing_column, read_rows
 
 Where = Mapping[str, str | Sequence[str]]
 """For each column, the value or values to keep."""
@@ -113,12 +113,8 @@ def _answers_in(file: Path) -> Iterator[tuple[Answer, int | None]]:
             if not ("role" in run.meta and "asked" in run.meta):
                 yield answer_of(run), None
     elif first:
-        has_response = False
         for row in read_rows(file, "response"):
-            has_response |= "response" in row.cells
             yield _answer_in_row(row, file), row.line
-        if not has_response:
-            raise missing_column("response", list(first.cells), file)
 
 
 def _labelled(cells: dict[str, Any]) -> Answer:

@@ -1,19 +1,21 @@
-"""Bytes of a trace file to events."""
+"""Decodes the lines of a trace file into events."""
 
 import codecs
 import json
-import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
 
 from foible.errors import FoibleError
+from foible.files import MAX_RECORD, not_text, reading, too_long
+from foible.json_values import load
 from foible.trace.events import DEFAULT_RUN, RAW_ARGS, UNKNOWN_MODEL, Event
 from foible.trace.tool_errors import as_text
 
-MAX_LINE_BYTES = 128 * 2**20
+_FORM = "A trace has one JSON event a line. For another tool's export, use foible import."
 _BLOCK_BYTES = 2**15
 _KNOWN_TYPES = {struct.__struct_config__.tag for struct in get_args(Event)}
 _REQUIRED_DEFAULTS: dict[str, dict[str, Any]] = {
@@ -30,31 +32,18 @@ _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 def decode_file(path: Path, notes: list[str]) -> Iterator[list[Event]]:
     """Yield events in batches. A last line that was cut short adds a note and is left out."""
     lines_before = 0
-    try:
-        with path.open("rb") as file:
-            while block := file.read(_BLOCK_BYTES):
-                rest = file.readline(MAX_LINE_BYTES)
-                if len(rest) == MAX_LINE_BYTES:
-                    raise FoibleError(
-                        f"this line is longer than {MAX_LINE_BYTES >> 20} MB.",
-                        "A trace has one event a line. For another tool's export, use foible import.",
-                        file=path,
-                        line=lines_before + block.count(b"\n") + 1,
-                    )
-                block += rest
-                try:
-                    events = _decoder.decode_lines(block)
-                except (ValueError, RecursionError):
-                    events = _decode_leniently(block, path, lines_before + 1, not file.peek().strip(), notes)
-                # Four times as fast as count().
-                lines_before += len(block) - len(block.replace(b"\n", b""))
-                yield events
-    except OSError as error:
-        raise FoibleError(
-            f"cannot be read: {error.strerror}.",
-            "Check the path. foible record --out FILE writes a trace.",
-            file=path,
-        ) from error
+    with reading(path, "Check the path. foible record --out FILE writes a trace."), path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            rest = file.readline(MAX_RECORD)
+            if len(rest) == MAX_RECORD:
+                raise too_long(path, lines_before + block.count(b"\n") + 1, _FORM)
+            block += rest
+            try:
+                events = _decoder.decode_lines(block)
+            except (ValueError, RecursionError):
+                events = _decode_leniently(block, path, lines_before + 1, not file.peek().strip(), notes)
+            lines_before += block.count(b"\n")
+            yield events
 
 
 def _decode_leniently(
@@ -64,21 +53,13 @@ def _decode_leniently(
     events = []
     lines = block.rstrip().split(b"\n")
     for number, line in enumerate(lines, first_line):
-        line = line.removeprefix(codecs.BOM_UTF8).strip()
-        if not line:
+        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
             continue
-        try:
+        with suppress(ValueError, RecursionError):
             events.append(_decoder.decode(line))
             continue
-        except (ValueError, RecursionError):
-            pass
         try:
-            fields = json.loads(line.decode(), parse_constant=lambda _: None, parse_float=_finite)
-            event = _coerce(fields, path, number)
-        except RecursionError:
-            raise FoibleError(
-                "this line is nested too deeply.", "Remove or flatten it.", file=path, line=number
-            ) from None
+            event = _coerce(load(line.decode()), path, number)
         except ValueError as error:
             if is_last and number == first_line + len(lines) - 1 and _was_cut_short(line, error):
                 notes.append(f"{path}:{number}: the last line was cut short, so it is left out.")
@@ -87,10 +68,6 @@ def _decode_leniently(
         if event:
             events.append(event)
     return events
-
-
-def _finite(text: str) -> float | None:
-    return number if math.isfinite(number := float(text)) else None
 
 
 def _was_cut_short(line: bytes, error: ValueError) -> bool:
@@ -102,30 +79,21 @@ def _was_cut_short(line: bytes, error: ValueError) -> bool:
 
 def _unreadable(error: ValueError, line: bytes, path: Path, number: int) -> FoibleError:
     if isinstance(error, UnicodeDecodeError) or b"\0" in line:
-        return FoibleError("this is not UTF-8 text.", "Save the trace as UTF-8.", file=path, line=number)
+        return not_text(path, number)
     reason = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-    spread_out = line in (b"[", b"{")
+    if line in (b"[", b"{"):
+        return FoibleError("this is one JSON document over many lines.", _FORM, file=path, line=number)
     return FoibleError(
-        "this is one JSON document over many lines." if spread_out else f"this line is not JSON ({reason}).",
-        "A trace has one JSON event a line: mend or delete it. For another tool's export, use foible import.",
-        file=path,
-        line=number,
+        f"this line is not JSON ({reason}).", f"Mend or delete it. {_FORM}", file=path, line=number
     )
 
 
 def _coerce(fields: Any, path: Path, number: int) -> Event | None:
     if not isinstance(fields, dict) or not isinstance(fields.get("type"), str):
-        raise FoibleError(
-            'this line is not a trace event: it has no "type".',
-            "For another tool's export, use foible import.",
-            file=path,
-            line=number,
-        )
+        raise FoibleError('this line is not a trace event: it has no "type".', _FORM, file=path, line=number)
     kind = fields["type"].lower()
     if kind not in _KNOWN_TYPES:
         return None
-    # Half of a surrogate pair is valid in JavaScript's JSON, but cannot be printed or stored.
-    fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
     fields = _REQUIRED_DEFAULTS.get(kind, {}) | {k: v for k, v in fields.items() if v is not None}
     fields |= {"type": kind, "run": fields.get("run") or DEFAULT_RUN, "error": fields.get("error") or None}
     fields |= {name: as_text(fields[name]) for name in _TEXT_FIELDS if fields.get(name) is not None}

@@ -1,4 +1,4 @@
-"""How scenarios and their samples are named."""
+"""Names scenarios and their samples."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Where foible keeps what the user gave no name for."""
+"""Picks paths for files that the user did not name."""
 
 import secrets
 import time

@@ -1,12 +1,11 @@
-"""What a trace already holds of each scenario, learnt without building its runs."""
+"""Tracks the sample numbers and models that a trace already holds, without building its runs."""
 
-import codecs
-import json
 import sys
 from typing import Any
 
 import msgspec
 
+from foible.json_values import load
 from foible.trace.events import DEFAULT_RUN
 from foible.trace.names import split_run_id
 
@@ -16,9 +15,6 @@ class _Line(msgspec.Struct, gc=False):
     run: Any = None
     model: Any = None
     error: Any = None
-
-
-_decode = msgspec.json.Decoder(_Line).decode
 
 
 class Samples(msgspec.Struct, gc=False):
@@ -51,15 +47,11 @@ class Scenarios(dict[str, Samples]):
 
     def learn(self, line: bytes) -> bool:
         """Take in one line of a trace. False if it is neither empty nor an event."""
-        line = line.removeprefix(codecs.BOM_UTF8).strip()
-        if not line:
-            return True
         try:
-            try:
-                event = _decode(line)
-            except ValueError:
-                event = msgspec.convert(json.loads(line.decode()), _Line)
-        except (ValueError, RecursionError):
+            if not (text := line.decode("utf-8-sig").strip()):
+                return True
+            event = msgspec.convert(load(text), _Line)
+        except ValueError:
             return False
         scenario, number = split_run_id(str(event.run or DEFAULT_RUN))
         samples = self[scenario]

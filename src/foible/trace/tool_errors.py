@@ -1,4 +1,4 @@
-"""Whether a tool's result says that the tool failed."""
+"""Finds the error in a tool's result."""
 
 import re
 from typing import Any

@@ -1,7 +1,6 @@
 """Append events to a trace, safely beside other threads and processes."""
 
 import io
-import json
 import logging
 import os
 import threading
@@ -16,7 +15,8 @@ import msgspec
 import portalocker
 
 from foible.errors import FoibleError
-from foible.trace.decode import MAX_LINE_BYTES
+from foible.files import MAX_RECORD
+from foible.json_values import storable
 from foible.trace.events import FORMAT, Event, RunStart
 from foible.trace.redact import Redactor
 from foible.trace.samples import Scenarios
@@ -125,7 +125,7 @@ class TraceWriter:
         # The same handle, since Windows lets no other read a locked file.
         with io.BufferedReader(io.FileIO(self._file.fileno(), closefd=False)) as file:
             file.seek(self._read_to)
-            while line := file.readline(MAX_LINE_BYTES):
+            while line := file.readline(MAX_RECORD):
                 if not self._scenarios.learn(line):
                     if not self._is_torn(line) or file.read(1):
                         raise self._not_a_trace(file)
@@ -173,8 +173,8 @@ class TraceWriter:
             too_deep = True
         if too_deep:
             raise FoibleError(f"an event is nested more than {MAX_DEPTH} deep.", file=self.path)
-        if len(data) >= MAX_LINE_BYTES and max(map(len, data.split(b"\n"))) >= MAX_LINE_BYTES:
-            raise FoibleError(f"an event is larger than {MAX_LINE_BYTES >> 20} MB.", file=self.path)
+        if len(data) >= MAX_RECORD and max(map(len, data.split(b"\n"))) >= MAX_RECORD:
+            raise FoibleError(f"an event is larger than {MAX_RECORD >> 20} MB.", file=self.path)
         return data
 
     def _write(self, data: bytes) -> None:
@@ -200,8 +200,7 @@ def _encode_lines(events: Sequence[Event]) -> bytes:
         return _encoder.encode_lines(events)
     except UnicodeEncodeError:
         # Half of a surrogate pair has no UTF-8.
-        lines = (json.dumps(msgspec.to_builtins(event, enc_hook=str), ensure_ascii=False) for event in events)
-        return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+        return _encoder.encode_lines(storable(msgspec.to_builtins(events, enc_hook=str)))
 
 
 def _is_too_deep(events: Sequence[Event]) -> bool:

@@ -4,8 +4,9 @@ import codecs
 from contextlib import suppress
 from typing import Any
 
+from foible.json_values import load
 from foible.wire.reply import Builder, Reply
-from foible.wire.values import error_message, load, obj, objects
+from foible.wire.values import error_message, obj, objects
 
 MAX_BODY_BYTES = 64 * 2**20
 """The most that is held at once: a request, a whole response, or one event of a stream."""

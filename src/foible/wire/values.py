@@ -1,29 +1,10 @@
 """JSON from servers that only roughly keep to a format: a value of the wrong type counts as absent."""
 
-import codecs
-import json
 from typing import Any
-
-import msgspec
 
 from foible.trace.tool_errors import as_text
 
 Json = dict[str, Any]
-_decode = msgspec.json.Decoder().decode
-
-
-def load(data: bytes | bytearray) -> Any:
-    """Raise ValueError on what is not JSON."""
-    try:
-        try:
-            return _decode(data)
-        except ValueError:
-            # SDKs also accept NaN, bad UTF-8 and half a surrogate pair, none of which can be stored.
-            text = data.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
-            value = json.loads(text, parse_constant=lambda _: None)
-            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
 
 
 def obj(value: Any) -> Json:

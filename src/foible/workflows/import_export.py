@@ -1,23 +1,22 @@
 """Turn a Langfuse, LangSmith or OpenTelemetry export into a trace."""
 
 import logging
-import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from foible.errors import FoibleError
+from foible.files import replacing, too_deep
+from foible.importers.completeness import Completeness
 from foible.importers.export import Export
 from foible.importers.files import TRACE_SUFFIX
-from foible.importers.gaps import Tally
-from foible.importers.json_stream import too_deep
-from foible.importers.populations import population_of
 from foible.importers.runs import ImportedRun
+from foible.importers.trace_names import population_of
 from foible.progress import Progress, no_progress
 from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, RunStart
@@ -60,24 +59,26 @@ def import_trace(
     reader = Export(source, format, progress)
     redactor = Redactor([redact] if isinstance(redact, str) else redact)
     replaces = _holds_an_import(path)
-    tally = Tally()
+    completeness = Completeness()
     samples: Counter[str] = Counter()
     encoder = msgspec.json.Encoder()
-    with _all_or_nothing(path) as file:
+    with replacing(path) as file:
         try:
             for trace_id, imported in reader.runs():
-                tally.add(imported.events)
+                completeness.add(imported.events)
                 file.write(encoder.encode_lines(_events(imported, trace_id, run, redactor, samples)))
         except RecursionError:
             raise too_deep(source) from None
-        if not tally.totals["calls"]:
+        if not completeness.totals["calls"]:
             raise reader.without_calls()
     if replaces:
         _log.warning("replaced the earlier import in %s.", path)
-    for note in tally.notes():
+    for note in completeness.notes():
         _log.warning("%s", note)
-    runs, llm_calls, tool_calls = (tally.totals[unit] for unit in ("runs", "model calls", "tool calls"))
-    return ImportSummary(path, reader.format, runs, llm_calls, tool_calls, tally.lacking())
+    runs, llm_calls, tool_calls = (
+        completeness.totals[unit] for unit in ("runs", "model calls", "tool calls")
+    )
+    return ImportSummary(path, reader.format, runs, llm_calls, tool_calls, completeness.lacking())
 
 
 def _default_path(export: Path) -> Path:
@@ -138,20 +139,3 @@ def _holds_an_import(path: Path) -> bool:
         "Move it, or name another with --out.",
         file=path,
     )
-
-
-@contextmanager
-def _all_or_nothing(path: Path) -> Iterator[BinaryIO]:
-    final = path.resolve()
-    partial = final.with_name(f".import-{secrets.token_hex(4)}.partial")
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
-            yield file
-        partial.replace(final)
-    except OSError as error:
-        remedy = "Name another file with --out."
-        raise FoibleError(f"cannot be written: {error.strerror}.", remedy, file=path) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()

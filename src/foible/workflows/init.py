@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from foible.contract.baseline import write_atomically
 from foible.contract.starter import SCHEMA_NAME, sample_traces, starter_contract
 from foible.errors import FoibleError
+from foible.files import write_atomically
 from foible.workflows.checks import contract_schema
 
 

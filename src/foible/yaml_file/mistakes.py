@@ -1,4 +1,4 @@
-"""Pydantic's errors as sentences, each with its line and the nearest valid name."""
+"""Words pydantic's errors as sentences, each with its line and the nearest valid name."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from foible.yaml_file.tree import Mistake
-from foible.yaml_file.values import Place
+from foible.yaml_file.values import Located
 
 _EXPECTED = {
     "string_type": "text",
@@ -42,7 +42,7 @@ def suggestion(word: str, names: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:_SHOWN])}{', ...' if len(names) > _SHOWN else '.'}"
 
 
-def explain(error: ValidationError, root: Place) -> Iterator[Mistake]:
+def explain(error: ValidationError, root: Located) -> Iterator[Mistake]:
     found = [(_trail(root, detail), detail) for detail in error.errors(include_url=False)]
     # Each member of a union has its own complaint. Those that took the value's shape say most.
     fitting = {id(place) for trail, detail in found if detail["type"] not in _EXPECTED for _, place in trail}
@@ -60,10 +60,10 @@ def explain(error: ValidationError, root: Place) -> Iterator[Mistake]:
             yield _at(trail, f"expected {' or '.join(shapes)}, {_found(place.value, shapes)}")
 
 
-Trail = list[tuple[str | int, Place]]
+Trail = list[tuple[str | int, Located]]
 
 
-def _trail(root: Place, detail: ErrorDetails) -> Trail:
+def _trail(root: Located, detail: ErrorDetails) -> Trail:
     """The places on the way to an error. Steps that name a member of a union are passed over."""
     trail: Trail = [("", root)]
     for step in detail["loc"]:
@@ -98,7 +98,7 @@ def _mistake(trail: Trail, detail: ErrorDetails) -> Iterator[Mistake]:
             yield _at(trail, message if message.endswith((".", "?")) else message + ".")
 
 
-def _misspelt(place: Place) -> set[str | None]:
+def _misspelt(place: Located) -> set[str | None]:
     """The keys that a mapping's unknown keys were probably meant to be."""
     return {nearest(str(key), place.names) for key in place.children if key not in place.names}
 

@@ -1,22 +1,26 @@
-"""Parse YAML into nodes that know their lines, within limits."""
+"""Parses YAML into PyYAML's nodes, which know their lines, within limits of size and depth."""
 
 import re
-from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
+from yaml.composer import Composer
+from yaml.resolver import BaseResolver
 
 from foible.errors import FoibleError
+from foible.files import read_text
 
-MAX_BYTES = 2 * 2**20
+MAX_MEGABYTES = 2
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
 """With every alias expanded."""
-MAX_CHARACTERS = 8 * MAX_BYTES
+MAX_CHARACTERS = 8 * MAX_MEGABYTES << 20
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+PLAIN = "plain"
+"""The tag of a scalar without quotes, which may be a number, a boolean or null."""
+
 _LIKELY_CAUSES = {
     r"^ *\t": "Indent with spaces, not tabs.",
     r"(^ *-?|:)\xa0": "Replace the no-break spaces with ordinary ones.",
@@ -30,24 +34,16 @@ class Mistake(NamedTuple):
     text: str
 
 
-@dataclass(slots=True)
-class Node:
-    line: int
-    content: "str | list[Node] | dict[str, Node]"
-    plain: bool = False
-    """A scalar without quotes, which may be a number, a boolean or null."""
-    key_lines: dict[str, int] = field(default_factory=dict)
-    values: int = 1
-    characters: int = 0
-    height: int = 1
+def line_of(node: Any) -> int:
+    return int(node.start_mark.line) + 1 if node.start_mark else 1
 
 
-def read_tree(path: Path) -> tuple[Node, list[Mistake]]:
+def read_tree(path: Path) -> tuple[yaml.Node, list[Mistake]]:
     """The file's one document, and the mistakes in it that did not stop the parse."""
-    text = _read_text(path)
+    text = read_text(path, MAX_MEGABYTES)
     try:
-        builder = _Builder(text, path)
-        return builder.document(), builder.mistakes
+        composer = _BoundedComposer(text, path)
+        return composer.document(), composer.mistakes
     except yaml.MarkedYAMLError as error:
         raise _not_yaml(error, text, path) from None
     except yaml.reader.ReaderError as error:
@@ -56,22 +52,6 @@ def read_tree(path: Path) -> tuple[Node, list[Mistake]]:
             "Delete it, and save the file as UTF-8.",
             file=path,
             line=text.count("\n", 0, text.find(chr(error.character))) + 1,
-        ) from None
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise FoibleError(f"this file is larger than {MAX_BYTES >> 20} MB.", "Split it.", file=path)
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise FoibleError(f"cannot be read: {error.strerror}.", "Check the path.", file=path) from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise FoibleError(
-            "this is not UTF-8 text.", "Save the file as UTF-8.", file=path, line=line
         ) from None
 
 
@@ -86,93 +66,69 @@ def _not_yaml(error: yaml.MarkedYAMLError, text: str, path: Path) -> FoibleError
     return FoibleError(f"this is not valid YAML: {cause}.", remedy, file=path, line=line)
 
 
-class _Builder:
+class _BoundedComposer(Composer, BaseResolver):
+    """PyYAML's composer with limits. The C composers, ruamel.yaml's too, overflow the stack."""
+
     def __init__(self, text: str, path: Path) -> None:
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+        parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
+        self.check_event, self.peek_event, self.get_event = (
+            parser.check_event,
+            parser.peek_event,
+            parser.get_event,
+        )
         self.mistakes: list[Mistake] = []
-        self._events = yaml.parse(text, _Loader)
-        self._path = path
-        self._anchors: dict[str, Node] = {}
+        self._path, self._depth = path, 0
+        # For each finished node, with aliases expanded: its values, its characters and its height.
+        self._sizes: dict[yaml.Node, tuple[int, int, int]] = {}
 
-    def document(self) -> Node:
-        documents = []
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                node = self._node(event, 1)
-                if node.content != "":
-                    documents.append(node)
-                if len(documents) > 1:
-                    raise self._refuse(
-                        "a second document starts here.", "Remove the --- above it.", node.line
-                    )
-        return documents[0] if documents else Node(1, {})
+    def document(self) -> yaml.Node:
+        documents: list[Any] = []
+        while len(documents) < 2 and self.check_node():
+            if (node := self.get_node()) and node.value != "":
+                documents.append(node)
+        if len(documents) > 1:
+            raise self._refuse("a second document starts here.", "Remove the --- above it.", documents[1])
+        return documents[0] if documents else yaml.MappingNode("", [])
 
-    def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
-        line = event.start_mark.line + 1 if event.start_mark else 1
-        if isinstance(event, yaml.AliasEvent):
-            node = self._alias(str(event.anchor), line)
-        elif isinstance(event, yaml.ScalarEvent):
-            node = Node(line, event.value, not event.style and not event.tag, characters=len(event.value))
-        else:
-            node = Node(line, [])
-        if depth + node.height - 1 > MAX_DEPTH:
-            raise self._refuse(f"this is nested more than {MAX_DEPTH} deep.", "Flatten it.", line)
-        if isinstance(event, yaml.CollectionStartEvent):
-            children = self._children(node, depth)
-            node.content = children
-            if isinstance(event, yaml.MappingStartEvent):
-                self._pair_up(node, children)
-        if (tag := getattr(event, "tag", None)) and tag not in _TEXT_TAGS:
-            self.mistakes.append(Mistake(line, f"the tag {tag} is not read. Remove it, or quote the text."))
-        if event.anchor:
-            self._anchors[event.anchor] = node
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        return PLAIN if kind is yaml.ScalarNode and implicit[0] else ""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent):
+            # YAML lets an anchor be set again, and PyYAML does not.
+            self.anchors.pop(event.anchor, None)
+            if event.tag not in (None, "!", self.DEFAULT_SCALAR_TAG):
+                text = f"the tag {event.tag} is not read. Remove it, or quote the text."
+                self.mistakes.append(Mistake(line_of(event), text))
+        elif self.anchors.get(event.anchor) not in self._sizes:
+            remedy = "Put quotes around text that starts with *."
+            raise self._refuse(f"the alias *{event.anchor} names no earlier value.", remedy, event)
+        self._depth += 1
+        node = super().compose_node(parent, index) if self._depth <= MAX_DEPTH else None
+        self._depth -= 1
+        if not node or self._depth + self._measure(node) > MAX_DEPTH:
+            raise self._refuse(f"this is nested more than {MAX_DEPTH} deep.", "Flatten it.", event)
         return node
 
-    def _alias(self, name: str, line: int) -> Node:
-        if name not in self._anchors:
+    def _measure(self, node: yaml.Node) -> int:
+        """Refuse a node that is too large, and return its height."""
+        if isinstance(node, yaml.ScalarNode):
+            self._sizes[node] = 1, len(node.value), 1
+        elif node not in self._sizes:
+            children = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            values, characters, heights = zip((1, 0, 0), *map(self._sizes.__getitem__, children), strict=True)
+            self._sizes[node] = sum(values), sum(characters), max(heights) + 1
+        if self._sizes[node][0] > MAX_VALUES or self._sizes[node][1] > MAX_CHARACTERS:
             raise self._refuse(
-                f"the alias *{name} names no earlier value.",
-                "Put quotes around text that starts with *.",
-                line,
+                f"with its aliases expanded, this holds more than {MAX_VALUES:,} values "
+                f"or {MAX_CHARACTERS >> 20} MB of text.",
+                "Use fewer aliases, or split the file.",
+                node,
             )
-        return self._anchors[name]
+        return self._sizes[node][2]
 
-    def _children(self, parent: Node, depth: int) -> list[Node]:
-        children = []
-        while isinstance(event := next(self._events), yaml.NodeEvent):
-            child = self._node(event, depth + 1)
-            children.append(child)
-            parent.values += child.values
-            parent.characters += child.characters
-            parent.height = max(parent.height, child.height + 1)
-            if parent.values > MAX_VALUES or parent.characters > MAX_CHARACTERS:
-                raise self._refuse(
-                    f"with its aliases expanded, this holds more than {MAX_VALUES:,} values "
-                    f"or {MAX_CHARACTERS >> 20} MB of text.",
-                    "Use fewer aliases, or split the file.",
-                    parent.line,
-                )
-        return children
-
-    def _pair_up(self, node: Node, children: list[Node]) -> None:
-        entries: dict[str, Node] = {}
-        merged: list[Node] = []
-        for key, value in zip(children[::2], children[1::2], strict=True):
-            if not isinstance(key.content, str):
-                self.mistakes.append(Mistake(key.line, "a key must be text. Put quotes around it."))
-            elif key.plain and key.content == "<<":
-                merged += value.content if isinstance(value.content, list) else [value]
-            elif key.content in entries:
-                first = node.key_lines[key.content]
-                self.mistakes.append(Mistake(key.line, f'"{key.content}" is already set on line {first}.'))
-            else:
-                entries[key.content], node.key_lines[key.content] = value, key.line
-        for source in merged:
-            if isinstance(source.content, dict):
-                entries = source.content | entries
-                node.key_lines = source.key_lines | node.key_lines
-            else:
-                self.mistakes.append(Mistake(source.line, "<< merges only mappings."))
-        node.content = entries
-
-    def _refuse(self, cause: str, remedy: str, line: int) -> FoibleError:
-        return FoibleError(cause, remedy, file=self._path, line=line)
+    def _refuse(self, cause: str, remedy: str, where: Any) -> FoibleError:
+        return FoibleError(cause, remedy, file=self._path, line=line_of(where))

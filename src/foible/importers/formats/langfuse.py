@@ -13,10 +13,10 @@ from foible.importers.values import (
     dollars,
     first,
     mapping,
-    moment,
     number,
     sequence,
     text,
+    timestamp,
 )
 
 FORMAT = "langfuse"
@@ -79,8 +79,8 @@ def _observation(row: Fields, kind: Kind) -> Span:
         name=text(row, "name"),
         trace_name=text(row, "tracename"),
         kind=kind,
-        start=moment(row.get("starttime")),
-        end=moment(row.get("endtime")),
+        start=timestamp(row.get("starttime")),
+        end=timestamp(row.get("endtime")),
         error=(text(row, "statusmessage") or "error") if failed else None,
         model=text(row, "providedmodelname", "model"),
     )

@@ -4,7 +4,7 @@ import re
 
 from foible.importers.span import Kind, Span
 from foible.importers.usage import tokens_in
-from foible.importers.values import Fields, dollars, first, mapping, moment, text
+from foible.importers.values import Fields, dollars, first, mapping, text, timestamp
 
 FORMAT = "langsmith"
 ENVELOPES = ("runs", "post", "patch", "traces")
@@ -29,8 +29,8 @@ def read(row: Fields) -> Span | None:
         parent=text(row, "parentrunid"),
         name=text(row, "name"),
         kind=_KINDS.get(run_type.lower(), "step") if run_type else None,
-        start=moment(row.get("starttime")),
-        end=moment(row.get("endtime")),
+        start=timestamp(row.get("starttime")),
+        end=timestamp(row.get("endtime")),
         error=_error(row),
         input=row.get("inputs") if row.get("inputs") or run_type == "tool" else None,
         output=row.get("outputs") or None,
@@ -56,5 +56,5 @@ def _place(dotted_order: str) -> Span:
         id=steps[-1][3],
         trace=steps[0][3],
         parent=steps[-2][3] if len(steps) > 1 else None,
-        start=moment(f"{steps[-1][1]}.{steps[-1][2] or 0}"),
+        start=timestamp(f"{steps[-1][1]}.{steps[-1][2] or 0}"),
     )

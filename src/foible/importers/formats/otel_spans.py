@@ -9,7 +9,7 @@ import msgspec
 from foible.importers.attributes import attributes_of, flattened, hex_id, under
 from foible.importers.conventions import SpanEvent, failure, interpret
 from foible.importers.span import Span
-from foible.importers.values import Fields, count, first, folded, mapping, moment, number, sequence, text
+from foible.importers.values import Fields, count, first, folded, mapping, number, sequence, text, timestamp
 
 FORMAT = "otel"
 FALLBACK = True
@@ -66,7 +66,7 @@ def _parent(row: Fields) -> str | None:
 def _time(row: Fields, in_nanoseconds: str, *others: str) -> int | None:
     if (written := text(row, in_nanoseconds) or "").isdecimal() and len(written) < 20:
         return int(written) // 1000
-    return moment(first(row, in_nanoseconds, *others))
+    return timestamp(first(row, in_nanoseconds, *others))
 
 
 def _end(row: Fields, start: int | None) -> int | None:

@@ -1,4 +1,4 @@
-"""The records of JSON text of any size: one document, JSON Lines, or documents one after another.
+"""Reads the records of JSON text of any size: one document, JSON Lines, or documents one after another.
 
 The standard decoder does the parsing, a record at a time. Unlike the streaming parsers, it takes the NaN
 that Python's SDKs write, and lets an error name its line.
@@ -11,29 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from foible.errors import FoibleError
-
-MAX_RECORD = 64 * 2**20
-"""Characters in one field of a record, or in one line of a table."""
+from foible.files import MAX_RECORD, too_deep, too_long
+from foible.json_values import lenient_decoder
 
 _WINDOW = 2 * 2**20
 """An object that is longer is read field by field."""
 _LONGEST_TOKEN = len("-Infinity")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _UNFINISHED = object()
-_decode = json.JSONDecoder(strict=False).raw_decode
-
-
-def too_long(path: Path, line: int) -> FoibleError:
-    return FoibleError(
-        f"this record is longer than {MAX_RECORD >> 20} MB.",
-        "Delete it, or export without attachments.",
-        file=path,
-        line=line,
-    )
-
-
-def too_deep(path: Path, line: int | None = None) -> FoibleError:
-    return FoibleError("a record is nested too deeply.", "Delete or flatten it.", file=path, line=line)
+_decode = lenient_decoder(strict=False).raw_decode
 
 
 class JsonStream:

@@ -1,4 +1,4 @@
-"""The name under which runs are compared: a trace's name, without what differs from run to run."""
+"""Removes from a trace's name what differs from run to run, so that runs can be compared under it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What an export lacked, and so what diff cannot find in it."""
+"""Counts what an export lacks, and says which findings diff therefore cannot make."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _NEEDS = {
 }
 
 
-class Tally:
+class Completeness:
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
         self._lacking: Counter[str] = Counter()

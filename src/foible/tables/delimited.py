@@ -1,0 +1,105 @@
+"""Reads CSV and its relatives: finds the header and the separator, and checks each row against them."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from foible.errors import FoibleError
+from foible.files import MAX_RECORD, too_long
+
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
+"""A lone column does not show the separator, and only that one makes a spreadsheet quote a cell."""
+_HEADER_SEARCH_LINES = 50
+_HEADER_SEARCH_WIDTH = 2**16
+
+
+class MissingColumnError(FoibleError):
+    def __init__(self, wanted: str, present: list[str], path: Path) -> None:
+        names = ", ".join(name[:40] for name in present[:20] if name)
+        cause = f'there is no column "{wanted}"' + (f" (found: {names})." if names else ".")
+        super().__init__(cause, "Add or rename the column.", file=path)
+
+
+def column_name(heading: str) -> str:
+    return "_".join(heading.lower().split())
+
+
+def delimited_rows(
+    lines: Iterator[str], path: Path, key_columns: list[str], is_export: bool
+) -> Iterator[tuple[int, dict[str, str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+    header_line, separator, headings = _find_header(lines, path, key_columns, is_export)
+    names = [column_name(heading) for heading in headings]
+    line = header_line + 1
+    is_past_end = False
+
+    def checked_lines() -> Iterator[str]:
+        nonlocal is_past_end
+        for text in lines:
+            if len(text) >= MAX_RECORD:
+                raise too_long(path, line)
+            yield text
+        is_past_end = True
+
+    reader = csv.reader(checked_lines(), delimiter=separator, skipinitialspace=True, strict=is_export)
+    try:
+        for cells in reader:
+            # The csv module reads past the last line only to look for a closing quotation mark.
+            if is_past_end:
+                raise csv.Error("a quotation mark is never closed")
+            is_header = len(cells) == len(names) and all(map(_is_heading, cells, names))
+            if not is_header and any(cell.strip() for cell in cells):
+                _check_width(names, cells, separator, is_export, path, line)
+                cells += [""] * (len(names) - len(cells))
+                yield line, {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading}
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        remedy = 'Put the cell in quotation marks, and write a " inside it as "".'
+        raise FoibleError(f"this row is not valid CSV: {error}.", remedy, file=path, line=line) from None
+
+
+def _is_heading(cell: str, name: str) -> bool:
+    return column_name(cell) == name
+
+
+def _check_width(
+    names: list[str], cells: list[str], separator: str, is_export: bool, path: Path, line: int
+) -> None:
+    is_short = (is_export or len(cells) == 1) and any(names[len(cells) :])
+    if is_short or any(cell.strip() for cell in cells[len(names) :]):
+        raise FoibleError(
+            f"the header has {len(names)} columns and this row has {len(cells)}.",
+            f"Put a cell that holds {separator!r} or a line break in quotation marks, or delete the row.",
+            file=path,
+            line=line,
+        )
+
+
+def _find_header(
+    lines: Iterator[str], path: Path, key_columns: list[str], is_export: bool
+) -> tuple[int, str, list[str]]:
+    """The header's line number, the separator and the headings."""
+    widest: list[str] = []
+    for number, line in enumerate(islice(lines, _HEADER_SEARCH_LINES), 1):
+        for separator in _SEPARATORS:
+            cells = next(
+                csv.reader([line[:_HEADER_SEARCH_WIDTH]], delimiter=separator, skipinitialspace=True)
+            )
+            names = [column_name(cell) for cell in cells]
+            if not set(key_columns).isdisjoint(names) and len(names) > 2 * is_export:
+                if not is_export:
+                    _refuse_repeats(names, path, number)
+                return number, separator if len(names) > 1 else _NO_SEPARATOR, [c.strip() for c in cells]
+            if len(widest) < 2 and any(names):
+                widest = max(widest, names, key=len)
+    raise MissingColumnError(key_columns[0], widest, path)
+
+
+def _refuse_repeats(names: list[str], path: Path, line: int) -> None:
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise FoibleError(f'two columns are named "{name}".', "Rename one.", file=path, line=line)
+        seen.add(name)
