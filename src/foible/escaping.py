@@ -16,3 +16,10 @@ def printable(text: str) -> str:
 
 def defuse_log_commands(text: str) -> str:
     return _LOG_COMMAND.sub(r"\1\2 ", text)
+
+
+def inert_json(text: str) -> str:
+    """The same JSON value, with nothing left that a terminal or a CI log would obey."""
+    if not text.isascii() or "\x7f" in text:
+        text = _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return text.replace("##", "#\\u0023")

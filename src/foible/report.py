@@ -1,5 +1,6 @@
 """Defines the report that every command returns. Renderers read nothing else."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -39,6 +40,21 @@ class Finding(Struct, gc=False):
     examples: list[Example] = []
     notes: list[str] = []
     next_step: str = ""
+
+
+class Unchecked(Struct, frozen=True):
+    """Something that the user would expect the verdict to cover, and that it does not."""
+
+    kind: str
+    """What sort of thing it is, such as requests, schema, rule or rows."""
+    message: str
+    """A sentence that says what was not checked, and why."""
+    next_step: str = ""
+    blocks: bool = False
+    """A pass would mean nothing without it, so there is no verdict."""
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.next_step}".rstrip()
 
 
 class Table(Struct):
@@ -109,6 +125,8 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     """What was compared, in one line."""
     notes: list[str] = []
     """How far the verdict can be trusted: what was left out, and what could not be seen."""
+    unchecked: list[Unchecked] = []
+    """What the verdict does not cover. `add_unchecked` fills it."""
     tables: list[Table] = []
     error: str | None = None
     """Why there is no verdict."""
@@ -121,6 +139,27 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     checks: "list[Report] | None" = None
     """Nested reports. Their findings are repeated in this report's `findings`."""
     evidence: DiffEvidence | ParityEvidence | ExploreEvidence | None = None
+
+    def add_unchecked(self, gaps: Iterable[Unchecked]) -> None:
+        """Each is also a note, for programs that read only those. One that blocks becomes the `error`."""
+        known = set(self.unchecked)
+        for gap in gaps:
+            if gap not in known:
+                known.add(gap)
+                self.unchecked.append(gap)
+                self.notes.append(str(gap))
+                if gap.blocks and self.error is None:
+                    self.error = _as_error(gap)
+
+    @property
+    def not_checked(self) -> list[str]:
+        """The text of each gap that `error` does not give."""
+        return [str(gap) for gap in self.unchecked if _as_error(gap) != self.error]
+
+    @property
+    def other_notes(self) -> list[str]:
+        gaps = set(map(str, self.unchecked))
+        return [note for note in self.notes if note not in gaps]
 
     @property
     def breaking(self) -> int:
@@ -160,3 +199,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
 
     def _count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)
+
+
+def _as_error(gap: Unchecked) -> str:
+    return f"{gap.message}\n{gap.next_step}".rstrip()

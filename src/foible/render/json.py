@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from foible.escaping import inert_json
 from foible.report import FORMAT, Report, RunStats, ScenarioResult
 
 _ONLY_WHEN_SET = ("name", "title", "error", "answers", "coverage", "clusters", "flagged", "evidence")
@@ -11,7 +12,7 @@ _ALWAYS_NUMBERS = ("inputTokens", "outputTokens", "costUsd", "latencyMs")
 
 
 def render(report: Report) -> str:
-    return msgspec.json.format(msgspec.json.encode(_fields(report)), indent=2).decode()
+    return inert_json(msgspec.json.format(msgspec.json.encode(_fields(report)), indent=2).decode())
 
 
 def _fields(report: Report) -> dict[str, Any]:
@@ -28,6 +29,8 @@ def _fields(report: Report) -> dict[str, Any]:
         "tables": report.tables,
     }
     fields |= {name: value for name in _ONLY_WHEN_SET if (value := getattr(report, name)) not in (None, "")}
+    if report.unchecked:
+        fields["unchecked"] = report.unchecked
     if report.runs is not None:
         fields["runs"] = [_scenario(result) for result in report.runs]
     if report.checks is not None:

@@ -31,7 +31,7 @@ def _suites(report: Report, parent: str, *, enforced: bool) -> Iterator[Element]
     enforced = enforced and report.fail_on != "never"
     for check in report.checks or ():
         yield from _suites(check, "foible" if report.command == "check" else name, enforced=enforced)
-    if report.checks and report.error is None:
+    if report.checks and report.error is None and not report.unchecked:
         return
     suite = Element("testsuite", name=name)
     for run, findings in _findings_by_run(report).items():
@@ -40,10 +40,18 @@ def _suites(report: Report, parent: str, *, enforced: bool) -> Iterator[Element]
             _result(case, "error", report.error, "no_verdict", report.error)
         else:
             _judge(case, findings, report, enforced)
+    _add_unchecked(suite, name, report)
     overview = [report.title, f"{verdict_word(report)}  {summary(report)}", *report.notes]
     SubElement(suite, "system-out").text = printable("\n".join(filter(None, overview)))
     _count(suite)
     yield suite
+
+
+def _add_unchecked(suite: Element, name: str, report: Report) -> None:
+    for text in report.not_checked:
+        title = printable(one_line(f"not checked: {text}", 300))
+        case = SubElement(suite, "testcase", classname=name, name=title)
+        SubElement(case, "skipped", message=printable(one_line(text, 1000)))
 
 
 def _findings_by_run(report: Report) -> dict[str, list[Finding]]:

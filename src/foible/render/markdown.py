@@ -50,16 +50,21 @@ def _body(report: Report, most: int, level: str) -> Iterator[str]:
     yield prose(report.title)
     if report.error is not None:
         yield "\\\n".join(filter(None, (advice(line) for line in report.error.splitlines()[:20])))
+    yield from _notes("Not checked", report.not_checked, most, level)
     if report.checks:
         yield from _checks(report.checks, most, level)
     else:
         yield from _findings(report, most, level)
     for table in report.tables:
         yield from _table(table, most, level)
-    if report.notes:
-        yield f"{level} Notes"
-        yield _bullets(map(_advice, report.notes[:most]))
-        yield _omitted(len(report.notes) - most, "note")
+    yield from _notes("Notes", report.other_notes, most, level)
+
+
+def _notes(heading: str, notes: list[str], most: int, level: str) -> Iterator[str]:
+    if notes:
+        yield f"{level} {heading}"
+        yield _bullets(map(_advice, notes[:most]))
+        yield _omitted(len(notes) - most, "note")
 
 
 def _checks(checks: list[Report], most: int, level: str) -> Iterator[str]:

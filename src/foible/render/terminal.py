@@ -70,7 +70,8 @@ class _Page:
             yield from self._findings(report)
         for table in report.tables:
             yield self._table(table)
-        yield self._notes(report.notes)
+        yield self._notes(report.other_notes, "note  ", _DIM)
+        yield self._notes(report.not_checked, "NOT CHECKED  ", _YELLOW)
         if report.checks:
             yield self._roll_call(report.checks)
         elif rerun := to_rerun(report, 50):
@@ -155,13 +156,11 @@ class _Page:
             hidden = counted(len(table.rows) - _MOST_ROWS, "more row")
             yield self._paint(f"  {hidden} not shown. --json lists them all.", _DIM)
 
-    def _notes(self, notes: list[str]) -> Iterator[str]:
+    def _notes(self, notes: list[str], lead: str, style: str) -> Iterator[str]:
         for note in notes[:_MOST_NOTES]:
-            yield from self._text(note, "note  ", _DIM)
+            yield from self._text(note, lead, style)
         if len(notes) > _MOST_NOTES:
-            yield from self._text(
-                f"{counted(len(notes) - _MOST_NOTES, 'more note')} in --json.", "note  ", _DIM
-            )
+            yield from self._text(f"{counted(len(notes) - _MOST_NOTES, 'more note')} in --json.", lead, style)
 
     def _rule(self, check: Report) -> Iterator[str]:
         heading = f"── {_inert(label(check), 80)} ({_inert(check.command)}) "

@@ -32,7 +32,17 @@ def counts_in_words(report: Report) -> str:
 
 
 def meaning(report: Report) -> str:
-    """What the verdict says, and what it asks of the reader."""
+    """What the verdict says, what it asks of the reader, and how much it leaves out."""
+    gaps = _count_unchecked(report)
+    caveat = f" {counted(gaps, 'thing')} {'was' if gaps == 1 else 'were'} not checked." if gaps else ""
+    return _meaning_of_verdict(report) + caveat
+
+
+def _count_unchecked(report: Report) -> int:
+    return len(report.not_checked) + sum(map(_count_unchecked, report.checks or ()))
+
+
+def _meaning_of_verdict(report: Report) -> str:
     if report.command == "explore" and report.verdict == "pass":
         return _meaning_of_exploring(report)
     if report.checks and report.error is None:
