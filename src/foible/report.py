@@ -41,6 +41,11 @@ class Finding(Struct, gc=False):
     notes: list[str] = []
     next_step: str = ""
 
+    @property
+    def needs_samples(self) -> bool:
+        """No number of samples supplies an unknown price, or takes a replay past a call made `instead`."""
+        return self.unconfirmed and self.kind != "rule_violated" and "instead" not in self.detail
+
 
 class Unchecked(Struct, frozen=True):
     """Something that the user would expect the verdict to cover, and that it does not."""

@@ -50,24 +50,3 @@ class Rules(Struct, frozen=True, kw_only=True):
     """A regular expression; a tool result in which it is found is an error."""
     redact: tuple[str, ...] = ()
     """Field names and regular expressions that are redacted on both sides before they are compared."""
-
-
-DIFF_KINDS = (
-    "cost_increase",
-    "latency_regression",
-    "model_changed",
-    "output_changed",
-    "output_missing",
-    "rule_violated",
-    "run_added",
-    "run_missing",
-    "setup_changed",
-    "status_changed",
-    "token_change",
-    "tool_added",
-    "tool_args_changed",
-    "tool_error",
-    "tool_removed",
-    "tool_reordered",
-    "tool_repeated",
-)

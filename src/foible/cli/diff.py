@@ -63,7 +63,7 @@ def command(
 
     BEFORE and AFTER are each a trace, or a folder of traces.
     """
-    from foible.workflows.diff import diff_before_exit
+    from foible.workflows.diff import diff_traces
 
     rules = Rules()
     if find_contract(config):
@@ -71,4 +71,4 @@ def command(
 
         rules = load_contract(config).rules()
     rules = with_flags(rules, latency, cost, no_outputs)
-    return diff_before_exit(before, after, rules, evidence=delivery.html is not None)
+    return diff_traces(before, after, rules=rules, evidence=delivery.html is not None)

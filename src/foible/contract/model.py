@@ -7,13 +7,14 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from foible import rules
 from foible.contract.fields import Amount, Level, Pattern, Patterns, Ratio, Section, Text, Texts
+from foible.diff.detectors import finding_kinds
 from foible.report import Severity
 from foible.wire import prices as wire_prices
 
 if TYPE_CHECKING:
     Kind = str
 else:
-    Kind = Literal[rules.DIFF_KINDS]
+    Kind = Literal[finding_kinds()]
 
 _DEFAULT = rules.Rules()
 

@@ -1,4 +1,4 @@
-"""What to do about a finding, and how far the whole comparison can be trusted."""
+"""Say what to do about a finding, and how far the whole comparison can be trusted."""
 
 from collections.abc import Iterator
 

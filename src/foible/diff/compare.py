@@ -1,69 +1,87 @@
-"""Compare two traces: pair the scenarios, count symptoms, grade them, report."""
+"""Compare two traces: pair the scenarios, run the detectors, grade what they saw, and report."""
+
+from collections import defaultdict
 
 from foible.diff.advice import Advice, trust_notes
-from foible.diff.comparison import Comparison
+from foible.diff.detector import Detector, Found, Suite
+from foible.diff.detectors import DETECTORS
+from foible.diff.detectors.rules import idle_rules
 from foible.diff.evidence import gather_evidence
+from foible.diff.findings import describe
+from foible.diff.grading import grade
+from foible.diff.observation import Observation
 from foible.diff.pairing import pair_up
 from foible.diff.replayed import follow_replays
-from foible.diff.requirements import apply_severities, idle_rules
 from foible.diff.sample import Pair, Sample, completed, flag_errors, reduce_run
+from foible.diff.severities import apply_severities
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
-from foible.report import Finding, Report
+from foible.report import Finding, Report, ScenarioResult
 from foible.rules import Rules
 from foible.trace.run import Trace
 
 _RANK = {"breaking": 0, "warning": 2, "info": 3}
 
 
-def compare(
-    before: Trace, after: Trace, rules: Rules, *, evidence: bool = False, keep: list[object] | None = None
-) -> Report:
-    """`keep` is given the working data, so that it is not freed on return."""
+def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False) -> Report:
     toolbox = Toolbox(rules)
     if rules.error_pattern:
         flag_errors([*before.runs, *after.runs], rules.error_pattern)
     after = follow_replays(after, before, toolbox)
     old, new = baseline_samples(before), _samples(after)
     pairing = pair_up(old, new)
-    comparison = Comparison(old, rules, toolbox)
     pairs = [*pairing.pairs, *(Pair(name, samples, []) for name, samples in pairing.missing.items())]
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
-    results = [comparison.add(pair) for pair in pairs]
-    suite_findings = comparison.conclude()
-    if keep is not None:
-        keep += [old, new, pairs, comparison]
-
+    suite = Suite(old, rules, toolbox)
+    detectors = [detector(suite) for detector in DETECTORS if rules.outputs or not detector.reads_replies]
+    by_pair, findings = _detect(pairs, detectors, toolbox)
     if rules.severity or rules.tools:
-        apply_severities(
-            [*suite_findings, *(f for result in results for f in result.findings)], rules, toolbox
-        )
-    advice = Advice(before.path, after.path)
-    by_rank: list[list[Finding]] = [[], [], [], []]
-    for finding in suite_findings:
-        by_rank[_rank(finding)].append(finding)
-    for pair, result in zip(pairs, results, strict=True):
-        result.findings.sort(key=_rank)
-        for finding in result.findings:
-            by_rank[_rank(finding)].append(finding)
+        apply_severities([*findings, *(f for found in by_pair.values() for f in found)], suite)
+    advice, results = Advice(before.path, after.path), []
+    for pair, found in by_pair.items():
+        found.sort(key=_rank)
+        results.append(ScenarioResult(pair.name, found, pair.usage_before.means, pair.usage_after.means))
+        findings += found
+        for finding in found:
             if finding.severity != "info":
-                advice.add_to(finding, result, pair)
+                advice.add_to(finding, results[-1], pair)
     return Report(
         command="diff",
         title=f"{before.path} ({counted(len(old), 'run')}) against {after.path} ({counted(len(new), 'run')})",
-        findings=[finding for findings in by_rank for finding in findings],
+        findings=sorted(findings, key=_rank),
         notes=[
             *before.notes,
             *after.notes,
             *pairing.notes,
             *idle_rules(pairs, rules),
             *trust_notes(pairing.pairs),
-            *comparison.resources.notes(),
+            *(note for detector in detectors for note in detector.notes()),
         ],
         runs=results,
         evidence=gather_evidence(pairs) if evidence else None,
     )
+
+
+def _detect(
+    pairs: list[Pair], detectors: list[Detector], toolbox: Toolbox
+) -> tuple[dict[Pair, list[Finding]], list[Finding]]:
+    """The findings of each pair, and those of the whole suite."""
+    observers = defaultdict(list)
+    for detector in detectors:
+        for kind in detector.pairs:
+            observers[kind].append(detector.observe)
+    by_pair, observations = {}, []
+    for pair in pairs:
+        found: list[Found] = []
+        for observe in observers[pair.kind]:
+            found += tuple(observe(pair, found))
+        by_pair[pair] = [finding for finding in found if type(finding) is Finding]
+        observations += [seen for seen in found if type(seen) is Observation]
+    of_scenarios, of_suite = grade(observations, pairs, toolbox.writes)
+    for seen in of_scenarios:
+        by_pair[seen.pair].append(describe(seen))
+    return by_pair, [*map(describe, of_suite), *(f for detector in detectors for f in detector.conclude())]
 
 
 def baseline_samples(trace: Trace) -> list[Sample]:

@@ -1,4 +1,4 @@
-"""A sub-agent's task is written by the model, so each wording of it gets a scenario name of its own."""
+"""Pair sub-agents' runs by the call that started them, since the model words their task anew each time."""
 
 from foible.diff.arguments.paths import walk
 from foible.diff.sample import Groups, Pair, Sample

@@ -27,7 +27,7 @@ def _view(sample: Sample) -> SampleView:
             {p: value for p, value in walk(call.args, positions=True) if is_leaf(value)},
             call.error,
         )
-        for call, (turn, tool, _) in zip(sample.calls, sample.course.steps, strict=True)
+        for call, (turn, tool, _) in zip(sample.calls, sample.route.steps, strict=True)
     ]
     return SampleView(
         sample.run.id, calls, sample.reply, sample.failure, sample.latency_ms, sample.cost_usd, sample.reward

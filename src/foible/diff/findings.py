@@ -1,10 +1,12 @@
-"""The parts that findings of every kind share."""
+"""Word what was found: what happened, how sure it is, and an example from each side."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from foible.diff.observation import Grade, Observation
 from foible.diff.sample import Pair, canonical
-from foible.phrases import one_line
-from foible.report import Example, Finding
+from foible.phrases import counted, one_line
+from foible.report import WHOLE_SUITE, Example, Finding, Severity
 
 _EXAMPLE_LENGTH = 300
 
@@ -14,6 +16,11 @@ def before_and_after(before: str, after: str) -> list[Example]:
         Example("before", one_line(before, _EXAMPLE_LENGTH)),
         Example("after", one_line(after, _EXAMPLE_LENGTH)),
     ]
+
+
+def least(texts: Iterable[str | None]) -> str:
+    """One of the texts, whatever their order."""
+    return min(filter(None, texts), default="")
 
 
 def spell_value(path: str, value: Any) -> str:
@@ -47,3 +54,46 @@ def change(
         cause=cause,
         examples=before_and_after(*examples),
     )
+
+
+def describe(seen: Observation) -> Finding:
+    symptom, (before, nb, after, na) = seen.symptom, seen.counts
+    outright = after == na and (before == 0 or seen.total)
+    others = f" or one of {counted(seen.other_tools, 'other write')}" if seen.other_tools else ""
+    cause = (symptom.always if outright else symptom.sometimes).format(tool=seen.tool + others, **seen.words)
+    already_flapped = seen.grade is Grade.FLAP and before > 0 and after < na
+    severity: Severity = (
+        "breaking" if seen.grade is Grade.CONFIRMED else "info" if already_flapped else "warning"
+    )
+    rate = f"{(nb - before) * after}/{nb * na}"
+    if symptom.absence:
+        before, after = nb - before, na - after
+    shown = symptom.show(seen)
+    shown.detail["counts"] = {"before": [before, nb], "after": [after, na]}
+    if seen.chance is not None:
+        shown.detail["chance"] = float(f"{seen.chance:.2g}")
+    return Finding(
+        severity,
+        symptom.kind,
+        seen.pair.name,
+        symptom.subject or seen.tool,
+        f"{cause}: {before}/{nb} runs before, {after}/{na} after",
+        shown.detail,
+        flaky=seen.grade is Grade.FLAP,
+        unconfirmed=seen.grade is Grade.UNCONFIRMED,
+        rate=rate,
+        cause=cause,
+        examples=before_and_after(shown.before, shown.after),
+        notes=[*shown.notes, *filter(None, [_certainty(seen)])],
+    )
+
+
+def _certainty(seen: Observation) -> str:
+    if seen.pair.population:
+        return "These runs had different inputs, so a change in traffic could also explain it."
+    if seen.pair.name == WHOLE_SUITE:
+        return "No one scenario proves it. Counted over those where it varies, it is beyond chance."
+    if seen.grade is Grade.UNCONFIRMED and seen.chance:
+        odds = "most" if seen.chance > 0.5 else f"about {seen.chance:.0%} of"
+        return f"An agent this random would show as much in {odds} comparisons with itself."
+    return "A flap: too few runs differ to tell it from chance." if seen.grade is Grade.FLAP else ""

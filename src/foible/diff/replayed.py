@@ -5,23 +5,20 @@ So a model that would do B before A asks for B twice and never for A: the histor
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from msgspec import structs
 
-from foible.diff.findings import change
-from foible.diff.sample import Pair, Sample, reduce_run, spell_call, spell_steps
+from foible.diff.sample import reduce_run, spell_call
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
 from foible.phrases import counted
-from foible.report import Finding
 from foible.trace.events import Event, Output, Request, ToolCall
 from foible.trace.run import Run, Trace
 from foible.trace.steps import Step, steps_of
 
-_DETOURS = "detours"
-_REPLY = "the reply"
+DETOURS = "detours"
+REPLY = "the reply"
 
 
 def is_replay(run: Run) -> bool:
@@ -85,8 +82,8 @@ def _follow(replay: Run, original: Run, toolbox: Toolbox) -> Run:
                 detours[call.name] = chosen[0], not planned.keys().isdisjoint(chosen)
         if _outputs(was):
             events += _outputs(was)
-            detours[_REPLY] = chosen[0], True
-    return structs.replace(replay, events=events, meta={**replay.meta, _DETOURS: detours})
+            detours[REPLY] = chosen[0], True
+    return structs.replace(replay, events=events, meta={**replay.meta, DETOURS: detours})
 
 
 def _closing_tools(steps: list[Step]) -> set[str]:
@@ -138,29 +135,3 @@ def _match(
         # It has no result, but the requests hold all that the model was told.
         taken.append(structs.replace(call, result=""))
     return skipped, taken
-
-
-def detour_findings(pair: Pair, toolbox: Toolbox) -> Iterator[Finding]:
-    by_tool: dict[str, list[Sample]] = {}
-    for sample in pair.after:
-        for tool in sample.run.meta.get(_DETOURS, ()):
-            by_tool.setdefault(tool, []).append(sample)
-    for tool, samples in sorted(by_tool.items()):
-        instead, reordered = min(sample.run.meta[_DETOURS][tool] for sample in samples)
-        finding = change(
-            pair,
-            "tool_reordered",
-            tool,
-            f"{instead} comes where {'another call to it' if instead == tool else tool} was, and a replay "
-            "cannot follow the model from there",
-            changed=(len(samples), len(pair.after)),
-            baseline=len(pair.before),
-            examples=(min(map(spell_steps, pair.before)), f"{instead} instead of {tool}"),
-            detail={"tool": tool, "instead": instead},
-        )
-        finding.next_step = f"To see whether {tool} still follows, run the agent itself with foible swap."
-        if tool == _REPLY:
-            finding.kind, finding.subject = "output_missing", "output"
-        if not reordered and toolbox.writes(tool) and not finding.flaky:
-            finding.kind, finding.unconfirmed = "tool_removed", True
-        yield finding

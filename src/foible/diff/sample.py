@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from foible.diff.course import Course, course_of
+from foible.diff.route import Route, route_of
+from foible.diff.usage import usage_of
 from foible.phrases import one_line
 from foible.trace.events import Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
@@ -22,7 +24,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 class Sample(Struct, gc=False):
     run: Run
     calls: list[ToolCall]
-    course: Course
+    route: Route
     arguments: bytes
     """Equal where two samples passed the same arguments."""
     reply: str
@@ -39,7 +41,7 @@ class Sample(Struct, gc=False):
     _by_tool: dict[str, list[ToolCall]] | None = None
 
     def calls_to(self, tool: str) -> list[ToolCall]:
-        if tool not in self.course.tools:
+        if tool not in self.route.tools:
             return []
         if self._by_tool is None:
             self._by_tool = {}
@@ -49,7 +51,7 @@ class Sample(Struct, gc=False):
 
     def successes(self, tool: str) -> int:
         """A call that failed changed nothing, so retrying it is no repeat."""
-        return self.course.tools.get(tool, []).count(False)
+        return self.route.tools.get(tool, []).count(False)
 
     def different_calls(self, tool: str, *, with_failures: bool = False) -> int:
         return len({canonical(call.args) for call in self.calls_to(tool) if with_failures or not call.error})
@@ -60,7 +62,7 @@ class Sample(Struct, gc=False):
 
     def ends_well(self, tool: str) -> bool:
         """Whether every call in the last turn that used `tool`, if any, succeeded."""
-        return tool not in self.course.failed_last
+        return tool not in self.route.failed_last
 
     @property
     def reward(self) -> float | None:
@@ -71,14 +73,36 @@ class Sample(Struct, gc=False):
 Groups = dict[str, list[Sample]]
 
 
-class Pair(Struct, gc=False):
-    """One scenario on both sides."""
+PairKind = Literal["scenario", "population", "missing", "added"]
 
-    name: str
-    before: list[Sample]
-    after: list[Sample]
-    population: bool = False
-    """The runs share a trace name only, not an input."""
+
+class Pair:
+    """One scenario on both sides. Most do not change, and its flags let a detector pass over those."""
+
+    def __init__(
+        self, name: str, before: list[Sample], after: list[Sample], *, population: bool = False
+    ) -> None:
+        self.name, self.before, self.after = name, before, after
+        self.population = population
+        """The runs share a trace name only, not an input."""
+        matched: PairKind = "population" if population else "scenario"
+        self.kind: PairKind = matched if before and after else "missing" if before else "added"
+        first, routes = (before or after)[0], set()
+        same_arguments = same_replies = all_answered = True
+        for sample in before + after:
+            routes.add(sample.route)
+            same_arguments = same_arguments and sample.arguments == first.arguments
+            same_replies = same_replies and sample.reply == first.reply
+            all_answered = all_answered and sample.answered and sample.failure is None
+        self.routes = frozenset(routes)
+        self.same_calls = same_arguments and len(routes) == 1
+        self.same_replies, self.all_answered = same_replies, all_answered
+        self.usage_before, self.usage_after = usage_of(before), usage_of(after)
+
+    @property
+    def good_before(self) -> list[Sample]:
+        """The baseline runs to take examples from."""
+        return completed(self.before) or self.before
 
 
 def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs for every event
@@ -124,7 +148,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
     return Sample(
         run,
         calls,
-        course_of(tuple(steps)),
+        route_of(tuple(steps)),
         _encode(arguments),
         "\n".join(replies),
         run.error or last_error or None,
@@ -166,12 +190,12 @@ def tools_with_other_arguments(pair: Pair) -> list[str]:
 def _alike(samples: list[Sample]) -> dict[object, list[Sample]]:
     alike: dict[object, list[Sample]] = {}
     for sample in samples:
-        alike.setdefault((sample.course, sample.arguments), []).append(sample)
+        alike.setdefault((sample.route, sample.arguments), []).append(sample)
     return alike
 
 
 def _passed(sample: Sample) -> list[tuple[str, bytes]]:
-    return [(tool, _encode([call.args for call in sample.calls_to(tool)])) for tool in sample.course.tools]
+    return [(tool, _encode([call.args for call in sample.calls_to(tool)])) for tool in sample.route.tools]
 
 
 def completed(samples: list[Sample]) -> list[Sample]:
@@ -179,7 +203,7 @@ def completed(samples: list[Sample]) -> list[Sample]:
 
 
 def callers_of(tool: str, samples: list[Sample]) -> list[Sample]:
-    return [sample for sample in samples if tool in sample.course.tools]
+    return [sample for sample in samples if tool in sample.route.tools]
 
 
 def canonical(value: object) -> str:
@@ -192,4 +216,4 @@ def spell_call(call: ToolCall) -> str:
 
 
 def spell_steps(sample: Sample) -> str:
-    return sample.course.spelled
+    return sample.route.spelled

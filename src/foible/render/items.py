@@ -61,11 +61,6 @@ def bucket_of(finding: Finding) -> Bucket:
     return "changed" if finding.severity == "warning" else "info"
 
 
-def needs_samples(finding: Finding) -> bool:
-    """No number of samples supplies an unknown price, or takes a replay past a call made `instead`."""
-    return finding.unconfirmed and finding.kind != "rule_violated" and "instead" not in finding.detail
-
-
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: BUCKETS.index(bucket_of(finding)))
 

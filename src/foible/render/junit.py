@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from foible.escaping import printable
 from foible.phrases import one_line
-from foible.render.items import bucket_of, needs_samples, place, worst_first
+from foible.render.items import bucket_of, place, worst_first
 from foible.render.verdict_text import label, summary, verdict_word
 from foible.report import WHOLE_SUITE, Finding, Report
 
@@ -76,7 +76,7 @@ def _judge(case: Element, findings: list[Finding], report: Report, enforced: boo
         _result(case, "failure", worst.message, worst.kind, story)
         return
     if fails or worst.unconfirmed:
-        doubt = "Unconfirmed, so rerun it" if needs_samples(worst) else "Unconfirmed"
+        doubt = "Unconfirmed, so rerun it" if worst.needs_samples else "Unconfirmed"
         reason = doubt if enforced else "Not enforced, as fail-on is never"
         SubElement(case, "skipped", message=printable(one_line(f"{reason}: {worst.message}", 400)))
     SubElement(case, "system-out").text = printable(story)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from foible.phrases import counted, listed
-from foible.render.items import BUCKETS, Bucket, bucket_of, needs_samples, place_noun
+from foible.render.items import BUCKETS, Bucket, bucket_of, place_noun
 from foible.report import WHOLE_SUITE, Report
 
 _WORDS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "INCONCLUSIVE", "error": "NO VERDICT"}
@@ -61,7 +61,7 @@ def summary(report: Report) -> str:
 
 def to_rerun(report: Report, most: int) -> str:
     """Where more samples would settle an unconfirmed finding; empty if nowhere."""
-    runs = list(dict.fromkeys(finding.run for finding in report.findings if needs_samples(finding)))
+    runs = list(dict.fromkeys(finding.run for finding in report.findings if finding.needs_samples))
     named = [run for run in runs if run != WHOLE_SUITE]
     if not named:
         return "the whole suite" if runs else ""
@@ -89,7 +89,7 @@ def _meaning(report: Report) -> str:
 
 
 def _meaning_of_doubt(report: Report) -> str:
-    doubts = {needs_samples(finding) for finding in report.findings if finding.unconfirmed}
+    doubts = {finding.needs_samples for finding in report.findings if finding.unconfirmed}
     if all(doubts):
         return "Something looks broken, but noise could explain it: more samples can settle it."
     share = "only some" if any(doubts) else "none"

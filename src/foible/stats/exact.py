@@ -66,5 +66,6 @@ def rise_chance(rate: float, counts: Counts) -> float:
     return chance
 
 
+@lru_cache(maxsize=256)
 def _binomial(n: int, rate: float) -> list[float]:
     return [exp(_log_choose(n, k) + k * log(rate) + (n - k) * log(1 - rate)) for k in range(n + 1)]

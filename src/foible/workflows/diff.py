@@ -29,19 +29,6 @@ def diff_traces(
         return compare(*_read_both(before, after, rules, scenarios), rules or Rules(), evidence=evidence)
 
 
-def diff_before_exit(before: StrPath, after: StrPath, rules: Rules, *, evidence: bool) -> Report:
-    """For a process that ends next. Freeing large traces object by object takes an eighth of a diff."""
-    gc.disable()
-    traces = _read_both(before, after, rules, None)
-    # Only the collector could free a cycle, and it leaves what is frozen alone, even at exit.
-    cycle: list[object] = [traces]
-    cycle.append(cycle)
-    report = compare(*traces, rules, evidence=evidence, keep=cycle)
-    cycle.append(report)
-    gc.freeze()
-    return report
-
-
 def _read_both(
     before: StrPath, after: StrPath, rules: Rules | None, scenarios: Collection[str] | None
 ) -> tuple[Trace, Trace]:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from foible.errors import FoibleError
 from foible.phrases import counted
-from foible.render.items import needs_samples
 from foible.report import Report
 
 SCENARIOS_VARIABLE = "FOIBLE_SCENARIOS"
@@ -46,7 +45,7 @@ def wanted_environment(scenarios: list[str]) -> dict[str, str]:
 
 
 def _unsettled(report: Report) -> list[str]:
-    return sorted({finding.run for finding in report.findings if needs_samples(finding)})
+    return sorted({finding.run for finding in report.findings if finding.needs_samples})
 
 
 def _some(scenarios: list[str]) -> str:

@@ -1,1 +1,1 @@
-"""Tool arguments: the contracts that the baseline keeps to, and plain changes of value."""
+"""Tool arguments: the conventions that the baseline keeps to, and plain changes of value."""

@@ -1,4 +1,4 @@
-"""Did the model get a value from what it had been told, or make it up?"""
+"""Tell a value that the model had been told from one that it made up."""
 
 import json
 import re

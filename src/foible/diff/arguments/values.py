@@ -1,4 +1,4 @@
-"""Arguments that keep their contracts but now hold other values."""
+"""Find arguments that keep to their conventions but now hold other values."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -1,22 +1,20 @@
-"""Latency, cost, tokens and models: what a scenario used, and how that moved."""
+"""Find changes of latency, cost, tokens and model."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from math import exp, log
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from foible.diff.sample import Pair, Sample, completed
+from foible.diff.detector import Detector, Found, Suite
+from foible.diff.grading.thresholds import MEDIAN_CHANCE
+from foible.diff.sample import Pair, completed
 from foible.phrases import counted, dollars, duration
 from foible.report import WHOLE_SUITE, Finding, RunStats
-from foible.rules import Rules
 from foible.stats.exact import median, rise_p_value
 from foible.trace.events import UNKNOWN_MODEL
 
 _NOTHING = 1e-12
 _TOKEN_RATIO = 2
-_POPULATION_CHANCE = 0.01
 
 
 class Measure(NamedTuple):
@@ -31,64 +29,24 @@ LATENCY = Measure("latency", "latency_regression", duration, 100)
 COST = Measure("cost", "cost_increase", dollars, 0)
 
 
-class Usage(Struct, gc=False):
-    """What one side of a scenario used."""
-
-    means: RunStats
-    measured: tuple[Sequence[float], Sequence[float]]
-    """Latencies and costs, of the runs that completed and recorded them."""
-
-
-def usage_of(samples: list[Sample]) -> Usage:
-    # One plain loop: this runs twice for every scenario, mostly on three samples.
-    latency, cost, tokens_in, tokens_out = [], [], [], []
-    llm_calls = calls = 0
-    models, failed = samples[0].models, False
-    for sample in samples:
-        llm_calls += sample.llm_calls
-        calls += len(sample.calls)
-        if sample.latency_ms is not None:
-            latency.append(sample.latency_ms)
-        if sample.cost_usd is not None:
-            cost.append(sample.cost_usd)
-        if sample.input_tokens is not None:
-            tokens_in.append(sample.input_tokens)
-        if sample.output_tokens is not None:
-            tokens_out.append(sample.output_tokens)
-        if sample.models != models:
-            models = tuple(sorted({*models, *sample.models}))
-        failed = failed or sample.failure is not None
-    count = len(samples)
-    means = RunStats(
-        int(llm_calls / count + 0.5),
-        int(calls / count + 0.5),
-        list(models),
-        count,
-        round(sum(tokens_in) / len(tokens_in)) if tokens_in else None,
-        round(sum(tokens_out) / len(tokens_out)) if tokens_out else None,
-        sum(cost) / len(cost) if cost else None,
-        sum(latency) / len(latency) if latency else None,
-    )
-    if "reward" in samples[0].run.meta or "reward" in samples[-1].run.meta:
-        rewards = [sample.reward for sample in samples if sample.reward is not None]
-        means.reward = sum(rewards) / len(rewards) if rewards else None
-    if failed:
-        finished = completed(samples)
-        return Usage(means, usage_of(finished).measured if finished else ((), ()))
-    return Usage(means, (latency, cost))
-
-
-class Resources:
+class Resources(Detector):
     """Medians per scenario, and the geometric mean of their ratios for the suite."""
 
-    def __init__(self, rules: Rules) -> None:
+    kinds = ("cost_increase", "latency_regression", "model_changed", "token_change")
+    pairs = ("scenario", "population")
+
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
         self._measures: list[tuple[Measure, float, list[float]]] = [
-            (LATENCY, rules.latency, []),
-            (COST, rules.cost, []),
+            (LATENCY, suite.rules.latency, []),
+            (COST, suite.rules.cost, []),
         ]
         self._unpriced = 0
 
-    def compare(self, pair: Pair, old: Usage, new: Usage) -> Iterator[Finding]:
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        old, new = pair.usage_before, pair.usage_after
+        assert old.means
+        assert new.means
         for index, (measure, limit, ratios) in enumerate(self._measures):
             before, after = old.measured[index], new.measured[index]
             was, now = (median(before), median(after)) if before and after else (0, 0)
@@ -106,7 +64,7 @@ class Resources:
             message = f"{cause}: {was:,} before, {now:,} after"
             yield Finding("info", "token_change", pair.name, "tokens", message, cause=cause)
 
-    def suite_findings(self) -> Iterator[Finding]:
+    def conclude(self) -> Iterator[Finding]:
         for measure, limit, ratios in self._measures:
             if len(ratios) > 1 and (ratio := _geometric_mean(ratios)) > limit:
                 message = f"{measure.name} across {len(ratios):,} scenarios is {ratio:.2f}x what it was"
@@ -144,7 +102,7 @@ def _tokens(stats: RunStats) -> int:
 
 
 def _clearly_higher(before: Sequence[float], after: Sequence[float]) -> bool:
-    """Mood's median test: unrelated runs differ in length, so their medians wander."""
+    """Mood's median test."""
     border = median([*before, *after])
     above = [sum(value > border for value in side) for side in (before, after)]
-    return rise_p_value([(above[0], len(before), above[1], len(after))]) <= _POPULATION_CHANCE
+    return rise_p_value([(above[0], len(before), above[1], len(after))]) <= MEDIAN_CHANCE

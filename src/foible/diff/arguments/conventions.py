@@ -1,4 +1,4 @@
-"""The contracts that an argument can break. Each is held only where the baseline keeps to it."""
+"""Find arguments that break a convention of the baseline's: type, format, unit, keys, schema or id."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,6 @@ from foible.diff.arguments.grounding import Knowledge, is_id
 from foible.diff.arguments.keys import key_words, names
 from foible.diff.arguments.paths import child, split, type_of, walk
 from foible.diff.sample import SLIP_SHARE
-from foible.diff.tally import Drift
 from foible.trace.events import RAW_ARGS, ToolCall
 
 _VALUES_FOR_A_FORMAT = 3
@@ -21,6 +20,20 @@ _VALUES_FOR_A_RANGE = 5
 _OUT_OF_RANGE = 4
 _FEW_VALUES = 20
 _CALLS_FOR_A_KEY = 10
+
+
+class Drift(Struct, frozen=True):
+    """One argument that broke one convention."""
+
+    path: str
+    convention: str
+    what: str
+    before: Any
+    after: Any
+    doubtful: bool = False
+    corrected: bool = False
+    """The tool rejected the call, and a later call to it succeeded."""
+    thin: bool = False
 
 
 class Argument(Struct):
@@ -52,9 +65,9 @@ class Argument(Struct):
         whole = type(self.value) is float and self.value.is_integer()
         return self.knowledge.holds(int(self.value) if whole else self.value, self.call)
 
-    def drift(self, contract: str, what: str, before: Any = None, *, doubtful: bool = False) -> Drift:
+    def drift(self, convention: str, what: str, before: Any = None, *, doubtful: bool = False) -> Drift:
         return Drift(
-            self.path, contract, what, self.example if before is None else before, self.value, doubtful
+            self.path, convention, what, self.example if before is None else before, self.value, doubtful
         )
 
 

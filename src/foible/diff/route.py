@@ -1,4 +1,4 @@
-"""Which tools a run called, in which turns. Many runs take one course, so each is worked out once."""
+"""A run's route: which tools it called, in which turns. Runs that take the same route share one."""
 
 from functools import cached_property, lru_cache
 
@@ -8,7 +8,7 @@ Steps = tuple[tuple[int, str, bool], ...]
 """For each call: its turn, its tool, and whether it failed."""
 
 
-class Course(Struct, frozen=True, cache_hash=True, dict=True):
+class Route(Struct, frozen=True, cache_hash=True, dict=True):
     steps: Steps
 
     @cached_property
@@ -37,4 +37,4 @@ class Course(Struct, frozen=True, cache_hash=True, dict=True):
         return " > ".join(" + ".join(sorted(tools)) for tools in turns.values()) or "no tool calls"
 
 
-course_of = lru_cache(maxsize=4096)(Course)
+route_of = lru_cache(maxsize=4096)(Route)

@@ -1,44 +1,82 @@
-"""Count the samples whose arguments break a contract."""
+"""Find arguments that break a convention of the baseline's, or hold other values."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from foible.diff.arguments.baseline import Baseline, Calls, as_number
-from foible.diff.arguments.contracts import Argument, call_drifts
+from foible.diff.arguments.conventions import Argument, Drift, call_drifts
 from foible.diff.arguments.grounding import Knowledge, is_id
 from foible.diff.arguments.paths import walk
 from foible.diff.arguments.schemas import schema_for
 from foible.diff.arguments.units import is_quantity
-from foible.diff.sample import Pair, Sample, callers_of, canonical
-from foible.diff.tally import Drift, Symptom, Tally
-from foible.diff.tools import Toolbox
-from foible.stats.exact import median
+from foible.diff.arguments.values import compare_values
+from foible.diff.detector import Detector, Found, Suite
+from foible.diff.detectors.calls import FEWER
+from foible.diff.findings import spell_value
+from foible.diff.observation import Convention, Observation, Shown, Stake, Symptom
+from foible.diff.sample import Pair, Sample, callers_of, canonical, tools_with_other_arguments
+from foible.report import Finding
+from foible.stats.exact import Counts, median
 
 _MEDIAN_SHIFT = 6
 
 _Found = dict[tuple[str, str], dict[int, Drift]]
-"""By path and contract, then by sample."""
+"""By path and convention, then by sample."""
 
 
 def _calls_to(tool: str, samples: Iterable[Sample]) -> Calls:
     return [(sample, call) for sample in samples for call in sample.calls_to(tool)]
 
 
-class Contracts:
-    """Learned from the whole baseline, and only for the tools whose arguments changed."""
+def _show(seen: Observation) -> Shown:
+    drift = seen.facts
+    old, new = ({drift.path: value} if drift.path else value for value in (drift.before, drift.after))
+    detail = {
+        "tool": seen.tool,
+        "path": drift.path,
+        "contract": drift.convention,
+        "before": old,
+        "after": new,
+    }
+    return Shown(spell_value(drift.path, drift.before), spell_value(drift.path, drift.after), detail)
 
-    def __init__(self, baseline: list[Sample], toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
-        self._baseline = baseline
+
+DRIFT = Symptom("tool_args_changed", "{tool}: {path} {what}", "{tool}: {path} {what}", _show)
+
+
+class Arguments(Detector):
+    """Conventions are learned from the whole baseline, and only for the tools whose arguments changed."""
+
+    kinds = ("tool_args_changed",)
+    pairs = ("scenario", "population")
+
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
+        self._toolbox = suite.toolbox
         self._suites: dict[str, Baseline] = {}
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        new_setup = any(type(found) is Finding and found.kind == "setup_changed" for found in earlier)
+        if pair.same_calls and not new_setup:
+            return
+        cut_down = {s.tool for s in earlier if type(s) is Observation and s.symptom is FEWER and s.rise > 0.5}
+        # Under another schema the old arguments may no longer do, and a population has no old arguments.
+        every_tool = (
+            {tool for s in pair.after for tool in s.route.tools} if new_setup or pair.population else ()
+        )
+        for tool in sorted(every_tool) or tools_with_other_arguments(pair):
+            yield from (drifts := list(self._count(pair, tool)))
+            if not pair.population and tool not in cut_down:
+                drifted = [seen.facts.path for seen in drifts if seen.rise > 0.5]
+                yield from compare_values(pair, tool, self._toolbox, drifted)
 
     @cached_property
     def _calls(self) -> dict[str, Calls]:
         calls: dict[str, Calls] = defaultdict(list)
-        for sample in self._baseline:
+        for sample in self.suite.baseline:
             for call in sample.calls:
                 calls[call.name].append((sample, call))
         return calls
@@ -48,7 +86,7 @@ class Contracts:
             self._suites[tool] = Baseline(self._calls[tool])
         return self._suites[tool]
 
-    def tally(self, pair: Pair, tool: str) -> Iterator[Tally]:
+    def _count(self, pair: Pair, tool: str) -> Iterator[Observation]:
         old, new = _calls_to(tool, pair.before), _calls_to(tool, pair.after)
         if not old and all(map(self._suite(tool).is_routine, (call for _, call in new))):
             return
@@ -64,10 +102,28 @@ class Contracts:
             drift = min(
                 drifts.values(), key=lambda drift: (drift.corrected, drift.doubtful, canonical(drift))
             )
-            yield Tally(Symptom.DRIFT, tool, pair, counts, showing, drift=drift)
+            yield self._observation(pair, tool, drift, counts, showing)
         if pair.population:
-            scales = self._tally_scales(pair, tool, _quantities(old), _quantities(new))
+            scales = self._count_scales(pair, tool, _quantities(old), _quantities(new))
             yield from (t for path, t in scales if 2 * len(found.get((path, "unit"), ())) <= len(callers))
+
+    def _observation(
+        self, pair: Pair, tool: str, drift: Drift, counts: Counts, showing: list[Sample]
+    ) -> Observation:
+        return Observation(
+            DRIFT,
+            pair,
+            counts,
+            showing,
+            DRIFT.harm,
+            Stake.WRITE if self._toolbox.writes(tool) else Stake.ROUTE,
+            tool,
+            topic=f"{drift.convention} {drift.path}",
+            words={"path": drift.path or "the arguments", "what": drift.what},
+            facts=drift,
+            convention=Convention(drift.doubtful, drift.thin),
+            mended=drift.corrected and drift.convention == "id",
+        )
 
     def _find(self, calls: Calls, scenario: Baseline, *, of_baseline: bool) -> _Found:
         found: _Found = defaultdict(dict)
@@ -84,12 +140,12 @@ class Contracts:
                     # Being refused and trying again may be what the baseline does elsewhere.
                     doubtful = drift.doubtful or (corrected and suite.is_ever_refused)
                     judged = replace(drift, corrected=corrected, doubtful=doubtful)
-                    found[drift.path, drift.contract][id(sample)] = judged
+                    found[drift.path, drift.convention][id(sample)] = judged
         return found
 
-    def _tally_scales(
+    def _count_scales(
         self, pair: Pair, tool: str, before: dict[str, list[float]], after: dict[str, list[float]]
-    ) -> Iterator[tuple[str, Tally]]:
+    ) -> Iterator[tuple[str, Observation]]:
         """Amounts differ from run to run, so a change of unit shows as a shift of their median."""
         for path in sorted(before.keys() & after.keys()):
             usual, now = median(before[path]), median(after[path])
@@ -101,7 +157,7 @@ class Contracts:
                 what = f"changed unit: its median is {now / usual:.3g} times what it was"
                 counts = was, len(before[path]), has, len(after[path])
                 drift = Drift(path, "unit", what, usual, now, doubtful=True)
-                yield path, Tally(Symptom.DRIFT, tool, pair, counts, [], drift=drift)
+                yield path, self._observation(pair, tool, drift, counts, [])
 
 
 def _quantities(calls: Calls) -> dict[str, list[float]]:

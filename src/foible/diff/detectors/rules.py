@@ -1,13 +1,14 @@
 """Hold the new runs to the contract's rules. A rule must hold in every sample, whatever the baseline did."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 
+from foible.diff.detector import Detector, Found
+from foible.diff.detectors.resources import COST, LATENCY
 from foible.diff.findings import before_and_after
-from foible.diff.resources import COST, LATENCY, Usage
 from foible.diff.sample import Pair, Sample, completed, spell_steps
-from foible.diff.tools import Toolbox, matches
+from foible.diff.tools import matches
 from foible.report import Example, Finding
 from foible.rules import Budget, Rules, ToolRule
 from foible.stats.exact import median
@@ -15,14 +16,19 @@ from foible.stats.exact import median
 _Breach = Callable[[Sample], bool]
 
 
-def check_rules(pair: Pair, usage: Usage, rules: Rules) -> Iterator[Finding]:
-    for tool, rule in rules.tools.items():
-        for name, cause, breached in _tool_rules(pair.name, tool, rule):
-            if offenders := [sample for sample in pair.after if breached(sample)]:
-                yield _violation(pair, tool, name, cause, offenders, breached)
-    for budget in rules.budgets:
-        if matches(pair.name, budget.scenarios) and completed(pair.after):
-            yield from _check_budget(pair, budget, usage)
+class RuleBreaches(Detector):
+    kinds = ("rule_violated",)
+    pairs = ("scenario", "population", "added")
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        rules = self.suite.rules
+        for tool, rule in rules.tools.items():
+            for name, cause, breached in _tool_rules(pair.name, tool, rule):
+                if offenders := [sample for sample in pair.after if breached(sample)]:
+                    yield _violation(pair, tool, name, cause, offenders, breached)
+        for budget in rules.budgets:
+            if matches(pair.name, budget.scenarios) and completed(pair.after):
+                yield from _check_budget(pair, budget)
 
 
 def idle_rules(pairs: list[Pair], rules: Rules) -> Iterator[str]:
@@ -33,29 +39,18 @@ def idle_rules(pairs: list[Pair], rules: Rules) -> Iterator[str]:
         if not any(matches(pair.name, [pattern]) for pair in pairs):
             yield f"A rule names the scenario {pattern}, which is not here, so that rule was not applied."
     named = {name for tool, rule in rules.tools.items() for name in (tool, *rule.only_after)}
-    called = {tool for pair in pairs if named for s in pair.before + pair.after for tool in s.course.tools}
+    called = {tool for pair in pairs if named for s in pair.before + pair.after for tool in s.route.tools}
     for name in sorted(named - called):
         # A forbidden tool is rightly never called, so only a near miss is worth a word.
         if "*" not in name and (near := get_close_matches(name, called - named, n=1, cutoff=0.85)):
             yield f"A rule names the tool {name}, which no run calls. Did you mean {near[0]}?"
 
 
-def apply_severities(findings: list[Finding], rules: Rules, toolbox: Toolbox) -> None:
-    for finding in findings:
-        about_a_tool = finding.kind.startswith(("tool_", "rule_"))
-        overrides = [rule.severity for rule in toolbox.rules_for(finding.subject) if about_a_tool]
-        severity = next((o[finding.kind] for o in (*overrides, rules.severity) if finding.kind in o), None)
-        # A stricter severity says what matters; it does not make weak evidence strong.
-        uncertain = finding.flaky or finding.unconfirmed
-        if severity and not (uncertain and severity == "breaking"):
-            finding.severity, finding.unconfirmed = severity, False
-
-
 def _tool_rules(scenario: str, tool: str, rule: ToolRule) -> Iterator[tuple[str, str, _Breach]]:
     def turns_of(sample: Sample, pattern: str, *, succeeded: bool = False) -> list[int]:
         return [
             turn
-            for turn, name, error in sample.course.steps
+            for turn, name, error in sample.route.steps
             if matches(name, [pattern]) and not (succeeded and error)
         ]
 
@@ -93,9 +88,9 @@ def _violation(
     )
 
 
-def _check_budget(pair: Pair, budget: Budget, usage: Usage) -> Iterator[Finding]:
+def _check_budget(pair: Pair, budget: Budget) -> Iterator[Finding]:
     ceilings = budget.latency_ms, budget.cost_usd
-    for measure, ceiling, values in zip((LATENCY, COST), ceilings, usage.measured, strict=True):
+    for measure, ceiling, values in zip((LATENCY, COST), ceilings, pair.usage_after.measured, strict=True):
         if ceiling is None:
             continue
         used = median(values) if values else None

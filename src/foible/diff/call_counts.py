@@ -1,4 +1,4 @@
-"""A shell or an editor is called as often as the task happens to take, unlike a payment."""
+"""How far a tool's call count may vary before it is a finding. A shell varies more than a payment."""
 
 from collections import Counter, defaultdict
 from functools import cached_property
@@ -10,12 +10,12 @@ _MANY = 4
 _WIDE_SPREAD = 1.5
 
 
-class Leeway:
+class CallCounts:
     def __init__(self, baseline: list[Sample]) -> None:
         self._baseline = baseline
         self._copied: dict[str, bool] = {}
 
-    def calls(self, tool: str, counts: list[int]) -> int:
+    def slack(self, tool: str, counts: list[int]) -> int:
         """How far a run may stray from a scenario's baseline `counts` of different calls to a tool."""
         if max(counts) < 2:
             return 0
@@ -33,7 +33,7 @@ class Leeway:
         """For the tools whose counts vary widely within scenarios: by what share of those counts."""
         counts: dict[tuple[str, str], list[int]] = defaultdict(list)
         for sample in completed(self._baseline):
-            for tool in sample.course.tools:
+            for tool in sample.route.tools:
                 if successes := sample.successes(tool):
                     counts[tool, sample.run.scenario].append(successes)
         scenarios: Counter[str] = Counter()

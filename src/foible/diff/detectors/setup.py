@@ -1,10 +1,11 @@
-"""A swap should change the model alone. Find what else changed in the requests."""
+"""Find what changed in the requests besides the model: the prompt, a tool or a parameter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from typing import Any
 
+from foible.diff.detector import Detector, Found
 from foible.diff.findings import before_and_after
 from foible.diff.sample import Pair, Sample, canonical
 from foible.diff.wording import from_first_difference
@@ -21,21 +22,26 @@ _INCIDENTAL_KEYS = frozenset(
 _VOLATILE = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 
 
-def compare_setup(pair: Pair) -> Iterator[Finding]:
-    before, after = ([_parts(s) for s in side if s.has_requests] for side in (pair.before, pair.after))
-    if not before or not after:
-        return
-    for part in sorted({part for parts in (*before, *after) for part in parts}):
-        old, new = ({parts.get(part, "absent") for parts in side} for side in (before, after))
-        # A part that varies within a side holds something like the time or a session id.
-        if len(old) > 1 or len(new) > 1:
-            differs = {_VOLATILE.sub("0", text) for text in old}.isdisjoint(
-                _VOLATILE.sub("0", text) for text in new
-            )
-        else:
-            differs = old != new
-        if differs:
-            yield _finding(pair, part, min(old), min(new))
+class Setup(Detector):
+    kinds = ("setup_changed",)
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        if not any(sample.has_requests for sample in pair.before):
+            return
+        before, after = ([_parts(s) for s in side if s.has_requests] for side in (pair.before, pair.after))
+        if not before or not after:
+            return
+        for part in sorted({part for parts in (*before, *after) for part in parts}):
+            old, new = ({parts.get(part, "absent") for parts in side} for side in (before, after))
+            # A part that varies within a side holds something like the time or a session id.
+            if len(old) > 1 or len(new) > 1:
+                differs = {_VOLATILE.sub("0", text) for text in old}.isdisjoint(
+                    _VOLATILE.sub("0", text) for text in new
+                )
+            else:
+                differs = old != new
+            if differs:
+                yield _finding(pair, part, min(old), min(new))
 
 
 def _parts(sample: Sample) -> dict[str, str]:

@@ -1,0 +1,30 @@
+"""The detectors, in the order in which they see a pair and their findings are listed."""
+
+from foible.diff.detector import Detector
+from foible.diff.detectors.arguments import Arguments
+from foible.diff.detectors.calls import Calls
+from foible.diff.detectors.detours import Detours
+from foible.diff.detectors.order import Order
+from foible.diff.detectors.replies import Replies
+from foible.diff.detectors.resources import Resources
+from foible.diff.detectors.rules import RuleBreaches
+from foible.diff.detectors.runs import Runs
+from foible.diff.detectors.setup import Setup
+from foible.diff.detectors.unmatched import Unmatched
+
+DETECTORS: list[type[Detector]] = [
+    Unmatched,
+    Runs,
+    Order,
+    Replies,
+    Setup,
+    Detours,
+    Calls,
+    Arguments,
+    Resources,
+    RuleBreaches,
+]
+
+
+def finding_kinds() -> tuple[str, ...]:
+    return tuple(sorted({kind for detector in DETECTORS for kind in detector.kinds}))

@@ -1,0 +1,55 @@
+"""Find changes in what the agent says."""
+
+from collections.abc import Iterator, Sequence
+
+from foible.diff.detector import Detector, Found
+from foible.diff.findings import change
+from foible.diff.sample import Pair
+from foible.diff.wording import changed_facts, from_first_difference
+from foible.text.facts import facts_in
+
+
+class Replies(Detector):
+    kinds = ("output_changed",)
+    reads_replies = True
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        if pair.same_replies:
+            return
+        before = [sample.reply for sample in pair.before if sample.reply and sample.failure is None]
+        after = [sample.reply for sample in pair.after if sample.reply and sample.failure is None]
+        familiar = set(before)
+        novel = [reply for reply in after if reply not in familiar]
+        if not before or not novel:
+            return
+        notes = []
+        if facts := changed_facts(before, after):
+            lost, gained = facts
+            cause = "a number or id in the reply changed"
+            novel = [
+                reply for reply in novel if not set(lost) <= facts_in(reply) or facts_in(reply) & set(gained)
+            ]
+            notes = [
+                f"{verb} {', '.join(which[:8])}"
+                for verb, which in (("No longer says", lost), ("Now says", gained))
+                if which
+            ]
+        elif len(familiar) == 1:
+            cause = "the reply changed"
+            novel = [reply for reply in novel if reply.split() != before[0].split()]
+        else:
+            return
+        if novel:
+            was, now = from_first_difference(min(before), min(novel))
+            finding = change(
+                pair,
+                "output_changed",
+                "output",
+                cause,
+                changed=(len(novel), len(after)),
+                baseline=len(before),
+                examples=(was, now),
+                detail={"before": was, "after": now},
+            )
+            finding.notes += notes
+            yield finding

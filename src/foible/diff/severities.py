@@ -1,0 +1,18 @@
+"""Give findings the severities that the contract sets."""
+
+from collections.abc import Iterable
+
+from foible.diff.detector import Suite
+from foible.report import Finding
+
+
+def apply_severities(findings: Iterable[Finding], suite: Suite) -> None:
+    rules, toolbox = suite.rules, suite.toolbox
+    for finding in findings:
+        about_a_tool = finding.kind.startswith(("tool_", "rule_"))
+        overrides = [rule.severity for rule in toolbox.rules_for(finding.subject) if about_a_tool]
+        severity = next((o[finding.kind] for o in (*overrides, rules.severity) if finding.kind in o), None)
+        # A stricter severity says what matters; it does not make weak evidence strong.
+        uncertain = finding.flaky or finding.unconfirmed
+        if severity and not (uncertain and severity == "breaking"):
+            finding.severity, finding.unconfirmed = severity, False
