@@ -21,6 +21,31 @@ _NUMBER = re.compile(
     )""",
     re.VERBOSE,
 )
+_TEENS = ("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_ORDINALS = (
+    "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh",
+    "twelfth", *(f"{teen}th" for teen in _TEENS), "twentieth",
+)  # fmt: skip
+_WORD_VALUES = {
+    **{word: value for value, word in enumerate((*SMALL_NUMBERS, *_TEENS))},
+    **{word: 10 * value for value, word in enumerate(_TENS, 2)},
+    **{word: value for value, word in enumerate(_ORDINALS, 1)},
+}
+_SCALES = {"thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SCALE = r"(?:\ (?:hundred|thousand|million|billion|trillion)\b)"
+_IN_WORDS = (
+    rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(SMALL_NUMBERS[1:10] + _ORDINALS[:9])})"
+    rf"|{'|'.join(_WORD_VALUES)})\b"
+)
+SPELT_NUMBER = rf"""(?:
+    (?:(?<![\w)])[-−]|(?<!\d\ )\b[Mm]inus\ )?{CURRENCY}?
+    (?: (?:\d{{1,9}}\ )?\d{{1,9}}/\d{{1,9}}(?![\d/]) | \d*[{_VULGAR}] | (?<![\w.])\.\d+
+      | \d{{1,4}}(?:,\d{{3}}){{1,5}}(?!\d)(?:\.\d+)? | \d{{1,15}}(?:\.\d+|,\d\d?(?![\d,]))?(?!\d) )
+    (?:st\b|nd\b|rd\b|th\b|k\b|{_SCALE})?
+  | \b(?i:(?:{_IN_WORDS}|a(?={_SCALE}))(?:{_SCALE}{{1,2}}(?:\ (?:and\ )?{_IN_WORDS})?){{0,6}})
+)"""
+"""A verbose pattern for one number, in digits or in English words."""
 _AMOUNT = re.compile(rf"(-?){CURRENCY}?([\d,.]++)(?:st|nd|rd|th)?")
 _MINUS = re.compile(r"(?<!\w)[-−–]\Z")
 _DIGIT = re.compile(rf"[\d{_VULGAR}]")
@@ -116,3 +141,16 @@ def _unit(sentence: str, number: re.Match[str]) -> tuple[str, str]:
         if word not in FUNCTION_WORDS:
             return stem(_SAME_UNIT.get(word, word)), number[0] + unit[0].rstrip()
     return f"{lead[2].lower()} #" if lead else "#", number[0]
+
+
+def number_value(text: str) -> float:
+    """The value of what `SPELT_NUMBER` matched: `$1,200`, `1.5 million`, `twenty-first`, `-3/4`."""
+    total, group = 0.0, sum(numbers_in(re.sub(CURRENCY, "", text))[:1])
+    for word in re.findall("[a-z]+", text.lower()):
+        if word == "hundred":
+            group = (group or 1) * 100
+        elif word in _SCALES:
+            total, group = total + (group or 1) * _SCALES[word], 0
+        else:
+            group += _WORD_VALUES.get(word, 0)
+    return round(total + group, 9) * (-1 if text.lower().startswith("minus") else 1)
