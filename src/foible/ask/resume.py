@@ -104,7 +104,7 @@ def _read(path: Path) -> Stored:
         return Stored(path, [])
     notes: list[str] = []
     events = [event for batch in decode_file(path, notes) for event in batch]
-    return Stored(path, assemble([events]), events[-1].run if notes and events else None)
+    return Stored(path, assemble([events], path), events[-1].run if notes and events else None)
 
 
 def _newest(wanted: dict[str, Any]) -> Stored:

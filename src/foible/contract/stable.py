@@ -25,13 +25,12 @@ from foible.trace.events import (
 from foible.trace.names import scenario_name
 from foible.trace.redact import HIDDEN, Redactor, scrub, scrub_setup, take_credentials
 from foible.trace.run import Run
+from foible.trace.sharing import ReviewSharer
+from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
 
 Scenarios = dict[str, list[Run]]
 
 _VOLATILE_META = ("trace_id", "replaces", "scenario")
-_CALL_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
-_PAYLOAD_FIELDS = ("args", "arguments", "input", "response")
-"""Inside these, an `id` is the application's own."""
 
 
 def stabilise(runs: Iterable[Run], redactor: Redactor) -> Scenarios:
@@ -44,27 +43,32 @@ def stabilise(runs: Iterable[Run], redactor: Redactor) -> Scenarios:
 
 
 def behaviour(run: Run) -> bytes:
-    """Everything about a stable run but its timing."""
+    """Everything about a stable run but its timing and the format that it was stored in."""
     events = [
         replace(event, latency_ms=None) if isinstance(event, LlmCall | ToolCall) else event
         for event in run.events
     ]
-    return msgspec.json.encode([run.meta, events, run.error])
+    return msgspec.json.encode([run.meta | {"foible": None}, events, run.error])
 
 
 def encode(runs: Iterable[Run]) -> bytes:
     """A trace with each run's lines together, and none of the keys that the environment holds."""
+    data = lines_of(runs)
+    for key in keys_in_environment():
+        data = data.replace(key, HIDDEN.encode())
+    return data
+
+
+def lines_of(runs: Iterable[Run]) -> bytes:
     events: list[Event] = []
     samples: Counter[str] = Counter()
     for run in runs:
         samples[run.scenario] += 1
         end = [RunEnd(status="error" if run.error else "ok", error=run.error)] if run.ended else []
-        own = (RunStart(meta=run.meta or None), *run.events, *end)
+        meta = run.meta | {"foible": FORMAT} if "foible" in run.meta else run.meta
+        own = (RunStart(meta=meta or None), *run.events, *end)
         events += [replace(event, run=f"{run.scenario}#{samples[run.scenario]}") for event in own]
-    data = msgspec.json.Encoder().encode_lines(events)
-    for key in keys_in_environment():
-        data = data.replace(key, HIDDEN.encode())
-    return data
+    return msgspec.json.Encoder().encode_lines(ReviewSharer().share(events))
 
 
 def keys_in_environment() -> list[bytes]:
@@ -136,8 +140,8 @@ def _with_ids(value: Any, ids: dict[str, str]) -> Any:
         return value
     renamed = dict(value)
     for key, item in value.items():
-        if key in _CALL_ID_FIELDS and isinstance(item, str):
+        if key in CALL_ID_FIELDS and isinstance(item, str):
             renamed[key] = ids.get(item, item)
-        elif key not in _PAYLOAD_FIELDS:
+        elif key not in PAYLOAD_FIELDS:
             renamed[key] = _with_ids(item, ids)
     return renamed

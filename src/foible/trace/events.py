@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_RUN = "default"
 UNKNOWN_MODEL = "unknown"
 RAW_ARGS = "_raw"
@@ -29,6 +29,22 @@ class Input(_Event, tag="input", kw_only=True):
     content: str
 
 
+class Shared(_Event, tag="shared", kw_only=True):
+    """A value that requests refer to. A line with `more` continues the text or the list."""
+
+    id: str
+    value: Any = None
+    more: Any = None
+
+
+class SharedUse(Struct, omit_defaults=True, gc=False):
+    at: tuple[str | int, ...]
+    """The way to its place, from `setup` or `messages`."""
+    id: str
+    fill: list[str] = []
+    """What stands in a prompt's slots."""
+
+
 class Request(_Event, tag="request", kw_only=True):
     """A model request, stored as its difference from the run's previous one."""
 
@@ -37,6 +53,10 @@ class Request(_Event, tag="request", kw_only=True):
     setup: dict[str, Any] | None = None
     keep: int
     messages: list[Any]
+    reuse: list[tuple[int, int, int]] | None = None
+    """Each is `at, start, stop`: after `at` of `messages` come those of the last request from `start` on."""
+    shared: list[SharedUse] | None = None
+    """Only in a file: reading puts the values in their places."""
 
 
 class Tokens(Struct, omit_defaults=True, gc=False):
@@ -54,6 +74,8 @@ class LlmCall(_Event, tag="llm_call", kw_only=True):
     stop_reason: str | None = None
     refused: bool = False
     """The provider itself marked the answer as a refusal, or blocked it."""
+    text: str | None = None
+    """Words that are no `output`: those beside tool calls, or of a refusal that the API keeps apart."""
     error: str | None = None
 
 
@@ -81,4 +103,4 @@ class RunEnd(_Event, tag="run_end", kw_only=True):
     error: str | None = None
 
 
-Event = RunStart | Input | Request | LlmCall | ToolCall | ToolResult | Output | RunEnd
+Event = RunStart | Input | Shared | Request | LlmCall | ToolCall | ToolResult | Output | RunEnd

@@ -9,13 +9,25 @@ from typing import get_args
 
 from foible.errors import FoibleError
 from foible.trace.decode import decode_file
-from foible.trace.events import DEFAULT_RUN, FORMAT, Event, LlmCall, RunEnd, RunStart, ToolCall, ToolResult
+from foible.trace.events import (
+    DEFAULT_RUN,
+    FORMAT,
+    Event,
+    LlmCall,
+    Request,
+    RunEnd,
+    RunStart,
+    Shared,
+    ToolCall,
+    ToolResult,
+)
 from foible.trace.names import scenario_of, split_run_id
 from foible.trace.run import Run, Trace
+from foible.trace.sharing import SharedValues
 from foible.trace.tool_errors import error_in
 
 StrPath = str | PathLike[str]
-_KEPT = frozenset(get_args(Event)) - {RunStart, RunEnd, ToolResult}
+_KEPT = frozenset(get_args(Event)) - {RunStart, RunEnd, ToolResult, Request, Shared}
 
 
 def trace_files(path: StrPath) -> list[Path]:
@@ -34,7 +46,7 @@ def read_trace(path: StrPath) -> Trace:
     trace = Trace(str(path), [])
     unnamed = 0
     for file in trace_files(path):
-        runs = assemble(decode_file(file, trace.notes))
+        runs = assemble(decode_file(file, trace.notes), file)
         _check_format(runs, file)
         trace.runs += _without_superseded(runs)
         unnamed += len(runs) == 1 and runs[0].id == DEFAULT_RUN
@@ -53,10 +65,11 @@ def read_trace(path: StrPath) -> Trace:
     return trace
 
 
-def assemble(batches: Iterable[Iterable[Event]]) -> list[Run]:
+def assemble(batches: Iterable[Iterable[Event]], file: Path) -> list[Run]:
     runs: list[Run] = []
     current: dict[str, Run] = {}
     awaiting: dict[str, _Awaiting] = defaultdict(_Awaiting)
+    shared = SharedValues(file)
     run = Run("", "")
     run_id, meta = None, run.meta
     for event in chain.from_iterable(batches):
@@ -85,6 +98,8 @@ def assemble(batches: Iterable[Iterable[Event]]) -> list[Run]:
             run.error = None if event.status.lower() == "ok" else event.error or "no reason recorded"
         elif type(event) is ToolResult:
             awaiting[run_id].deliver(event, run)
+        else:
+            run.events += shared.read(event)
     return runs
 
 

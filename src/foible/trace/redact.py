@@ -36,7 +36,7 @@ _CREDENTIAL_SHAPES = re.compile(
 _CREDENTIAL_FIELDS = frozenset(
     {"apikey", "xapikey", "authorization", "authorizationtoken", "accesstoken", "clientsecret"}
 )
-_CONTENT = ("meta", "content", "setup", "messages", "args", "result", "error", "path")
+_CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
 
 

@@ -52,8 +52,17 @@ class Run(Struct, gc=False):
         for event in self.events:
             if type(event) is Request:
                 setup = setup if event.setup is None else event.setup
-                messages = messages[: event.keep] + event.messages
+                messages = _messages_of(event, messages)
                 yield FullRequest(event.api, event.path, setup, messages)
+
+
+def _messages_of(request: Request, previous: list[Any]) -> list[Any]:
+    messages, taken, reached = previous[: request.keep], 0, request.keep
+    for at, start, stop in request.reuse or ():
+        # No message is taken twice, or a short file could double a conversation with each line.
+        messages += request.messages[taken:at] + previous[max(start, reached, 0) : max(stop, 0)]
+        taken, reached = max(taken, at), max(reached, stop)
+    return messages + request.messages[taken:]
 
 
 class Trace(Struct):

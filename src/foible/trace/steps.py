@@ -15,9 +15,9 @@ class Step(Struct):
     """The tool calls or the output."""
 
 
-def steps_of(run: Run) -> list[Step]:
+def steps_of(run: Run, *, with_failures: bool = False) -> list[Step]:
     """A failed attempt that another follows is no step, except in a replay, where it is a gap."""
-    keeps_failures = run.meta.get("source") == "replay"
+    keeps_failures = with_failures or run.meta.get("source") == "replay"
     requests = run.requests()
     steps: list[Step] = []
     inputs: list[Input] = []

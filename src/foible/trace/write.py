@@ -20,6 +20,7 @@ from foible.json_values import storable
 from foible.trace.events import FORMAT, Event, RunStart
 from foible.trace.redact import Redactor
 from foible.trace.samples import Scenarios
+from foible.trace.sharing import Sharer
 
 MAX_DEPTH = 200
 """Well within what any reader's stack allows."""
@@ -39,6 +40,7 @@ class TraceWriter:
         self.path = Path(path)
         self._redactor = Redactor() if redactor is None else redactor
         self._scenarios = Scenarios()
+        self._sharer = Sharer()
         self._read_to = 0
         self._absolute = self.path.absolute()
         self._open()
@@ -59,13 +61,13 @@ class TraceWriter:
             if number is None or number in samples:
                 number = samples.highest + 1
             run_id = f"{scenario}#{number}"
-            self._write(self._encode(run_id, [start, *events]))
+            self._store(run_id, [start, *events])
             samples.add(number)
         return run_id
 
     def append(self, run_id: str, events: Sequence[Event]) -> None:
         with self._locked():
-            self._write(self._encode(run_id, events))
+            self._store(run_id, events)
 
     def models(self, scenario: str) -> tuple[str, ...]:
         """The models that answered in this scenario in what other writers left in the file."""
@@ -121,7 +123,7 @@ class TraceWriter:
         if size == self._read_to:
             return
         if size < self._read_to:
-            self._read_to, self._scenarios = 0, Scenarios()
+            self._read_to, self._scenarios, self._sharer = 0, Scenarios(), Sharer()
         # The same handle, since Windows lets no other read a locked file.
         with io.BufferedReader(io.FileIO(self._file.fileno(), closefd=False)) as file:
             file.seek(self._read_to)
@@ -162,13 +164,23 @@ class TraceWriter:
             line=number,
         )
 
+    def _store(self, run_id: str, events: Sequence[Event]) -> None:
+        try:
+            self._write(self._encode(run_id, events))
+        except BaseException:
+            # No later line may refer to a value that was not written.
+            self._sharer = Sharer()
+            raise
+
     def _encode(self, run_id: str, events: Sequence[Event]) -> bytes:
         try:
             for event in events:
                 event.run = run_id
             if self._redactor or self._redactor.finds_secret(data := _encode_lines(events)):
-                data = _encode_lines(self._redactor.events(events))
+                data = _encode_lines(events := self._redactor.events(events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
+            if not too_deep and (lines := self._sharer.share(events)) != events:
+                data = _encode_lines(lines)
         except RecursionError:
             too_deep = True
         if too_deep:

@@ -46,6 +46,7 @@ class Reply(Struct, gc=False):
     def events(self, asked_model: str | None, latency_ms: float, cost_usd: float | None) -> list[Event]:
         """The reply as a trace tells it. No client runs the calls of a reply that failed."""
         usage = self.usage
+        beside = self.text if self.calls and self.text.strip() else self.refusal
         known = usage.input is not None or usage.output is not None
         events: list[Event] = [
             LlmCall(
@@ -55,6 +56,7 @@ class Reply(Struct, gc=False):
                 cost_usd=cost_usd,
                 stop_reason=self.stop_reason,
                 refused=self.refused,
+                text=beside or None,
                 error=self.error,
             )
         ]
