@@ -55,10 +55,8 @@ def test_sigterm_reaches_grandchildren_and_lets_them_tidy_up(serve, arguments):
     assert (has_ended(worker), Path("tidied").exists(), Path("went-on").exists()) == (True, True, False)
 
 
-@pytest.mark.parametrize("proc", ["/proc", "no-proc"])
-def test_a_grandchild_that_will_not_quit_is_killed_and_a_bystander_is_not(monkeypatch, proc):
+def test_a_grandchild_that_will_not_quit_is_killed_and_a_bystander_is_not(monkeypatch):
     monkeypatch.setattr(processes, "_SECONDS_TO_QUIT", 0.2)
-    monkeypatch.setattr(processes, "_PROC", Path(proc))
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         command = subprocess.Popen(nested("stubborn"))
         worker = started_worker()

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foible.wire import APIS, api_for
+from foible.wire.question import Question
 from foible.wire.reader import CUT_SHORT
 from foible.wire.vendors import ANTHROPIC, OLLAMA, target_url
 from tests.support.recording import delta, sse
@@ -149,7 +150,7 @@ def test_a_stream_with_status_200_can_fail(api, body, error):
 
 @pytest.mark.parametrize("api", APIS.values(), ids=APIS)
 def test_a_prompt_request_is_understood_by_its_own_vendors_module(api):
-    path, body = api.prompt_request("m:1", "Hi", system="Be brief", temperature=0.0, max_tokens=9)
+    path, body = api.request("m:1", Question("Hi", "Be brief", temperature=0.0, max_tokens=9))
     understood = api_for(path)
     assert (understood.vendor, understood.model_of(path, body)) == (api.vendor, "m:1")
     assert understood.history(understood.split(body)[1])[-1].text == "Hi"
@@ -162,7 +163,7 @@ def test_paths_that_only_look_like_model_calls_are_none():
 
 def test_addresses_and_keys_are_read_as_the_sdks_read_them():
     assert OLLAMA.base_url({"OLLAMA_HOST": "box"}) == "http://box:11434"
-    assert ANTHROPIC.auth_headers({"ANTHROPIC_AUTH_TOKEN": "t"})["authorization"] == "Bearer t"
+    assert ANTHROPIC.sign("t", ANTHROPIC.key_headers["ANTHROPIC_AUTH_TOKEN"])["authorization"] == "Bearer t"
     assert target_url("http://a/v1/", "/v1/messages") == target_url("http://a", "/v1/messages")
     assert target_url("http://a/v1/me/anthropic", "/v1/messages") == "http://a/v1/me/anthropic/v1/messages"
 

@@ -74,12 +74,13 @@ class Connection:
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"content-type": "application/json", "user-agent": "foible", **self._endpoint.headers},
+            headers={"content-type": "application/json", "user-agent": "foible"},
             timeout=aiohttp.ClientTimeout(total=self._model.timeout, sock_connect=_CONNECT_SECONDS),
             proxy=self._endpoint.proxy,
         )
+        headers = self._endpoint.sign(url, body)
         # A redirect would carry the key to an address that the user did not name.
-        async with self._session.post(url, data=body, allow_redirects=False) as response:
+        async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as response:
             if not 200 <= response.status < 300:
                 return await self._turned_down(api, url, response)
             reader = api.reader()

@@ -10,14 +10,12 @@ from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.trace.redact import scrub
 from foible.wire.http_proxy import outbound_proxy
-from foible.wire.vendors import Vendor
-
-_ACCOUNT_HEADERS = {"OPENAI_ORG_ID": "openai-organization", "OPENAI_PROJECT_ID": "openai-project"}
+from foible.wire.vendors import Signer, Vendor
 
 
 class Endpoint(NamedTuple):
     base_url: str
-    headers: dict[str, str]
+    sign: Signer
     key_variable: str
     secrets: tuple[str, ...]
     proxy: str | None
@@ -42,9 +40,11 @@ def endpoint_of(vendor: Vendor, model: Model) -> Endpoint:
     headers = vendor.sign(key, vendor.key_headers.get(variable)) if key else dict(vendor.headers)
     if address.user and "authorization" in headers:
         raise FoibleError(f"both the address and {variable} hold credentials.", "Remove one of them.")
-    custom = _headers_from_environment(vendor)
+    custom = vendor.custom_headers(os.environ)
     secrets = (key, address.password or "", *custom.values())
-    return Endpoint(base_url, headers | custom, variable, secrets, outbound_proxy(base_url))
+    return Endpoint(
+        base_url, lambda _url, _body: headers | custom, variable, secrets, outbound_proxy(base_url)
+    )
 
 
 def _checked(base_url: str) -> URL:
@@ -53,13 +53,3 @@ def _checked(base_url: str) -> URL:
         if address.scheme in ("http", "https") and address.host:
             return address
     raise FoibleError(f"{scrub(base_url)!r} is not a server's address.", "Start it with http:// or https://.")
-
-
-def _headers_from_environment(vendor: Vendor) -> dict[str, str]:
-    headers = {}
-    if vendor.name == "openai":
-        headers = {header: os.environ.get(variable, "") for variable, header in _ACCOUNT_HEADERS.items()}
-    for line in os.environ.get(f"{vendor.name.upper()}_CUSTOM_HEADERS", "").splitlines():
-        name, _, value = line.partition(":")
-        headers[name.strip().lower()] = value
-    return {name: value.strip() for name, value in headers.items() if name and value.strip()}

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from foible.errors import FoibleError
+from foible.wire import ASKED_THROUGH
 
 if TYPE_CHECKING:
     from foible.wire.prices import Price
@@ -14,7 +15,7 @@ Pricing = tuple[float, float] | Mapping[str, "Price"]
 """US dollars for a million input and output tokens: of one model, or of several by name."""
 
 MOST_AT_ONCE = 1024
-_PROVIDERS = ("openai", "anthropic", "gemini", "ollama", "hf", "python")
+_PROVIDERS = (*ASKED_THROUGH, "hf", "python")
 
 
 @dataclass(frozen=True)

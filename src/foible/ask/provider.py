@@ -11,9 +11,9 @@ from foible.ask.backend import Completion
 from foible.ask.connection import Connection
 from foible.ask.endpoint import endpoint_of
 from foible.ask.model import Model
-from foible.wire import APIS
+from foible.wire import ASKED_THROUGH
+from foible.wire.question import Question
 
-_API_NAMES = {"openai": "openai-chat", "anthropic": "anthropic", "gemini": "gemini", "ollama": "ollama"}
 _VERSION_AT_END = re.compile(r"(?<!/)/(v\d\w*)$")
 _OTHER_LIMIT = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _NOT_ACCEPTED = re.compile(
@@ -33,7 +33,7 @@ class _Quirk(Flag):
 class ProviderBackend:
     def __init__(self, model: Model, *, capped: bool) -> None:
         self._model = model
-        self._api = APIS[_API_NAMES[model.provider]]
+        self._api = ASKED_THROUGH[model.provider]
         self._endpoint = endpoint_of(self._api.vendor, model)
         self._connection = Connection(model, self._endpoint, capped=capped)
         self._rejects = _Quirk.NONE
@@ -62,9 +62,8 @@ class ProviderBackend:
 
     def _request(self, prompt: str, temperature: float | None, quirks: _Quirk) -> tuple[str, dict[str, Any]]:
         model = self._model
-        path, body = self._api.prompt_request(
-            model.name, prompt, system=model.system, temperature=temperature, max_tokens=model.max_tokens
-        )
+        question = Question(prompt, model.system, temperature=temperature, max_tokens=model.max_tokens)
+        path, body = self._api.request(model.name, question)
         if _Quirk.LIMIT_NAME in quirks:
             body = {_OTHER_LIMIT.get(name, name): value for name, value in body.items()}
         return self._url(path), merged(body, model.extra)

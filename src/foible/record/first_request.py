@@ -46,7 +46,7 @@ def scenario_of(setup: Json, turns: Sequence[Turn], attachments: str, redactor: 
 def fingerprint(api: Api, setup: Json, turns: Sequence[Turn], attachments: str) -> int:
     """Equal for the opening requests of two samples, which differ at most in what the moment put there."""
     system = [turn.text for turn in turns if turn.role == "system"]
-    instructions = as_text([system, *(setup.get(field) for field in api.instruction_fields)])
+    instructions = as_text([system, *(setup.get(field) for field in (*api.layout.system, *api.layout.tools))])
     said = as_text([setup.get("prompt"), *(turn for turn in turns if turn.role != "system")])
     lasting = _DIGITS.sub("", _FLEETING.sub("", instructions)), _FLEETING.sub("", said)
     return hash((*lasting, attachments))

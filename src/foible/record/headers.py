@@ -4,11 +4,13 @@ import functools
 import re
 from collections.abc import Mapping
 
+from foible.wire.vendors import VENDORS
+
 _RUN_HEADERS = ("x-foible-run", "x-whatbroke-run")
 _ONE_HOP = ("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade")
 _NOT_FORWARDED = frozenset((*_ONE_HOP, *_RUN_HEADERS, "proxy-authorization"))
 _CREDENTIAL = re.compile("auth|key|token|secret|cookie|password")
-_ACCOUNT_HEADERS = ("openai-organization", "openai-project", "x-goog-user-project")
+_ACCOUNT_HEADERS = {header for vendor in VENDORS for header in vendor.account_headers.values()}
 # Docker Desktop reaches the host's loopback under the last name, which no public DNS can claim.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\]|0\.0\.0\.0|host\.docker\.internal)(:\d+)?", re.I)
 

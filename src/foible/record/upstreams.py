@@ -55,7 +55,7 @@ class Upstreams:
         """None for a vendor that has no address of its own, and was given none."""
         if self._target:
             return vendors.target_url(self._target, address.path)
-        vendor = address.vendor or _likely_vendor(address.path, api, headers)
+        vendor = address.vendor or vendors.likely_vendor(address.path, headers, api.vendor if api else None)
         base_url = self.configured.get(vendor.name) or (vendor.origin and vendor.origin + vendor.base_path)
         return base_url and vendor.url(base_url, address.path)
 
@@ -82,18 +82,3 @@ def _is_at(url: str, port: int) -> bool:
         return parts.hostname in LOOPBACK and parts.port == port
     except ValueError:
         return False
-
-
-def _likely_vendor(path: str, api: Api | None, headers: Mapping[str, str]) -> Vendor:
-    """For a base URL that was set by hand, and so names no vendor."""
-    if "anthropic-version" in headers or "sk-ant-" in headers.get("authorization", ""):
-        return vendors.ANTHROPIC
-    if path.startswith("/openai/") or "api-key" in headers:
-        return vendors.AZURE
-    if "/publishers/" in path:
-        return vendors.VERTEX
-    if "x-goog-api-key" in headers or path.startswith(("/v1beta", "/v1alpha", "/upload/")):
-        return vendors.GEMINI
-    if api:
-        return api.vendor
-    return vendors.OLLAMA if path.startswith("/api/") else vendors.OPENAI

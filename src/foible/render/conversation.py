@@ -8,8 +8,8 @@ from foible.escaping import defuse_log_commands, printable
 from foible.phrases import dollars, duration, one_line
 from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
-from foible.trace.setup import system_prompt
 from foible.trace.tool_errors import as_text
+from foible.wire.setup import system_prompt
 
 _SHORT = 300
 _MARGIN = 10

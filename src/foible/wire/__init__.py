@@ -14,6 +14,8 @@ APIS: dict[str, Api] = {
         ollama.OllamaGenerate(),
     )
 }
+ASKED_THROUGH: dict[str, Api] = {api.vendor.name: api for api in APIS.values() if api.is_asked}
+"""By the prefix of a model's name, the API through which foible's own client asks it."""
 
 
 def api_for(path: str) -> Api | None:

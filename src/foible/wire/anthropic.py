@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from foible.wire.api import Api, OnePrompt
+from foible.wire.api import Api, Layout
+from foible.wire.question import Question
 from foible.wire.reply import Builder, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in, total
 from foible.wire.vendors import ANTHROPIC
@@ -77,6 +78,12 @@ class Anthropic(Api):
     vendor = ANTHROPIC
     endings = ("/v1/messages",)
     builder = _Builder
+    layout = Layout(
+        system=("system",),
+        tool_schema=("input_schema",),
+        response_schema=("output_config.format.schema", "output_format.schema"),
+        incidental=("metadata", "container"),
+    )
 
     def turns(self, message: Json) -> Iterator[Turn]:
         role, content = message.get("role"), message.get("content")
@@ -99,11 +106,17 @@ class Anthropic(Api):
         if (text := text_in(content)) or not results:
             yield Turn("system" if role == "system" else "user", text)
 
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
+    def runs_remote_tools(self, setup: Json) -> bool:
+        return bool(setup.get("mcp_servers"))
+
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        schema = question.response_schema
         return "/v1/messages", present(
-            model=asked.model,
-            max_tokens=asked.max_tokens or _DEFAULT_MAX_TOKENS,
-            system=asked.system or None,
-            messages=[{"role": "user", "content": asked.prompt}],
-            temperature=asked.temperature,
+            model=model,
+            max_tokens=question.max_tokens or _DEFAULT_MAX_TOKENS,
+            system=question.system or None,
+            messages=question.messages(),
+            temperature=question.temperature,
+            tools=[tool.declared("input_schema") for tool in question.tools] or None,
+            output_config={"format": {"type": "json_schema", "schema": schema}} if schema else None,
         )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote, unquote
 
+from foible.wire.question import Question
 from foible.wire.reader import ReplyReader
 from foible.wire.reply import Builder, Reply, Turn
 from foible.wire.values import Json, string
@@ -16,12 +17,18 @@ _BEFORE_VALUE = re.compile(r'\ufeff?\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
 _skip_value = json.JSONDecoder().raw_decode
 
 
-class OnePrompt(NamedTuple):
-    model: str
-    prompt: str
-    system: str | None
-    temperature: float | None
-    max_tokens: int | None
+class Layout(NamedTuple):
+    """The fields in which a request says what job the model has. A dot leads into an object."""
+
+    system: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ("tools",)
+    """Each field on the way to a tool's declaration."""
+    tool_schema: tuple[str, ...] = ("parameters",)
+    response_schema: tuple[str, ...] = ()
+    response_type: tuple[str, ...] = ()
+    """Where a request asks for JSON, with a schema or without."""
+    incidental: tuple[str, ...] = ()
+    """These identify or deliver a request, and do not steer the answer."""
 
 
 class Api(ABC):
@@ -31,9 +38,10 @@ class Api(ABC):
     """How the path of a call ends."""
     builder: ClassVar[type[Builder]]
     messages_field: ClassVar[str] = "messages"
-    instruction_fields: ClassVar[tuple[str, ...]] = ("system", "instructions", "systemInstruction", "tools")
-    """The parts of a setup that say what job the model has."""
+    layout: ClassVar[Layout]
     model_in_path: ClassVar[re.Pattern[str] | None] = None
+    is_asked: ClassVar[bool] = True
+    """Of its vendor's APIs, this is the one that foible's own client uses."""
 
     @abstractmethod
     def turns(self, message: Json) -> Iterator[Turn]:
@@ -53,19 +61,16 @@ class Api(ABC):
         return None
 
     @abstractmethod
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
         """The path and body of an unstreamed request for one answer."""
 
-    def prompt_request(
-        self,
-        model: str,
-        prompt: str,
-        *,
-        system: str | None,
-        temperature: float | None,
-        max_tokens: int | None,
-    ) -> tuple[str, Json]:
-        return self.plain_request(OnePrompt(model, prompt, system, temperature, max_tokens))
+    def for_replay(self, setup: Json, *, metered: bool) -> Json:
+        """A stored setup as it is sent again. `metered` says that the reply must count its tokens."""
+        return setup
+
+    def runs_remote_tools(self, setup: Json) -> bool:
+        """Whether the provider itself would call the user's servers, without asking."""
+        return False
 
     def split(self, body: Json) -> tuple[Json, list[Any]]:
         """A request's setup and its messages. A bare prompt is one message."""
@@ -100,6 +105,7 @@ class Api(ABC):
         return path, body
 
     def reader(self, status: int = 200) -> ReplyReader:
+        """An API whose streams are not text gives a reader of its own."""
         return ReplyReader(self.builder(), status)
 
     def read(self, body: bytes, status: int = 200) -> Reply:

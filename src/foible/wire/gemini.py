@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import quote
 
 from foible.trace.tool_errors import error_in
-from foible.wire.api import Api, OnePrompt
+from foible.wire.api import Api, Layout
+from foible.wire.question import Question
 from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
@@ -14,6 +15,12 @@ from foible.wire.vendors import GEMINI
 _BLOCKED = {"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
 _VALUE_FIELDS = ("stringValue", "numberValue", "boolValue")
+
+
+def _configured(*fields: str) -> tuple[str, ...]:
+    return tuple(
+        f"{config}.{field}" for config in ("generationConfig", "generation_config") for field in fields
+    )
 
 
 def _text(parts: list[Json]) -> str:
@@ -103,6 +110,16 @@ class Gemini(Api):
     vendor = GEMINI
     endings = (":generateContent", ":streamGenerateContent", "%3AgenerateContent", "%3AstreamGenerateContent")
     builder = _Builder
+    layout = Layout(
+        system=("systemInstruction", "system_instruction"),
+        tools=("tools", "functionDeclarations", "function_declarations"),
+        tool_schema=("parameters", "parametersJsonSchema", "parameters_json_schema"),
+        response_schema=_configured(
+            "responseSchema", "response_schema", "responseJsonSchema", "response_json_schema"
+        ),
+        response_type=_configured("responseMimeType", "response_mime_type"),
+        incidental=("labels",),
+    )
     messages_field = "contents"
     model_in_path = re.compile(r"(?<=/)[^/?]+(?=(?::|%3A)(?:streamG|g)enerateContent)")
 
@@ -125,12 +142,21 @@ class Gemini(Api):
         if (text := _text(parts)) or not responses:
             yield Turn("user", text)
 
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
-        resource = (
-            asked.model if asked.model.startswith(("models/", "tunedModels/")) else f"models/{asked.model}"
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        resource = model if model.startswith(("models/", "tunedModels/")) else f"models/{model}"
+        functions = [tool.declared("parametersJsonSchema") for tool in question.tools]
+        config = present(
+            temperature=question.temperature,
+            maxOutputTokens=question.max_tokens,
+            responseMimeType="application/json" if question.response_schema else None,
+            responseJsonSchema=question.response_schema or None,
         )
         return f"/v1beta/{quote(resource)}:generateContent", present(
-            contents=[{"role": "user", "parts": [{"text": asked.prompt}]}],
-            systemInstruction={"parts": [{"text": asked.system}]} if asked.system else None,
-            generationConfig=present(temperature=asked.temperature, maxOutputTokens=asked.max_tokens) or None,
+            contents=[
+                {"role": "user" if each["role"] == "user" else "model", "parts": [{"text": each["content"]}]}
+                for each in question.messages()
+            ],
+            systemInstruction={"parts": [{"text": question.system}]} if question.system else None,
+            tools=[{"functionDeclarations": functions}] if functions else None,
+            generationConfig=config or None,
         )

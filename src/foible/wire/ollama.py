@@ -1,7 +1,8 @@
 """Ollama's own API. Its requests for a chat are shaped like OpenAI's."""
 
-from foible.wire.api import OnePrompt
+from foible.wire.api import Layout
 from foible.wire.openai_chat import OpenAiChat
+from foible.wire.question import Question
 from foible.wire.reply import Builder, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string
 from foible.wire.vendors import OLLAMA
@@ -34,14 +35,26 @@ class OllamaChat(OpenAiChat):
     vendor = OLLAMA
     endings = ("/api/chat",)
     builder = _Builder
+    layout = Layout(
+        system=("system",),
+        tools=("tools", "function"),
+        response_schema=("format",),
+        response_type=("format",),
+        incidental=("keep_alive", "context"),
+    )
 
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
-        _, body = super().plain_request(asked._replace(temperature=None, max_tokens=None))
-        options = present(temperature=asked.temperature, num_predict=asked.max_tokens)
-        return "/api/chat", body | present(stream=False, options=options or None)
+    def for_replay(self, setup: Json, *, metered: bool) -> Json:
+        return setup
+
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        chat = question._replace(temperature=None, max_tokens=None, response_schema=None)
+        options = present(temperature=question.temperature, num_predict=question.max_tokens)
+        own = present(stream=False, options=options or None, format=question.response_schema or None)
+        return "/api/chat", super().request(model, chat)[1] | own
 
 
 class OllamaGenerate(OllamaChat):
     name = "ollama-generate"
     endings = ("/api/generate",)
     messages_field = "prompt"
+    is_asked = False

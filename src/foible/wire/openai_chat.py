@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from foible.trace.tool_errors import as_text
-from foible.wire.api import Api, OnePrompt
+from foible.wire.api import Api, Layout
+from foible.wire.question import Question
 from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
@@ -143,6 +144,12 @@ class OpenAiChat(Api):
     vendor = OPENAI
     endings = ("/chat/completions",)
     builder: ClassVar[type[Builder]] = _Builder
+    layout = Layout(
+        tools=("tools", "functions", "function"),
+        response_schema=("response_format.json_schema.schema",),
+        response_type=("response_format.type",),
+        incidental=("stream_options", "user", "metadata", "store", "prompt_cache_key", "safety_identifier"),
+    )
     # Azure chooses the model by the deployment in the path.
     model_in_path = re.compile(r"(?<=/openai/deployments/)[^/?]+")
 
@@ -157,11 +164,22 @@ class OpenAiChat(Api):
         else:
             yield Turn("system" if role in ("system", "developer") else "user", text_in(content))
 
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
-        limit = "max_completion_tokens" if _NEEDS_COMPLETION_TOKENS.match(asked.model) else "max_tokens"
-        messages = [{"role": "system", "content": asked.system}] if asked.system else []
-        messages.append({"role": "user", "content": asked.prompt})
-        body = present(
-            model=asked.model, messages=messages, temperature=asked.temperature, **{limit: asked.max_tokens}
+    def for_replay(self, setup: Json, *, metered: bool) -> Json:
+        if metered and setup.get("stream"):
+            return setup | {"stream_options": obj(setup.get("stream_options")) | {"include_usage": True}}
+        return setup
+
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        limit = "max_completion_tokens" if _NEEDS_COMPLETION_TOKENS.match(model) else "max_tokens"
+        tools = [{"type": "function", "function": tool.declared("parameters")} for tool in question.tools]
+        schema = question.response_schema
+        return "/v1/chat/completions", present(
+            model=model,
+            messages=question.messages(with_system=True),
+            temperature=question.temperature,
+            tools=tools or None,
+            response_format={"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+            if schema
+            else None,
+            **{limit: question.max_tokens},
         )
-        return "/v1/chat/completions", body

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from foible.wire.api import Api, OnePrompt
+from foible.wire.api import Api, Layout
 from foible.wire.openai_chat import usage_of
+from foible.wire.question import Question
 from foible.wire.reply import Builder, Call, Reply, Turn, call_of
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
@@ -88,6 +89,13 @@ class OpenAiResponses(Api):
     endings = ("/responses",)
     builder = _Builder
     messages_field = "input"
+    is_asked = False
+    layout = Layout(
+        system=("instructions",),
+        response_schema=("text.format.schema",),
+        response_type=("text.format.type",),
+        incidental=("previous_response_id", "conversation"),
+    )
 
     def turns(self, message: Json) -> Iterator[Turn]:
         role = message.get("role")
@@ -109,11 +117,23 @@ class OpenAiResponses(Api):
         stored = setup.get("conversation")
         return string(setup.get("previous_response_id") or obj(stored).get("id") or stored) or None
 
-    def plain_request(self, asked: OnePrompt) -> tuple[str, Json]:
+    def for_replay(self, setup: Json, *, metered: bool) -> Json:
+        # A background request is answered with a ticket, not with a reply.
+        return {field: value for field, value in setup.items() if field != "background"}
+
+    def runs_remote_tools(self, setup: Json) -> bool:
+        """OpenAI asks for approval unless told otherwise."""
+        approvals = [t.get("require_approval") for t in objects(setup.get("tools")) if t.get("type") == "mcp"]
+        return any(approval == "never" or obj(approval).get("never") for approval in approvals)
+
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        schema = question.response_schema
         return "/v1/responses", present(
-            model=asked.model,
-            input=asked.prompt,
-            instructions=asked.system or None,
-            temperature=asked.temperature,
-            max_output_tokens=asked.max_tokens,
+            model=model,
+            input=question.messages(),
+            instructions=question.system or None,
+            temperature=question.temperature,
+            max_output_tokens=question.max_tokens,
+            tools=[{"type": "function", **tool.declared("parameters")} for tool in question.tools] or None,
+            text={"format": {"type": "json_schema", "name": "answer", "schema": schema}} if schema else None,
         )

@@ -15,6 +15,13 @@ def objects(value: Any) -> list[Json]:
     return [item for item in value if type(item) is dict] if type(value) is list else []
 
 
+def at(value: Any, path: str) -> Any:
+    """The value at a path such as `text.format.schema`."""
+    for field in path.split("."):
+        value = obj(value).get(field)
+    return value
+
+
 def string(value: Any) -> str:
     return value if type(value) is str else ""
 

@@ -1,12 +1,15 @@
 """Where each vendor's SDK sends its requests, and how it signs them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 _VERSION = re.compile(r"/v\d[a-z\d]*(?![^/])")
+
+Signer = Callable[[str, bytes], dict[str, str]]
+"""The headers that prove who sends this body to this URL."""
 
 
 class Vendor(Struct, frozen=True, kw_only=True):
@@ -20,6 +23,8 @@ class Vendor(Struct, frozen=True, kw_only=True):
     key_headers: Mapping[str, str] = {}
     """For each variable that can hold the key, in the SDK's order, the header that carries it."""
     headers: Mapping[str, str] = {}
+    account_headers: Mapping[str, str] = {}
+    """For each variable that says who is billed, the header that carries it."""
     sells_tokens: bool = True
     """False where a model costs nothing like what its maker's own API lists."""
 
@@ -38,16 +43,17 @@ class Vendor(Struct, frozen=True, kw_only=True):
         repeated = "/v1" if base_url.endswith("/v1") else self.base_path
         return base_url + (path.removeprefix(repeated) if path.startswith(f"{repeated}/") else path)
 
+    def custom_headers(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """Those that the SDK takes from the environment, beside the key."""
+        headers = {header: environ.get(variable, "") for variable, header in self.account_headers.items()}
+        for line in environ.get(f"{self.name.upper()}_CUSTOM_HEADERS", "").splitlines():
+            name, _, value = line.partition(":")
+            headers[name.strip().lower()] = value
+        return {name: value.strip() for name, value in headers.items() if name and value.strip()}
+
     def sign(self, key: str, header: str | None = None) -> dict[str, str]:
         header = header or next(iter(self.key_headers.values()))
         return {**self.headers, header: f"Bearer {key}" if header == "authorization" else key}
-
-    def auth_headers(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """The headers that the SDK would send. Without a key, a local server may still answer."""
-        for variable, header in self.key_headers.items():
-            if key := environ.get(variable, "").strip():
-                return self.sign(key, header)
-        return dict(self.headers)
 
 
 def target_url(target: str, path: str) -> str:
@@ -81,6 +87,7 @@ OPENAI = Vendor(
     base_path="/v1",
     url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
     key_headers={"OPENAI_API_KEY": "authorization"},
+    account_headers={"OPENAI_ORG_ID": "openai-organization", "OPENAI_PROJECT_ID": "openai-project"},
 )
 ANTHROPIC = Vendor(
     name="anthropic",
@@ -113,6 +120,7 @@ VERTEX = Vendor(
     origin=None,
     url_variables=("GOOGLE_VERTEX_BASE_URL",),
     key_headers={"GOOGLE_API_KEY": "x-goog-api-key", "GOOGLE_OAUTH_ACCESS_TOKEN": "authorization"},
+    account_headers={"GOOGLE_CLOUD_QUOTA_PROJECT": "x-goog-user-project"},
 )
 # LiteLLM's variable for Gemini and pydantic-ai's for Ollama hold the API version, which the SDKs' do not.
 GEMINI_BASE = Vendor(
@@ -120,3 +128,23 @@ GEMINI_BASE = Vendor(
 )
 OLLAMA_BASE = Vendor(name="ollama-base", origin=None, url_variables=("OLLAMA_BASE_URL",))
 VENDORS = (OPENAI, ANTHROPIC, GEMINI, OLLAMA, AZURE, VERTEX, GEMINI_BASE, OLLAMA_BASE)
+
+
+def likely_vendor(path: str, headers: Mapping[str, str], of_api: Vendor | None) -> Vendor:
+    """Whom a request is meant for, where its base URL was set by hand and so names no vendor."""
+    if "anthropic-version" in headers or "sk-ant-" in headers.get("authorization", ""):
+        return ANTHROPIC
+    if path.startswith("/openai/") or "api-key" in headers:
+        return AZURE
+    if "/publishers/" in path:
+        return VERTEX
+    if "x-goog-api-key" in headers or path.startswith(("/v1beta", "/v1alpha", "/upload/")):
+        return GEMINI
+    return of_api or (OLLAMA if path.startswith("/api/") else OPENAI)
+
+
+def recorded_vendor(path: str, environ: Mapping[str, str], of_api: Vendor) -> Vendor:
+    """Who took a stored request, of which only the path is left."""
+    if path.startswith("/openai/") and ("api-version=" in path or AZURE.configured_url(environ)):
+        return AZURE
+    return VERTEX if "/publishers/" in path else of_api

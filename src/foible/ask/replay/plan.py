@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from foible.ask.replay.history import leans_on_provider, standing_alone
 from foible.ask.resume import digest
 from foible.errors import FoibleError
 from foible.phrases import counted
@@ -14,7 +13,7 @@ from foible.trace.run import FullRequest, Run, Trace
 from foible.trace.steps import Step, steps_of
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS, api_for
-from foible.wire.values import obj, objects
+from foible.wire.stored_history import leans_on_provider, standing_alone
 
 _logger = logging.getLogger(__name__)
 
@@ -94,12 +93,8 @@ def _check_something_is_asked(
 
 
 def _runs_remote_tools(setup: dict[str, Any]) -> bool:
-    """OpenAI asks for approval unless told otherwise, and a replay never gives it."""
-    return bool(setup.get("mcp_servers")) or any(
-        tool.get("type") == "mcp"
-        and (tool.get("require_approval") == "never" or obj(tool.get("require_approval")).get("never"))
-        for tool in objects(setup.get("tools"))
-    )
+    """By the fields of any API, since gateways mix them."""
+    return any(api.runs_remote_tools(setup) for api in APIS.values())
 
 
 def _caveats(originals: list[Original], models: set[str], is_redacted: bool) -> Iterator[str]:

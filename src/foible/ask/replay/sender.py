@@ -13,25 +13,17 @@ from foible.ask.provider import merged
 from foible.errors import FoibleError
 from foible.trace.run import FullRequest
 from foible.wire import APIS
-from foible.wire.values import obj
-from foible.wire.vendors import AZURE, VERTEX, Vendor, target_url
+from foible.wire.vendors import Vendor, recorded_vendor, target_url
 
 
 def _vendor_of(request: FullRequest) -> Vendor:
-    is_azure = "api-version=" in request.path or AZURE.configured_url(os.environ)
-    if request.path.startswith("/openai/") and is_azure:
-        return AZURE
-    return VERTEX if "/publishers/" in request.path else APIS[request.api].vendor
+    return recorded_vendor(request.path, os.environ, APIS[request.api].vendor)
 
 
 def for_model(request: FullRequest, model: Model) -> FullRequest:
     api = APIS[request.api]
     path, encoded = api.with_model(request.path, msgspec.json.encode(request.setup), model.name)
-    setup = msgspec.json.decode(encoded)
-    # A background request is answered with a ticket, not with a reply.
-    setup.pop("background", None)
-    if model.max_cost is not None and api.name == "openai-chat" and setup.get("stream"):
-        setup["stream_options"] = obj(setup.get("stream_options")) | {"include_usage": True}
+    setup = api.for_replay(msgspec.json.decode(encoded), metered=model.max_cost is not None)
     return FullRequest(request.api, path, merged(setup, model.extra), request.messages)
 
 

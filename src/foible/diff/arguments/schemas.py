@@ -9,19 +9,15 @@ import msgspec
 from foible.diff.arguments.paths import child
 from foible.diff.sample import Sample, canonical
 from foible.trace.events import Request
-from foible.trace.setup import declared_tools
-
-_SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
+from foible.wire.setup import declared_tools, standard_schema
 
 
 def schema_for(sample: Sample, tool: str) -> dict[str, Any] | None:
     for event in sample.run.events if sample.has_requests else ():
         if type(event) is Request:
-            for declaration in declared_tools(event.setup):
-                if declaration["name"] == tool:
-                    return next(
-                        (s for key in _SCHEMA_KEYS if isinstance(s := declaration.get(key), dict)), None
-                    )
+            for declared in declared_tools(event.setup):
+                if declared.name == tool:
+                    return declared.schema
     return None
 
 
@@ -61,20 +57,10 @@ def _validator(schema: str) -> Any:
 
     # The empty registry keeps a `$ref` from reaching the network.
     return Draft202012Validator(
-        _standard(msgspec.json.decode(schema)), registry=Registry(), format_checker=FormatChecker(["date"])
+        standard_schema(msgspec.json.decode(schema)),
+        registry=Registry(),
+        format_checker=FormatChecker(["date"]),
     )
-
-
-def _standard(schema: Any) -> Any:
-    """Gemini spells types in capitals, and allows null with `nullable`."""
-    if isinstance(schema, list):
-        return [_standard(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    result = {key: value if key in ("enum", "const") else _standard(value) for key, value in schema.items()}
-    if isinstance(kind := result.get("type"), str):
-        result["type"] = [kind.lower(), "null"] if result.get("nullable") is True else kind.lower()
-    return result
 
 
 def _path(steps: Any) -> str:

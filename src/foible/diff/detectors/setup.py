@@ -11,14 +11,9 @@ from foible.diff.sample import Pair, Sample, canonical
 from foible.diff.wording import from_first_difference
 from foible.report import Finding
 from foible.trace.events import Request
-from foible.trace.setup import SYSTEM_KEYS, declared_tools, system_prompt
+from foible.wire.setup import declared_tools, parameters, system_prompt
 
 _SYSTEM_PROMPT = "the system prompt"
-# These identify or deliver a request, and do not steer the answer.
-_INCIDENTAL_KEYS = frozenset(
-    {"model", "stream", "stream_options", "user", "metadata", "store", "keep_alive", "labels", "context"}
-    | {"previous_response_id", "conversation", "container", "prompt_cache_key", "safety_identifier"}
-)
 _VOLATILE = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 
 
@@ -48,15 +43,10 @@ def _parts(sample: Sample) -> dict[str, str]:
     """The setup of the run's first request: later ones depend on what the model did."""
     request = next(event for event in sample.run.events if type(event) is Request)
     setup = request.setup or {}
-    parts = {f"the tool {tool['name']}": canonical(tool) for tool in declared_tools(setup)}
+    parts = {f"the tool {tool.name}": canonical(tool.declaration) for tool in declared_tools(setup)}
     if system := system_prompt(setup, request.messages):
         parts[_SYSTEM_PROMPT] = system
-    for key, value in setup.items():
-        if key in ("tools", "functions") and isinstance(value, list):
-            value = [tool for tool in value if not any(declared_tools({key: tool}))] or None
-        if key not in _INCIDENTAL_KEYS and key not in SYSTEM_KEYS and value is not None:
-            parts[f"the parameter {key}"] = canonical(value)
-    return parts
+    return parts | {f"the parameter {key}": canonical(value) for key, value in parameters(setup).items()}
 
 
 def _finding(pair: Pair, part: str, before: str, after: str) -> Finding:

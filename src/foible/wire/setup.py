@@ -1,0 +1,88 @@
+"""What a stored request asks of the model: its system prompt, tools, response schema and parameters.
+
+Each API names its fields, and a request is searched for those of all, since gateways mix the layouts.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from foible.wire import APIS
+from foible.wire.question import Tool
+from foible.wire.values import Json, at, objects, string
+
+
+def _union(fields: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(field for each in fields for field in each))
+
+
+_LAYOUTS = [api.layout for api in APIS.values()]
+_SYSTEM = _union(layout.system for layout in _LAYOUTS)
+_TOOLS = _union(layout.tools for layout in _LAYOUTS)
+_TOOL_SCHEMA = _union(layout.tool_schema for layout in _LAYOUTS)
+_RESPONSE_SCHEMA = _union(layout.response_schema for layout in _LAYOUTS)
+_RESPONSE_TYPE = _union(layout.response_type for layout in _LAYOUTS)
+_INCIDENTAL = {"model", "stream", *_union(layout.incidental for layout in _LAYOUTS)}
+_JSON_TYPES = ("json", "json_object", "json_schema", "application/json")
+
+
+def system_prompt(setup: Json, messages: list[Any]) -> str:
+    parts = [setup[field] for field in _SYSTEM if field in setup]
+    parts += [
+        each.get("content") for each in objects(messages) if each.get("role") in ("system", "developer")
+    ]
+    return _text_of(parts)
+
+
+def declared_tools(setup: Any) -> Iterator[Tool]:
+    """Each tool that has a name."""
+    for field in _TOOLS if type(setup) is dict else ():
+        nested = setup.get(field)
+        for item in nested if type(nested) is list else [nested]:
+            if type(item) is dict and type(item.get("name")) is str:
+                yield Tool(item["name"], string(item.get("description")), _first(item, _TOOL_SCHEMA), item)
+            else:
+                yield from declared_tools(item)
+
+
+def response_schema(setup: Json) -> Json | None:
+    """The JSON Schema that the reply must keep to. Empty where any JSON will do, and None for free text."""
+    if (schema := _first(setup, _RESPONSE_SCHEMA)) is not None:
+        return standard_schema(schema)
+    return {} if any(at(setup, path) in _JSON_TYPES for path in _RESPONSE_TYPE) else None
+
+
+def parameters(setup: Json) -> Json:
+    """What steers the answer, apart from the model, the system prompt and the tools that have names."""
+    found = {}
+    for field, value in setup.items():
+        if field in _TOOLS and type(value) is list:
+            value = [tool for tool in value if not any(declared_tools({field: tool}))] or None
+        if field not in _INCIDENTAL and field not in _SYSTEM and value is not None:
+            found[field] = value
+    return found
+
+
+def standard_schema(schema: Json) -> Json:
+    """Plain JSON Schema: Gemini spells types in capitals, and allows null with `nullable`."""
+    result = {key: value if key in ("enum", "const") else _standard(value) for key, value in schema.items()}
+    if type(kind := result.get("type")) is str:
+        result["type"] = [kind.lower(), "null"] if result.get("nullable") is True else kind.lower()
+    return result
+
+
+def _standard(value: Any) -> Any:
+    if type(value) is list:
+        return [_standard(item) for item in value]
+    return standard_schema(value) if type(value) is dict else value
+
+
+def _first(fields: Json, paths: tuple[str, ...]) -> Json | None:
+    return next((found for path in paths if type(found := at(fields, path)) is dict), None)
+
+
+def _text_of(content: Any) -> str:
+    if type(content) is list:
+        return "\n".join(map(_text_of, content))
+    if type(content) is dict:
+        return _text_of(content.get("text") or content.get("parts"))
+    return "" if content is None else str(content)
