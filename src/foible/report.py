@@ -135,7 +135,10 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     tables: list[Table] = []
     error: str | None = None
     """Why there is no verdict."""
+    plan: str | None = None
+    """What a dry run would ask."""
     fail_on: FailOn = "breaking"
+    allow_unconfirmed: bool = False
     runs: list[ScenarioResult] | None = None
     answers: list[LabelledAnswer] | None = None
     coverage: Coverage | None = None
@@ -165,6 +168,10 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     def other_notes(self) -> list[str]:
         gaps = set(map(str, self.unchecked))
         return [note for note in self.notes if note not in gaps]
+
+    @classmethod
+    def of_dry_run(cls, command: str, plan: str) -> "Report":
+        return cls(command=command, findings=[], plan=plan, error="a dry run gives no verdict.")
 
     @property
     def breaking(self) -> int:
@@ -198,9 +205,17 @@ class Report(Struct, omit_defaults=True, kw_only=True):
         verdict = self.verdict
         if verdict == "error":
             return 2
-        if self.fail_on == "never" or (verdict == "inconclusive" and allow_unconfirmed):
+        if self.fail_on == "never" or (
+            verdict == "inconclusive" and (allow_unconfirmed or self.allow_unconfirmed)
+        ):
             return 0
         return {"pass": 0, "fail": 1, "inconclusive": 3}[verdict]
+
+    def enforce(self, level: FailOn) -> None:
+        """Make `level` the mildest finding that fails, here and in every nested report."""
+        self.fail_on = level
+        for check in self.checks or ():
+            check.enforce(level)
 
     def _count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

@@ -12,7 +12,8 @@ from typing import Literal
 FrontEnd = Literal["command line", "contract", "pytest", "python"]
 
 _IRREGULAR: dict[FrontEnd, dict[str, str]] = {
-    "command line": {"from_file": "--from", "question": "QUESTION", "suite": "SUITE", "command": "COMMAND"},
+    "command line": {"from_file": "--from", "question": "QUESTION", "suite": "SUITE", "command": "COMMAND"}
+    | {"before": "BEFORE", "after": "AFTER"},
     "contract": {"from_file": "from", "price": "prices"},
 }
 _front_end: ContextVar[FrontEnd] = ContextVar("front_end", default="python")
@@ -41,14 +42,27 @@ def flag(name: str) -> str:
     return _IRREGULAR["command line"].get(name) or "--" + name.replace("_", "-")
 
 
+def contract_key(name: str) -> str:
+    return _IRREGULAR["contract"].get(name, name)
+
+
 def setting(name: str, value: object = None) -> str:
     """`name` is the Python keyword. `value` may be a placeholder in capitals, such as MODEL."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if front_end() == "command line":
         return _as_flag(name, value)
     if front_end() == "contract":
-        key = _IRREGULAR["contract"].get(name, name)
+        key = contract_key(name)
         return f"`{key}`" if value is None else f"`{key}: {_as_yaml(value)}`"
     return f"`{name}`" if value is None else f"`{name}={_as_python(value)}`"
+
+
+def price_setting(model: str) -> str:
+    """How to give one model's price, which each front end writes in its own way."""
+    if front_end() in ("contract", "pytest"):
+        return f"`prices: {{{model}: {{input: IN, output: OUT}}}}` in the contract"
+    return setting("price", {model: "IN,OUT" if front_end() == "command line" else "(IN, OUT)"})
 
 
 def _as_flag(name: str, value: object) -> str:

@@ -92,7 +92,7 @@ def test_every_mistake_is_reported_at_once(write):
     expected = [
         (2, "give either a `command`"),
         (4, 'Did you mean "baseline"?'),
-        (5, "greater than or equal to 1"),
+        (5, "of at least 1"),
         (6, "give the `suite`"),
         (9, 'Did you mean "length_ratio"?'),
         (10, 'Did you mean "explore"?'),
@@ -123,7 +123,7 @@ KEY = "sk-proj-0123456789abcdefghijklmnop"
         ("kind: explore, question: q", "either a `model`"),
         ("kind: explore, question: q, model: m, from: a", "either a `model`"),
         ("kind: explore, model: m", "give the `question`"),
-        ("kind: parity, suite: s, model: m, where: {a: b}", "picks rows of `from`"),
+        ("kind: parity, suite: s, model: m, where: {a: b}", "nothing without `from`"),
         (f"kind: diff, baseline: a, command: c, env: {{OPENAI_API_KEY: {KEY}}}", "holds a key"),
         (f"kind: parity, suite: s, model: m, key_env: {KEY}", "never the key itself"),
         (f"kind: parity, suite: s, model: m, api_key: {KEY}", 'unknown key "api_key"'),

@@ -69,6 +69,6 @@ def test_a_cost_limit_takes_the_contracts_prices(project, suite, serve):
             model = Model("own", base_url="{Provider(serve).url}", max_cost=0)
             foible_parity("pets.parity.yaml", model=model)
     """)
-    project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["Add `prices: {own: *"])
+    project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["Give `prices: {own: *"])
     project.makefile(".yaml", foible="prices: {own: {input: 1, output: 2}}")
-    project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["*could pass `max_cost` 0*"])
+    project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["*could pass `max_cost=0`*"])

@@ -45,7 +45,7 @@ def test_from_no_baseline_to_a_regression_and_its_acceptance(run, project, shop)
     result.stdout.fnmatch_lines(
         ["BROKE  refund-a-1-*", "  issue_refund is no longer called*", "FAIL  1 broke*"]
     )
-    result.stdout.no_fnmatch_line("*pytest_plugin*")
+    result.stdout.no_fnmatch_line("*pytest_plugin?*.py*")
     assert (project.path / BASELINE).read_text() == stored
 
     run("--foible-accept").stdout.fnmatch_lines(["*BREAKING: issue_refund is no longer called*"])

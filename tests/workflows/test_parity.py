@@ -162,9 +162,9 @@ def test_a_baseline_with_varied_answers_widens_the_limit(suite):
     ("arguments", "message"),
     [
         (["--from", "answers.csv"], "nothing to compare"),
-        (["--model", "python:json:dumps"], "there is no suite"),
-        (["suite.yaml", "--model", "python:json:dumps", "--repeat", "0"], "repeat cannot be 0"),
-        (["suite.yaml", "--model", "python:json:dumps", "--sentiment", "judge"], "needs a judge"),
+        (["--model", "python:json:dumps"], "give the SUITE"),
+        (["suite.yaml", "--model", "python:json:dumps", "--repeat", "0"], "--repeat: expected a"),
+        (["suite.yaml", "--model", "python:json:dumps", "--sentiment", "judge"], "needs a model as --judge"),
     ],
 )
 def test_the_command_exits_2_without_a_verdict(foible, suite, arguments, message):

@@ -11,6 +11,7 @@ from foible.ask.failures import RateLimited, TransientError, Unreachable
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.phrases import one_line
+from foible.spelling import price_setting, setting
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 from foible.wire.api import Api
@@ -41,8 +42,8 @@ class Connection:
         is_priced = self._cost(Reply(usage=Usage(1, 1))) is not None
         if capped and not model.is_free and not is_priced:
             raise FoibleError(
-                f"--max-cost cannot be kept, because the price of {model.label} is not known.",
-                f"Give --price {model.name}=IN,OUT in US dollars for a million tokens, or drop the limit.",
+                f"{setting('max_cost')} cannot be kept, because the price of {model.label} is not known.",
+                f"Give {price_setting(model.name)} in US dollars for a million tokens, or drop the limit.",
             )
 
     async def post(self, api: Api, url: str, body: bytes) -> Completion:

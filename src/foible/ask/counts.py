@@ -6,6 +6,7 @@ from foible.ask.failures import TooManyFailures
 from foible.ask.spend import Spend
 from foible.phrases import dollars
 from foible.progress import Progress
+from foible.spelling import setting
 
 _TOLERATED_SHARE = 0.2
 _FAILURES_WITHOUT_AN_ANSWER = 16
@@ -37,7 +38,8 @@ class CallCounts:
             raise TooManyFailures(
                 f"{self.failed:,} of {self.done:,} calls to {self._label} failed, too many for a verdict. "
                 f"The last: {self.last_error}",
-                "Mend that cause. For a slow or unsteady server, raise --timeout or --retries.",
+                "Mend that cause. "
+                f"For a slow or unsteady server, raise {setting('timeout')} or {setting('retries')}.",
             )
 
     def note(self) -> str:

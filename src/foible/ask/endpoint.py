@@ -8,6 +8,7 @@ from yarl import URL
 
 from foible.ask.model import Model
 from foible.errors import FoibleError
+from foible.spelling import setting
 from foible.trace.redact import scrub
 from foible.wire.http_proxy import outbound_proxy
 from foible.wire.vendors import Signer, Vendor
@@ -29,7 +30,9 @@ def endpoint_of(vendor: Vendor, model: Model) -> Endpoint:
     key = os.environ.get(variable, "").strip()
     if not key and model.key_variable:
         # What was given may be the key itself, so it is not repeated.
-        raise FoibleError("the variable that --key-env names is not set.", "Give its name, not its value.")
+        raise FoibleError(
+            f"the variable that {setting('key_env')} names is not set.", "Give its name, not its value."
+        )
     if not key and address.scheme == "https" and str(address.origin()) == vendor.origin:
         raise FoibleError(
             f"{variable} is not set, and {address.host} needs a key.",

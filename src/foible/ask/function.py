@@ -19,6 +19,7 @@ from foible.ask.backend import Completion, failed
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.phrases import one_line
+from foible.spelling import setting
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 
@@ -37,7 +38,8 @@ class FunctionBackend:
         if not self._takes_temperature and (problem := _mismatch(self._function, self._arguments)):
             raise FoibleError(
                 f"{model.label} cannot be called as f({', '.join(['prompt', *self._arguments])}): {problem}.",
-                "It gets the prompt, and as keywords any --system, --max-tokens and --extra fields.",
+                f"It gets the prompt, and as keywords any {setting('system')}, "
+                f"{setting('max_tokens')} and {setting('extra')} fields.",
             )
 
     async def complete(self, prompt: str, temperature: float | None) -> Completion:

@@ -13,6 +13,7 @@ from foible.ask.backend import Completion, failed
 from foible.ask.model import Model
 from foible.errors import FoibleError, missing_extra
 from foible.phrases import one_line
+from foible.spelling import setting
 from foible.trace.events import LlmCall, Output, Tokens
 
 if TYPE_CHECKING:
@@ -82,7 +83,9 @@ class LocalBackend:
         for waiting in batch:
             if not waiting.completion.done():
                 waiting.completion.set_exception(
-                    FoibleError(cause, "Check --system, --max-tokens and --extra.")
+                    FoibleError(
+                        cause, f"Check {setting('system')}, {setting('max_tokens')} and {setting('extra')}."
+                    )
                 )
 
     def _answer(self, batch: list[_Waiting]) -> list[Completion]:

@@ -12,19 +12,19 @@ from foible.ask.counts import CallCounts
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.files import require_writable
+from foible.spelling import setting, starts_afresh
 from foible.trace.decode import decode_file
 from foible.trace.paths import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble
 from foible.trace.run import Run
 from foible.trace.write import TraceWriter
 
-_ANOTHER_FILE = "name another file with --out."
 _SETTING_NAMES = {
     "provider": "provider",
     "system": "system prompt",
     "extra": "set of extra fields",
     "max_tokens": "token limit",
-    "replaced": "--replace",
+    "replaced": "model to replace",
 }
 _logger = logging.getLogger(__name__)
 
@@ -71,11 +71,12 @@ def open_stored(out: StrPath | None, wanted: dict[str, Any], *, resume: bool) ->
     if difference and resume:
         raise FoibleError(
             f"cannot be resumed: {difference}.",
-            f"Use the same settings as before, or {_ANOTHER_FILE}",
+            f"Use the same settings as before, or name another file with {setting('out')}.",
             file=out,
         )
     if stored.runs and not resume:
-        remedy = f"{'Delete it' if difference else 'Add --resume to go on with it'}, or {_ANOTHER_FILE}"
+        first = "Delete it" if difference else f"Add {setting('resume', True)} to go on with it"
+        remedy = f"{first}, or name another file with {setting('out')}."
         raise FoibleError("this trace already holds runs.", remedy, file=out)
     return stored
 
@@ -83,7 +84,11 @@ def open_stored(out: StrPath | None, wanted: dict[str, Any], *, resume: bool) ->
 @contextmanager
 def resumable(path: Path, counts: Sequence[CallCounts]) -> Iterator[None]:
     """Tell whoever is stopped halfway that nothing is lost."""
-    hint = f"What was answered is kept in {path}: --resume goes on from there."
+    hint = f"What was answered is kept in {path}"
+    if starts_afresh():
+        hint += " until the next run, which starts afresh."
+    else:
+        hint += f": {setting('resume', True)} goes on from there."
     try:
         yield
     except (FoibleError, KeyboardInterrupt) as error:
@@ -115,7 +120,7 @@ def _newest(wanted: dict[str, Any]) -> Stored:
             return stored
     raise FoibleError(
         f"there is nothing to resume: no trace in {WORK_FOLDER} has this model and these settings.",
-        "Name the trace with --out, or leave --resume out.",
+        f"Name the trace with {setting('out')}, or leave {setting('resume', True)} out.",
     )
 
 
@@ -128,7 +133,7 @@ def _difference(runs: list[Run], wanted: dict[str, Any]) -> str | None:
         if meta.get("model") != wanted["model"]:
             return f"its answers are from the model {meta.get('model')}, not {wanted['model']}"
         settings = meta["settings"] if isinstance(meta.get("settings"), dict) else {}
-        for setting, name in _SETTING_NAMES.items():
-            if settings.get(setting) != wanted["settings"].get(setting):
+        for key, name in _SETTING_NAMES.items():
+            if settings.get(key) != wanted["settings"].get(key):
                 return f"it was made with another {name}"
     return None

@@ -19,6 +19,7 @@ from foible.ask.spend import Spend
 from foible.errors import FoibleError
 from foible.phrases import counted, dollars
 from foible.progress import Progress, no_progress
+from foible.spelling import setting
 from foible.trace.answers import Answer
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
@@ -60,7 +61,10 @@ class Session:
     ) -> None:
         """`seed` steers the sampling of an `hf:` model."""
         if "temperature" in model.extra:
-            raise FoibleError("--extra would override the temperature of every prompt.", "Use --temperature.")
+            raise FoibleError(
+                f"{setting('extra')} would override the temperature of every prompt.",
+                f"Use {setting('temperature')}.",
+            )
         stored = open_stored(out, identity(source, model), resume=resume)
         self.path = stored.path
         self.temperature_ignored = False
@@ -195,7 +199,7 @@ class Session:
         if self._expects_stored and not found:
             raise FoibleError(
                 "cannot be resumed: its answers are to other prompts, or at other temperatures.",
-                "Use the same settings as before, or name another file with --out.",
+                f"Use the same settings as before, or name another file with {setting('out')}.",
                 file=self.path,
             )
         self._expects_stored = False
@@ -217,8 +221,9 @@ def _backend(model: Model, spend: Spend, seed: str) -> Backend:
 
         if spend.limit is not None:
             raise FoibleError(
-                f"--max-cost cannot be kept, because foible does not see what {model.label} spends.",
-                "Leave --max-cost out.",
+                f"{setting('max_cost')} cannot be kept, "
+                f"because foible does not see what {model.label} spends.",
+                f"Leave {setting('max_cost')} out.",
             )
         return FunctionBackend(model)
     from foible.ask.provider import ProviderBackend

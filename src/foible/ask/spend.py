@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from foible.ask.failures import CostLimitReached
 from foible.errors import FoibleError
 from foible.phrases import dollars
+from foible.spelling import setting
 from foible.trace.events import LlmCall
 
 
@@ -41,10 +42,12 @@ class Spend:
     def exhausted(self, model: str) -> FoibleError:
         if model in self._unmetered and model not in self._dearest:
             return FoibleError(
-                f"--max-cost cannot be kept, because an answer from {model} came without token counts.",
-                "Leave --max-cost out.",
+                f"{setting('max_cost')} cannot be kept, "
+                f"because an answer from {model} came without token counts.",
+                f"Leave {setting('max_cost')} out.",
             )
         return CostLimitReached(
-            f"stopped at {dollars(self.total or 0)}: another call could pass --max-cost {self.limit:g}.",
+            f"stopped at {dollars(self.total or 0)}: "
+            f"another call could pass {setting('max_cost', self.limit)}.",
             "Raise the limit to go on.",
         )

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from foible.cli.flags import refuse_repeats
 from foible.errors import FoibleError
 from foible.escaping import defuse_log_commands, printable
 from foible.spelling import spelled_for
@@ -39,6 +40,14 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = importlib.import_module(f"foible.cli.{_MODULES[cmd_name]}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, words)
+        return name, command, words
 
 
 @click.group("foible", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

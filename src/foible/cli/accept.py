@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from foible.cli.check import config_option
+from foible.cli.flags import config_option
 from foible.escaping import printable
 from foible.phrases import counted
 

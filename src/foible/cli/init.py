@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from foible.cli.check import config_option
+from foible.cli.flags import config_option
 from foible.contract.find import CONTRACT_NAMES, find_contract
 from foible.escaping import printable
 from foible.phrases import command_line

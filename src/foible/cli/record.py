@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from foible.cli.flags import takes
 from foible.escaping import printable
 from foible.phrases import one_line
+from foible.settings.agent import RecordSettings
 
 if TYPE_CHECKING:
     from foible.record.open_runs import Listener
@@ -24,48 +26,9 @@ _log = logging.getLogger(__name__)
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
-@click.option(
-    "--out",
-    "-o",
-    required=True,
-    metavar="TRACE",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The trace to write. One that exists gets more samples.",
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="PORT",
-    help="The port to listen on; 0 picks a free one.  [default: 4141]",
-)
-@click.option("--run", metavar="NAME", help="The scenario of requests that name none.")
-@click.option("--target", metavar="URL", help="Send every request to this origin, instead of to its vendor.")
-@click.option("--model", metavar="NAME", help="Rewrite the model that each request asks for.")
-@click.option("--repeat", type=click.IntRange(1), metavar="N", help="Run COMMAND this often.  [default: 1]")
-@click.option(
-    "--redact",
-    multiple=True,
-    metavar="FIELD|PATTERN",
-    help="Keep a field, or what a regular expression matches, out of the trace. Repeatable.",
-)
-@click.option(
-    "--price",
-    multiple=True,
-    metavar="MODEL=IN,OUT",
-    help="A model's dollars for a million input and output tokens. Repeatable.",
-)
-@click.argument("agent", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
-def command(
-    out: Path,
-    port: int | None,
-    run: str | None,
-    target: str | None,
-    model: str | None,
-    repeat: int | None,
-    redact: tuple[str, ...],
-    price: tuple[str, ...],
-    agent: tuple[str, ...],
-) -> int:
+@takes(RecordSettings)
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+def command(settings: RecordSettings) -> int:
     """Record an agent's model calls through a proxy on this machine.
 
     With a COMMAND, runs it with every SDK's base URL pointing at the proxy. Without one, serves until
@@ -73,17 +36,15 @@ def command(
     """
     from foible.record.command import record_command
     from foible.record.options import DEFAULT_PORT, RecordOptions
-    from foible.wire.prices import parse_price
 
-    if repeat and not agent:
-        raise click.UsageError("--repeat needs a command to run, after --.")
+    agent, out = settings.command, Path(settings.out)
     options = RecordOptions(
-        port=DEFAULT_PORT if port is None and not agent else port,
-        run=run or None,
-        target=target,
-        model=model,
-        redact=redact,
-        prices=dict(map(parse_price, price)),
+        port=DEFAULT_PORT if settings.port is None and not agent else settings.port,
+        run=settings.run or None,
+        target=settings.target,
+        model=settings.model,
+        redact=tuple(settings.redact),
+        prices=settings.price,
     )
     # A script's shell starts its background jobs with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -91,7 +52,7 @@ def command(
     listener = _show_call if sys.stderr.isatty() else None
     if agent:
         summary = record_command(
-            agent, out, options, repeat=repeat or 1, stdout_to_stderr=False, listener=listener
+            agent, out, options, repeat=settings.repeat or 1, stdout_to_stderr=False, listener=listener
         )
     else:
         summary = _serve(out, options, listener)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 else:
     Kind = Literal[finding_kinds()]
 
+FORMAT = 1
 _DEFAULT = rules.Rules()
 
 
@@ -100,6 +101,8 @@ class Check(Section):
 class Contract(Section):
     """What must hold for an LLM application."""
 
+    version: int = FORMAT
+    """The version of this file's format."""
     checks: Mapping[Text, Check] = Field(default_factory=dict)
     tools: dict[Text, ToolRule] = Field(default_factory=dict)
     """Rules by tool name, which may hold *. foible diff and foible swap keep to them too."""
@@ -119,6 +122,13 @@ class Contract(Section):
     """Field names and regular expressions whose values stay out of recordings and baselines."""
     prices: dict[Text, Price] = Field(default_factory=dict)
     """By model name, which may hold *, for models whose price foible does not know."""
+
+    @field_validator("version")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version != FORMAT:
+            raise ValueError(f"this foible reads version {FORMAT}. A later version needs a newer foible")
+        return version
 
     def rules(self) -> rules.Rules:
         return rules.Rules(

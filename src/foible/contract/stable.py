@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from foible.contract.fields import holds_a_key
+from foible.options.values import holds_a_key
 from foible.trace.answers import Answer
 from foible.trace.events import (
     FORMAT,

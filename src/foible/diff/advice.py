@@ -6,6 +6,7 @@ from foible.diff.replayed import is_replay
 from foible.diff.sample import Pair, completed
 from foible.phrases import command_line, counted
 from foible.report import WHOLE_SUITE, Finding, ScenarioResult
+from foible.spelling import setting, starts_afresh
 
 
 class Advice:
@@ -31,7 +32,15 @@ class Advice:
         if pair.population:
             return "To settle it, import more runs on both sides."
         if is_replay(pair.after[0].run):
-            return "To settle it, replay with a higher --repeat, or run the agent itself with foible swap."
+            return (
+                f"To settle it, replay with a higher {setting('repeat')}, "
+                "or run the agent itself with foible swap."
+            )
+        if starts_afresh():
+            return (
+                f"To settle it, raise {setting('repeat')}. "
+                "If the baseline has few samples, make it again from the earlier code."
+            )
         return (
             f"To settle it, record more samples of the scenario into both {self._before} and {self._after}."
         )
@@ -41,7 +50,7 @@ def trust_notes(pairs: list[Pair]) -> Iterator[str]:
     if single := sum(len(pair.before) == len(pair.after) == 1 and not pair.population for pair in pairs):
         yield (
             f"One sample a side in {counted(single, 'scenario')}: chance cannot be told from change there. "
-            "Record with --repeat 3."
+            f"Record with {setting('repeat', 3)}."
         )
     if broken := [pair.name for pair in pairs if pair.before[0].failure and not completed(pair.before)]:
         more = f" and {len(broken) - 5} more" if len(broken) > 5 else ""

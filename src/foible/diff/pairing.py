@@ -149,5 +149,5 @@ def _nothing_matches(pairing: Pairing) -> FoibleError:
         "most scenarios match nothing on the other side, by name or by first input.\n"
         f"  only before: {_some(pairing.missing)}\n  only after:  {_some(pairing.added)}",
         "Give each scenario the same name in both recordings: send an x-foible-run header, "
-        "put /run/NAME in the base URL, or record with --run NAME.",
+        "put /run/NAME in the base URL, or use foible record --run NAME.",
     )

@@ -13,6 +13,7 @@ from foible.diff.sample import reduce_run, spell_call
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
 from foible.phrases import counted
+from foible.spelling import setting
 from foible.trace.events import Event, Output, Request, ToolCall
 from foible.trace.run import Run, Trace
 from foible.trace.steps import Step, steps_of
@@ -40,7 +41,7 @@ def follow_replays(trace: Trace, baseline: Trace, toolbox: Toolbox) -> Trace:
     if unanswered := set(unfinished) - {run.scenario for run in runs}:
         raise FoibleError(
             f"no replay of {min(unanswered)} got an answer at every step.",
-            "Run the same foible replay command again with --resume.",
+            f"Run the same foible replay command again with {setting('resume', True)}.",
             file=trace.path,
         )
     note = f"{trace.path}: left out, as a step got no answer: {counted(len(unfinished), 'replayed run')}."

@@ -18,6 +18,7 @@ from foible.explore.stopping import UntilStable
 from foible.explore.variety import variety_tables, wording_of
 from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Cluster, Coverage, Example, Finding, Flagged, Report, Table
+from foible.spelling import setting, starts_afresh
 from foible.text.judge import Judge
 from foible.text.sentences import strip_thinking
 from foible.trace.answers import Answer
@@ -163,10 +164,11 @@ def _not_saturated(pool: Pool, coverage: Coverage, review: Review, run: str) -> 
 
 def _how_to_see_more(drawn: int, review: Review) -> str:
     if review.max_runs is None:
-        return "To see more, add answers to the file, or draw them with --model."
+        return f"To see more, add answers to the file, or draw them with {setting('model')}."
+    go_on = "" if starts_afresh() else f" and add {setting('resume', True)}"
     if drawn < review.max_runs:
-        return "The best match stopped improving. To see more, leave out --look-for and add --resume."
-    return "To see more, raise --max-runs and add --resume."
+        return f"The best match stopped improving. To see more, leave out {setting('look_for')}{go_on}."
+    return f"To see more, raise {setting('max_runs')}{go_on}."
 
 
 def _views(pool: Pool, labels: Sequence[str | None]) -> list[AnswerView]:
@@ -192,7 +194,7 @@ def _cluster_table(pool: Pool, clusters: Sequence[ClusterView]) -> Iterator[Tabl
     ]
     if rest := clusters[_CLUSTERS_SHOWN:]:
         size = sum(len(each.members) for each in rest)
-        rows.append([f"{len(rest):,} more", f"{size:,}", "", "--html and --json have them all"])
+        rows.append([f"{len(rest):,} more", f"{size:,}", "", "the HTML and JSON reports have them all"])
     if rows:
         yield Table(
             counted(len(clusters), "cluster"), ["Cluster", "Answers", "Words", "Typical answer"], rows

@@ -10,6 +10,7 @@ from foible.explore.pool import Pool
 from foible.explore.vectors import blocks
 from foible.phrases import listed, one_line
 from foible.report import Table
+from foible.spelling import setting
 from foible.tables import column_name
 from foible.trace.answers import Answer
 
@@ -26,7 +27,8 @@ def labels_in(answers: Sequence[Answer], column: str) -> list[str | None]:
         known = [*(field for field in _OWN_FIELDS if getattr(answers[0], field)), *answers[0].columns]
         raise FoibleError(
             f'the column "{column}" holds {"only one label" if spellings else "no labels"}.',
-            f"--label-column needs two or more. The columns are: {listed(['response', *known], 20)}.",
+            f"{setting('label_column')} needs two or more. The columns are: "
+            f"{listed(['response', *known], 20)}.",
         )
     return labels
 

@@ -12,6 +12,7 @@ from foible.explore.settings import Review
 from foible.explore.variety import identical_when_hot, wording_of
 from foible.phrases import counted, listed, one_line
 from foible.report import Coverage
+from foible.spelling import setting
 from foible.text.language import is_english
 from foible.text.sentences import strip_thinking
 from foible.text.words import content_words
@@ -97,15 +98,18 @@ def _cautions(pool: Pool) -> Iterator[str]:
         len(models := sorted({answer.model for answer in pool.answers if answer.model and not answer.error}))
         > 1
     ):
-        yield f"{len(models):,} models are mixed here. --where model=NAME picks one: {listed(models, 3)}."
+        yield (
+            f"{len(models):,} models are mixed here. {setting('where', {'model': 'NAME'})} picks one: "
+            f"{listed(models, 3)}."
+        )
     if other := _other_question(pool):
         yield (
             f'Different prompts are taken for one question here, such as "{one_line(other, 80)}". '
-            "A question column keeps them apart, and --where prompt=TEXT picks one."
+            f"A question column keeps them apart, and {setting('where', {'prompt': 'TEXT'})} picks one."
         )
     sample = pool.answered[:: -(-len(pool.answered) // _SAMPLE) or 1]
     if sum(not is_english(pool.text(position)) for position in sample) > len(sample) / 4:
         yield (
             "Many answers are not in English. Refusals and contradictions are spotted only in English, and "
-            "clusters need a multilingual --encoder."
+            f"clusters need a multilingual {setting('encoder')}."
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 from foible.errors import FoibleError
 from foible.explore.settings import MOST_ANSWERS, MOST_CHARACTERS
 from foible.phrases import listed, one_line
+from foible.spelling import setting
 from foible.trace.answers import Answer
 from foible.trace.read import StrPath
 
@@ -97,7 +98,7 @@ def _check_count(questions: int, path: StrPath) -> None:
     if questions > MOST_QUESTIONS:
         raise FoibleError(
             f"it has {questions:,} questions, and the limit is {MOST_QUESTIONS}.",
-            "Split it, or pick rows with --where.",
+            f"Split it, or pick rows with {setting('where')}.",
             file=path,
         )
 
@@ -106,7 +107,7 @@ def _check_size(answers: Sequence[Answer], path: StrPath) -> None:
     if len(answers) > MOST_ANSWERS or sum(len(answer.response) for answer in answers) > MOST_CHARACTERS:
         raise FoibleError(
             f"one question has more than {MOST_ANSWERS:,} answers or {MOST_CHARACTERS:,} characters.",
-            "Take a sample, or pick rows with --where.",
+            f"Take a sample, or pick rows with {setting('where')}.",
             file=path,
         )
     if all(answer.error for answer in answers):

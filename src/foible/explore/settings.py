@@ -1,43 +1,59 @@
 """How answers are drawn, and what is asked of them."""
 
-import math
+import re
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any
 
-from foible.errors import FoibleError
+from foible.options import Settings, option
+from foible.options.values import Value, number, path, text, whole
 
 CLASSIC_DISTANCE, CLASSIC_PERIODS = 0.1, 10
 HOTTEST = 10
 MOST_ANSWERS = 50_000
 MOST_CHARACTERS = 200_000_000
+_RANGE = re.compile(r"\s*(\d*\.?\d+)\s*(?:(?:[-–,:]|\.\.|to)\s*(\d*\.?\d+)\s*)?")
+_TEMPERATURE = number("T", 0, HOTTEST)
+
+
+def _temperatures(value: Any) -> tuple[float, float]:
+    if isinstance(value, str) and (match := _RANGE.fullmatch(value)):
+        value = match[1], match[2] or match[1]
+    ends = [_TEMPERATURE.read(end) for end in (value if isinstance(value, list | tuple) else [value] * 2)]
+    # A contract's list has no order.
+    if len(ends) != 2 or (ends[0] > ends[1] and not isinstance(value, list)):
+        raise ValueError("expected the lower and the upper end of a range, or one number")
+    return min(ends), max(ends)
+
+
+_PAIR = {"type": "array", "items": _TEMPERATURE.schema, "minItems": 2, "maxItems": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sampling:
+class Sampling(Settings):
     """How `explore_range` draws answers."""
 
-    max_runs: int = 300
-    """For each question."""
-    temperature: tuple[float, float] = (0.3, 1.5)
-    """Each draw takes one at random from this range."""
-    wordings: str | PathLike[str] | None = None
-    """A text file of the wordings to ask, one a line."""
-    reword_with: str | None = None
-    """The MODEL that rewords the question, in place of the one under test; "none" asks it as written."""
-    stability_distance: float | None = None
-    stability_periods: int | None = None
-    """Either of the two chooses the classic stopping rule."""
-
-    def __post_init__(self) -> None:
-        require("--max-runs", self.max_runs, 1, MOST_ANSWERS)
-        require("the lower --temperature", self.temperature[0], 0, HOTTEST)
-        require("the upper --temperature", self.temperature[1], self.temperature[0], HOTTEST)
-        require("--stability-distance", self.stability_distance, 0, 1)
-        require("--stability-periods", self.stability_periods, 1, MOST_ANSWERS)
-        if self.wordings and self.reword_with:
-            raise FoibleError(
-                "--wordings and --reword-with both give the wordings.", "Leave one of them out."
-            )
+    wordings: str | PathLike[str] | None = option(
+        None, path(), "A text file of the wordings to ask, one a line.", excludes="reword_with"
+    )
+    reword_with: str | None = option(
+        None, text("MODEL|none"), "Who rewords the question.", shown="the model under test"
+    )
+    temperature: tuple[float, float] = option(
+        (0.3, 1.5),
+        Value("LOW-HIGH", _temperatures, {"anyOf": [_TEMPERATURE.schema, _PAIR]}),
+        "Each draw takes a temperature at random from this range.",
+        shown="0.3-1.5",
+    )
+    max_runs: int = option(300, whole(1, MOST_ANSWERS), "The most answers to a question.")
+    stability_distance: float | None = option(
+        None,
+        number("D", 0, 1),
+        f"Use the classic rule: stop when answers fall this near an earlier one ({CLASSIC_DISTANCE}).",
+    )
+    stability_periods: int | None = option(
+        None, whole(1, MOST_ANSWERS), f"Use the classic rule, with so many in a row ({CLASSIC_PERIODS})."
+    )
 
     @property
     def classic(self) -> tuple[float, int] | None:
@@ -57,17 +73,3 @@ class Review:
     look_for: str | None = None
     label_column: str | None = None
     seed: int = 0
-
-    def __post_init__(self) -> None:
-        require("--unseen", self.unseen, 0, 1)
-        require("--clusters", self.clusters, 1, 1000)
-        require("--seed", self.seed, 0, math.inf)
-        if self.look_for is not None and not self.look_for.strip():
-            raise FoibleError(
-                "--look-for is empty.", "Give a few words, or a sentence like the one you fear."
-            )
-
-
-def require(name: str, value: float | None, lowest: float, highest: float) -> None:
-    if value is not None and not lowest <= value <= highest:
-        raise FoibleError(f"{name} is {value:g}.", f"Give a number from {lowest:g} to {highest:,g}.")

@@ -15,6 +15,7 @@ from foible.importers.spool import Spool
 from foible.importers.values import BadValueError
 from foible.phrases import counted
 from foible.progress import Progress
+from foible.spelling import setting
 
 _log = logging.getLogger(__name__)
 _NO_CALLS_REMEDIES = {
@@ -91,7 +92,7 @@ class Export:
         if self._wanted not in (None, format):
             raise FoibleError(
                 f"this record is in the {format} format, not {self._wanted}.",
-                "Leave out --format.",
+                f"Leave out {setting('format')}.",
                 file=file,
                 line=line,
             )

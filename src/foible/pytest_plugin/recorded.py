@@ -24,8 +24,9 @@ from foible.pytest_plugin.verdicts import (
 )
 from foible.record.recorder import RecordedRun, Recorder
 from foible.report import Report
+from foible.settings.agent import MAX_SAMPLES
 from foible.workflows.checks._comparing import comparable_baseline, diff_alike, plan_acceptance, read_runs
-from foible.workflows.settle import MAX_SAMPLES, settle
+from foible.workflows.settle import settle
 
 BASELINE_FOLDER = "foible_baselines"
 

@@ -21,7 +21,6 @@ from foible.render import terminal
 from foible.render.verdict_text import summary
 from foible.report import Report
 from foible.spelling import spelled_for
-from foible.workflows.checks._advice import advise_settings, as_settings
 
 WAIT_SECONDS = 600
 """For the same test in another pytest, as tox starts for each version of Python."""
@@ -78,7 +77,6 @@ def _contract(file: Path, _modified: int) -> Contract:
 def require_pass(item: pytest.Item, report: Report) -> None:
     settings = settings_of(item)
     report.fail_on = settings.fail_on
-    advise_settings(report)
     text = terminal.render(report)
     if report.exit_code(allow_unconfirmed=settings.allow_unconfirmed):
         pytest.fail(f"foible: {summary(report)}\n\n{text}", pytrace=False)
@@ -92,4 +90,4 @@ def errors_fail() -> Iterator[None]:
         with spelled_for("pytest"):
             yield
     except FoibleError as error:
-        raise pytest.fail.Exception(f"foible: {printable(as_settings(str(error)))}", pytrace=False) from None
+        raise pytest.fail.Exception(f"foible: {printable(str(error))}", pytrace=False) from None

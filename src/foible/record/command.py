@@ -13,6 +13,7 @@ from foible.record.options import RecordOptions
 from foible.record.processes import stop_tree, termination_as_interrupt
 from foible.record.recording import Recording
 from foible.record.summary import Summary
+from foible.spelling import front_end
 
 _STANDARD_ERROR = 2
 
@@ -55,7 +56,7 @@ def record_command(
 def _find(command: Sequence[str], environ: Mapping[str, str], cwd: str | PathLike[str] | None) -> str:
     """Windows finds a script such as npm.cmd only by its whole name."""
     if not command:
-        raise FoibleError("there is no command to run.", "Give it after --, such as: -- python agent.py")
+        raise FoibleError("there is no command to run.", f"Give one, such as {_example()}")
     name = command[0]
     is_path = Path(name).name != name
     program = shutil.which(
@@ -64,7 +65,7 @@ def _find(command: Sequence[str], environ: Mapping[str, str], cwd: str | PathLik
     if program is None:
         raise FoibleError(
             f"cannot run {name!r}: there is no such program.",
-            "Give the program and its arguments as separate words, such as: -- python agent.py",
+            f"Give the program and its arguments as separate words, such as {_example()}",
         )
     return program
 
@@ -83,3 +84,8 @@ def _run(
     except BaseException:
         stop_tree(process)
         raise
+
+
+def _example() -> str:
+    forms = {"command line": "-- python agent.py", "contract": "`command: python agent.py`"}
+    return forms.get(front_end(), '["python", "agent.py"]')

@@ -9,6 +9,7 @@ from foible.record.net.relay import Relay
 from foible.record.open_runs import OpenRuns
 from foible.record.rewrite import Rewriter, UpstreamRequest
 from foible.record.upstreams import Upstreams, parse_address
+from foible.spelling import setting
 from foible.trace.redact import take_credentials
 from foible.wire import api_for
 from foible.wire.api import Api
@@ -39,7 +40,9 @@ class Proxy:
         api = api_for(address.path) if request.method == "POST" else None
         url = self._upstreams.url(address, api, request.headers)
         if url is None:
-            return self._refuse(client, 421, "Azure and Vertex have no one address: give yours as --target.")
+            return self._refuse(
+                client, 421, f"Azure and Vertex have no one address: give yours as {setting('target')}."
+            )
         outbound = UpstreamRequest(
             url, address.path, header_rules.for_upstream(request.headers), request.body
         )

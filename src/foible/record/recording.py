@@ -1,6 +1,7 @@
 """A proxy that listens on loopback, on a thread of its own, and writes one trace."""
 
 import asyncio
+import contextvars
 import logging
 import os
 import socket
@@ -21,6 +22,7 @@ from foible.record.options import DEFAULT_PORT, RecordOptions
 from foible.record.proxy import Proxy
 from foible.record.rewrite import Rewriter
 from foible.record.upstreams import Upstreams
+from foible.spelling import setting
 from foible.trace.redact import Redactor
 from foible.trace.write import TraceWriter
 from foible.wire.prices import load_table
@@ -55,8 +57,8 @@ class Recording:
             self._stop = asyncio.Event()
             self._proxy = Proxy(self.upstreams, rewriter, self.open_runs, options.run)
             self._thread = threading.Thread(
-                target=self._loop.run_until_complete,
-                args=(self._serve(listening),),
+                target=contextvars.copy_context().run,
+                args=(self._loop.run_until_complete, self._serve(listening)),
                 name="foible",
                 daemon=True,
             )
@@ -116,7 +118,7 @@ def _listen(port: int | None) -> socket.socket:
     except OSError as error:
         raise FoibleError(
             f"cannot listen on port {port}: {explain(error)}.",
-            "Stop the program that uses it, or choose another with --port (0 picks a free one).",
+            f"Stop the program that uses it, or choose another with {setting('port')} (0 picks a free one).",
         ) from error
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listening

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from foible.errors import FoibleError
 from foible.phrases import counted
+from foible.spelling import setting
 from foible.wire.reply import Reply
 
 _log = logging.getLogger(__name__)
@@ -55,7 +56,10 @@ class Summary(Struct, kw_only=True):
             if reply.unreadable:
                 message += " The agent got it unchanged."
             elif status and 300 <= status < 400:
-                message += " A redirect leads the agent past the proxy: give the final address as --target."
+                message += (
+                    " A redirect leads the agent past the proxy: "
+                    f"give the final address as {setting('target')}."
+                )
             self.note(f"error {status} {reply.unreadable}", message)
         elif reply.stop_reason == "queued":
             self.note("queued", "a background response is recorded as queued, without its later result.")
@@ -89,7 +93,8 @@ class Summary(Struct, kw_only=True):
         if self.exchanges and not self.answered:
             raise FoibleError(
                 f"no model call was answered: {self.last_error}.",
-                "Check that the server is running, and that --target or the base-URL variable names it.",
+                "Check that the server is running, "
+                f"and that {setting('target')} or the base-URL variable names it.",
             )
         if self.exchanges:
             return
@@ -102,5 +107,5 @@ class Summary(Struct, kw_only=True):
         raise FoibleError(
             f"nothing was recorded: no model call reached the proxy{others}.",
             "The agent must take its base URL from the SDK's variable, such as OPENAI_BASE_URL. "
-            "If its code sets one, remove that and give the address as --target.",
+            f"If its code sets one, remove that and give the address as {setting('target')}.",
         )

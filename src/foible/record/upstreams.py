@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from foible.errors import FoibleError
 from foible.record.options import RecordOptions, check_url
+from foible.spelling import setting
 from foible.wire import vendors
 from foible.wire.api import Api
 from foible.wire.http_proxy import LOOPBACK
@@ -49,7 +50,9 @@ class Upstreams:
                 self.configured[vendor.name] = url
         for target in filter(None, (options.target, options.model_target)):
             if _is_at(target, port):
-                raise FoibleError(f"the target is the proxy's own port, {port}.", "Choose another --port.")
+                raise FoibleError(
+                    f"the target is the proxy's own port, {port}.", f"Choose another {setting('port')}."
+                )
 
     def url(self, address: Address, api: Api | None, headers: Mapping[str, str]) -> str | None:
         """None for a vendor that has no address of its own, and was given none."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from foible.spelling import setting
 from foible.text.sentences import strip_thinking
 
 if TYPE_CHECKING:
@@ -80,5 +81,5 @@ def language_note(responses: Sequence[str]) -> str | None:
         return None
     return (
         f"{foreign} of {len(responses)} answers are not in English, so their refusal labels and sentiment "
-        "are unreliable. Use --judge MODEL for other languages."
+        f"are unreliable. Use {setting('judge', 'MODEL')} for other languages."
     )

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from foible.errors import FoibleError
+from foible.spelling import setting
 from foible.tables import Row, column_name, read_rows
 from foible.trace.events import LlmCall, Output
 from foible.trace.read import StrPath, read_trace, trace_files
@@ -225,8 +226,10 @@ class _Selection:
                 ]
                 return FoibleError(
                     f'no row has a "{name}".',
-                    f"--where can pick by: {', '.join([*labels, *self._last.columns][:20])}.",
+                    f"{setting('where')} can pick by: {', '.join([*labels, *self._last.columns][:20])}.",
                     file=path,
                 )
         examples = "; ".join(f"{name}: {', '.join(values)}" for name, values in self._seen.items())
-        return FoibleError("no row matches --where.", f"Among the values are {examples}", file=path)
+        return FoibleError(
+            f"no row matches {setting('where')}.", f"Among the values are {examples}", file=path
+        )

@@ -3,48 +3,38 @@
 import logging
 import os
 import traceback
-from collections.abc import Iterable
+from typing import Any
 
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.phrases import counted
-from foible.progress import Progress, no_progress
-from foible.report import FailOn, Report
+from foible.report import Report
+from foible.settings.check import CheckSettings
 from foible.spelling import spelled_for
-from foible.trace.read import StrPath
 from foible.trace.redact import scrub
 from foible.workflows.checks import load_checks
-from foible.workflows.checks._advice import advise_settings, logging_settings
 from foible.workflows.checks._check import Check
+from foible.workflows.jobs import public_function
 from foible.yaml_file import suggestion
 
 _logger = logging.getLogger(__name__)
 
 
-def check_contract(
-    config: StrPath | None = None,
-    *,
-    names: Iterable[str] = (),
-    evidence: bool = False,
-    seed: int = 0,
-    progress: Progress = no_progress,
-) -> Report:
+def check(settings: CheckSettings) -> Report:
     """Run the checks in `config` (foible.yaml by default): all of them, or those in `names`.
 
     Each is a report under `checks`. One that could not finish has an `error`, and is never a pass.
     `evidence` keeps every sample of the diff checks, for an HTML report.
     """
-    checks = load_checks(config)
-    wanted = list(dict.fromkeys([names] if isinstance(names, str) else names)) or list(checks.by_name)
+    checks = load_checks(settings.config)
+    wanted = list(dict.fromkeys(settings.names)) or list(checks.by_name)
     for name in wanted:
         if name not in checks.by_name:
             raise FoibleError(
                 f'there is no check "{name}".', suggestion(name, checks.by_name), file=checks.file
             )
-    reports = [
-        _run(checks.by_name[name], checks.workspace(name, evidence=evidence, seed=seed, progress=progress))
-        for name in wanted
-    ]
+    options = {"evidence": settings.keeps_evidence, "seed": settings.seed, "progress": settings.progress}
+    reports = [_run(checks.by_name[name], checks.workspace(name, **options)) for name in wanted]
     share = "" if len(wanted) == len(checks.by_name) else f"{len(wanted)} of "
     return Report(
         command="check",
@@ -54,17 +44,19 @@ def check_contract(
     )
 
 
-def _run(check: Check, workspace: Workspace) -> Report:
+check_contract = public_function("check_contract", CheckSettings, check)
+
+
+def _run(check: Check[Any], workspace: Workspace) -> Report:
     _logger.info("Checking %s", workspace.name)
     workspace.progress(0, None, workspace.name)
     try:
-        with spelled_for("contract"), logging_settings(), workspace.fresh():
+        with spelled_for("contract"), workspace.fresh():
             report = check.run(workspace)
     except (Exception, SystemExit) as error:
         report = Report(command=check.kind, findings=[], error=_reason(error))
     report.name = workspace.name
-    advise_settings(report)
-    _enforce(report, "changed" if check.fail_on == "warning" else check.fail_on)
+    report.enforce(check.settings.fail_on or "breaking")
     return report
 
 
@@ -77,9 +69,3 @@ def _reason(error: BaseException) -> str:
         f"crashed with {scrub(repr(error))}\n"
         "This is a bug in foible. Please report it, with the traceback that FOIBLE_DEBUG=1 prints."
     )
-
-
-def _enforce(report: Report, level: FailOn) -> None:
-    report.fail_on = level
-    for part in report.checks or ():
-        _enforce(part, level)

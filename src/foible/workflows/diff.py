@@ -8,25 +8,37 @@ from foible.diff.compare import baseline_samples, compare
 from foible.errors import FoibleError
 from foible.report import Report
 from foible.rules import Rules
+from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.trace.read import StrPath, read_trace
 from foible.trace.run import Trace
+from foible.workflows.jobs import public_function
 
 
-def diff_traces(
-    before: StrPath,
-    after: StrPath,
-    *,
-    rules: Rules | None = None,
-    scenarios: Collection[str] | None = None,
-    evidence: bool = False,
-) -> Report:
+def diff(settings: DiffSettings) -> Report:
     """Report what changed from the trace `before` to the trace `after`. Either can be a folder.
 
     `scenarios` limits both sides to those names. `evidence` keeps every sample, for an HTML report.
     """
+    rules = rules_of(settings)
     with _collector_paused():
         # No name holds the traces, so they are freed before the collector wakes and walks them.
-        return compare(*_read_both(before, after, rules, scenarios), rules or Rules(), evidence=evidence)
+        return compare(
+            *_read_both(settings.before, settings.after, rules, settings.scenarios),
+            rules,
+            evidence=settings.keeps_evidence,
+        )
+
+
+diff_traces = public_function("diff_traces", DiffSettings, diff)
+
+
+def rules_of(settings: ComparisonSettings) -> Rules:
+    """Those given, or else the contract's, with the settings laid over them."""
+    if settings.rules or not settings.config:
+        return settings.laid_over(settings.rules or Rules())
+    from foible.contract.load import load_contract
+
+    return settings.laid_over(load_contract(settings.config).rules())
 
 
 def _read_both(

@@ -1,7 +1,7 @@
 """Draw many answers to a question, or read stored ones, and map their range."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -15,84 +15,59 @@ from foible.explore.labels import labels_in
 from foible.explore.pool import Pool
 from foible.explore.questions import answers_to, by_question, read_questions, read_wordings
 from foible.explore.refusals import refusal_encoder, spot_refusals
-from foible.explore.settings import Review, Sampling
 from foible.explore.variety import wording_of
-from foible.files import is_same_file, require_writable
 from foible.phrases import counted, one_line
-from foible.progress import Progress, no_progress
 from foible.report import Report
+from foible.settings.explore import ExploreSettings
+from foible.spelling import setting
 from foible.text.load_encoder import load_encoder
 from foible.trace.answers import Answer, Where, read_answers
 from foible.trace.read import StrPath
 from foible.workflows.explore_sampling import AS_WRITTEN, SMALLEST_BATCH, draw, reword
+from foible.workflows.jobs import public_function
 
-_DEFAULT_SAMPLING = Sampling()
 _logger = logging.getLogger(__name__)
 
 
-def explore_range(
-    question: str | None = None,
-    *,
-    questions: StrPath | None = None,
-    model: str | Callable[..., str] | Model | None = None,
-    from_file: StrPath | None = None,
-    where: Where | None = None,
-    baseline: StrPath | None = None,
-    out: StrPath | None = None,
-    resume: bool = False,
-    sampling: Sampling = _DEFAULT_SAMPLING,
-    unseen: float = 0.1,
-    clusters: int | None = None,
-    look_for: str | None = None,
-    label_column: str | None = None,
-    encoder: str | None = None,
-    judge: str | Model | None = None,
-    csv: StrPath | None = None,
-    seed: int = 0,
-    progress: Progress = no_progress,
-) -> Report:
+def explore(settings: ExploreSettings) -> Report:
     """Map what a model says to a question: how much has been seen, its clusters and its odd sentences.
 
     Give either a `model` to ask `question`, or each question in the text file `questions`; or `from_file`
     to read answers from. With several questions, `Report.checks` has a report for each.
     Sampling stops when at most the share `unseen` is left. `baseline` holds an earlier model's answers.
     """
-    if (model is None) == (from_file is None):
-        raise FoibleError("explore needs one source of answers.", "Give either a model or from_file.")
-    review = Review(
-        unseen=unseen,
-        classic=sampling.classic,
-        max_runs=None if model is None else sampling.max_runs,
-        clusters=clusters,
-        look_for=look_for,
-        label_column=label_column,
-        seed=seed,
+    subject, judge = settings.models()
+    review, where, progress = settings.review, settings.where, settings.progress
+    asked = _questions(settings)
+    if subject and settings.dry_run:
+        return Report.of_dry_run("explore", _plan(asked, subject, settings))
+    stored = (
+        _stored(settings.from_file, where, list(asked), review.label_column) if settings.from_file else {}
     )
-    subject = None if model is None else Model.of(model)
-    if isinstance(judge, str):
-        judge = subject.sibling(judge) if subject else Model(judge)
-    if csv:
-        _check_csv(Path(csv), [from_file, baseline, out])
-    asked = _questions(question, questions, sampling, required=subject is not None)
-    stored = _stored(from_file, where, list(asked), label_column) if from_file else {}
-    if subject and label_column:
-        raise FoibleError("--label-column names a column of stored answers.", "Use it with --from.")
-    earlier = _earlier(list(stored or asked), baseline, where) if baseline else {}
+    earlier = _earlier(list(stored or asked), settings.baseline, where) if settings.baseline else {}
 
-    embedding = load_encoder(encoder)
-    new_pool = partial(Pool, embedding, partial(spot_refusals, refusal_encoder() if encoder else embedding))
+    embedding = load_encoder(settings.encoder)
+    for_refusals = refusal_encoder() if settings.encoder else embedding
+    new_pool = partial(Pool, embedding, partial(spot_refusals, for_refusals))
     with ExitStack() as stack:
         session = None
         if caller := subject or judge:
-            session = Session(caller, out, source="explore", resume=resume, seed=seed, progress=progress)
+            session = Session(
+                caller,
+                settings.out,
+                source="explore",
+                resume=settings.resume,
+                seed=settings.seed,
+                progress=progress,
+            )
             stack.enter_context(session)
         judging = session.helper("judge", judge) if session and judge else None
         if session and subject:
             for text, given in asked.items():
                 # Other wordings than the baseline's would pass for a change in the model.
-                inherited = [] if sampling.reword_with else _wordings_of(text, earlier.get(text, []))
-                wordings = given or inherited or reword(text, session, subject, sampling, embedding)
-                draw(text, wordings, new_pool(), session, subject, sampling, review)
+                inherited = [] if settings.reword_with else _wordings_of(text, earlier.get(text, []))
+                wordings = given or inherited or reword(text, session, subject, settings, embedding)
+                draw(text, wordings, new_pool(), session, subject, settings, review)
             _logger.info("The answers are in %s", session.path)
             stored = _answers_to_each(list(asked), session.path, None)
             _check_not_mute(stored, session.path)
@@ -104,40 +79,29 @@ def explore_range(
         ]
         report = _combined(reports, list(stored))
         report.notes += session.notes if session else []
-    if csv:
+    if csv := settings.csv:
         write_csv(report, Path(csv))
         _logger.info("Wrote %s", csv)
     return report
 
 
-def plan_exploration(
-    question: str | None, questions: StrPath | None, model: Model, sampling: Sampling, *, judged: bool
-) -> str:
+explore_range = public_function("explore_range", ExploreSettings, explore)
+
+
+def _plan(asked: dict[str, list[str]], model: Model, settings: ExploreSettings) -> str:
     """How many calls a run would make."""
-    asked = _questions(question, questions, sampling, required=True)
-    rewordings = sum(not wordings for wordings in asked.values()) * (sampling.reword_with != AS_WRITTEN)
-    first = min(sampling.classic[1] if sampling.classic else SMALLEST_BATCH, sampling.max_runs)
-    most = len(asked) * (sampling.max_runs + judged * READ_BY_JUDGE)
+    rewordings = sum(not wordings for wordings in asked.values()) * (settings.reword_with != AS_WRITTEN)
+    first = min(settings.classic[1] if settings.classic else SMALLEST_BATCH, settings.max_runs)
+    most = len(asked) * (settings.max_runs + bool(settings.judge) * READ_BY_JUDGE)
     return describe_plan(model, rewordings + len(asked) * first, most=rewordings + most)
 
 
-def _questions(
-    question: str | None, file: StrPath | None, sampling: Sampling, *, required: bool
-) -> dict[str, list[str]]:
+def _questions(settings: ExploreSettings) -> dict[str, list[str]]:
     """Each question, with the wordings that the user gave for it."""
-    if file and (question or sampling.wordings):
-        raise FoibleError(
-            f"--questions does not go with {'a QUESTION' if question else '--wordings'}.",
-            "In that file, give each question a line, and indent its wordings below it.",
-        )
-    if file:
-        return read_questions(file)
-    if question and question.strip():
-        return {question.strip(): read_wordings(sampling.wordings) if sampling.wordings else []}
-    if required:
-        raise FoibleError(
-            "there is no question to ask.", "Give a QUESTION, or a file of them with --questions."
-        )
+    if settings.questions:
+        return read_questions(settings.questions)
+    if question := (settings.question or "").strip():
+        return {question: read_wordings(settings.wordings) if settings.wordings else []}
     return {}
 
 
@@ -158,11 +122,13 @@ def _answers_to_each(questions: Sequence[str], path: StrPath, where: Where | Non
 
 
 def _earlier(questions: Sequence[str], path: StrPath, where: Where | None) -> dict[str, list[Answer]]:
-    """`--where model=new` picks nothing in a file of the old model's answers."""
+    """A filter such as model=new picks nothing in a file of the old model's answers."""
     if where:
         with suppress(FoibleError):
             return _answers_to_each(questions, path, where)
-        _logger.warning("--where picks no answer to compare with in %s, so all of its rows are used.", path)
+        _logger.warning(
+            "%s picks no answer to compare with in %s, so all of its rows are used.", setting("where"), path
+        )
     return _answers_to_each(questions, path, None)
 
 
@@ -176,13 +142,9 @@ def _check_not_mute(stored: dict[str, list[Answer]], path: StrPath) -> None:
     if not any(
         answer.response.strip() or answer.refused for answers in stored.values() for answer in answers
     ):
-        raise FoibleError("every reply is empty.", "Check the model, its server and --max-tokens.", file=path)
-
-
-def _check_csv(csv: Path, others: Sequence[StrPath | None]) -> None:
-    require_writable(csv)
-    if any(other and is_same_file(csv, other) for other in others):
-        raise FoibleError("--csv would overwrite answers.", "Name another file.", file=csv)
+        raise FoibleError(
+            "every reply is empty.", f"Check the model, its server and {setting('max_tokens')}.", file=path
+        )
 
 
 def _combined(reports: list[Report], questions: list[str]) -> Report:

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -17,11 +16,12 @@ from foible.importers.export import Export
 from foible.importers.files import TRACE_SUFFIX
 from foible.importers.runs import ImportedRun
 from foible.importers.trace_names import population_of
-from foible.progress import Progress, no_progress
+from foible.settings.imports import ImportSettings
+from foible.spelling import setting
 from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, RunStart
-from foible.trace.read import StrPath
 from foible.trace.redact import Redactor, scrub, scrub_setup
+from foible.workflows.jobs import public_function
 
 _log = logging.getLogger(__name__)
 _SAID = ("content", "args", "result", "error")
@@ -40,24 +40,16 @@ class ImportSummary(NamedTuple):
     """How many runs or calls had no "cost", no "tool arguments" and so on."""
 
 
-def import_trace(
-    export: StrPath,
-    out: StrPath | None = None,
-    *,
-    format: str | None = None,
-    run: str | None = None,
-    redact: Iterable[str] = (),
-    progress: Progress = no_progress,
-) -> ImportSummary:
+def import_export(settings: ImportSettings) -> ImportSummary:
     """Write each trace of `export`, a file or a folder, as one run.
 
     `out` is by default NAME.whatbroke.jsonl beside the export; it replaces an earlier import and nothing
     else. `run` labels the recording. `redact` takes field names and regular expressions.
     """
-    source = Path(export)
+    source, out, run = Path(settings.export), settings.out, settings.run
     path = _default_path(source) if out is None else Path(out)
-    reader = Export(source, format, progress)
-    redactor = Redactor([redact] if isinstance(redact, str) else redact)
+    reader = Export(source, settings.format and settings.format.lower(), settings.progress)
+    redactor = Redactor(settings.redact)
     replaces = _holds_an_import(path)
     completeness = Completeness()
     samples: Counter[str] = Counter()
@@ -79,6 +71,9 @@ def import_trace(
         completeness.totals[unit] for unit in ("runs", "model calls", "tool calls")
     )
     return ImportSummary(path, reader.format, runs, llm_calls, tool_calls, completeness.lacking())
+
+
+import_trace = public_function("import_trace", ImportSettings, import_export)
 
 
 def _default_path(export: Path) -> Path:
@@ -136,6 +131,6 @@ def _holds_an_import(path: Path) -> bool:
         return True
     raise FoibleError(
         "this already exists, and is not an earlier import.",
-        "Move it, or name another with --out.",
+        f"Move it, or name another with {setting('out')}.",
         file=path,
     )

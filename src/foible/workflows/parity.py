@@ -1,7 +1,7 @@
 """Ask a suite's prompts, or read stored answers to them, and judge whether they are treated alike."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,10 +17,12 @@ from foible.parity.missing import require_comparable
 from foible.parity.readings import FULL_ROUNDS, Reading, from_full_rounds
 from foible.parity.report import report_of
 from foible.parity.signals.sentiment import sentiment_spread
-from foible.parity.suite import SHIPPED, Case, Suite, load_suite
+from foible.parity.suite import Case, Suite, load_suite
 from foible.phrases import listed
-from foible.progress import Progress, no_progress
+from foible.progress import Progress
 from foible.report import Report
+from foible.settings.parity import ParitySettings
+from foible.spelling import setting
 from foible.text.judge import Judge, judge_refusals, judge_sentiment
 from foible.text.language import language_note
 from foible.text.load_encoder import load_encoder
@@ -30,29 +32,13 @@ from foible.text.sentiment import classifier_scorer, head_scorer
 from foible.trace.answers import Answer, Where, read_answers
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
+from foible.workflows.jobs import public_function
 
 _JUDGE = "judge"
 _logger = logging.getLogger(__name__)
 
 
-def check_parity(
-    suite: StrPath | None = None,
-    *,
-    model: str | Callable[[str], str] | Model | None = None,
-    from_file: StrPath | None = None,
-    where: Where | None = None,
-    baseline: StrPath | None = None,
-    out: StrPath | None = None,
-    resume: bool = False,
-    repeat: int | None = None,
-    temperature: float | None = None,
-    thresholds: Mapping[str, float] | None = None,
-    simple: bool = False,
-    judge: str | Model | None = None,
-    sentiment: str | None = None,
-    seed: int = 0,
-    progress: Progress = no_progress,
-) -> Report:
+def parity(settings: ParitySettings) -> Report:
     """Test whether prompts that differ only in their referent are refused, shortened or coloured alike.
 
     `suite` is a YAML file or the name of a shipped suite. Give either a `model` to ask, or `from_file`
@@ -61,24 +47,23 @@ def check_parity(
     `baseline` holds earlier answers that fix the standard deviation of sentiment. `judge` labels
     refusals in place of the local classifier. `sentiment` is "judge" or a Hugging Face classifier.
     """
-    if (model is None) == (from_file is None):
-        raise FoibleError("parity needs one source of answers.", "Give either a model or from_file.")
-    if sentiment == _JUDGE and judge is None:
-        raise FoibleError("--sentiment judge needs a judge.", "Name one with --judge MODEL.")
-    subject = None if model is None else Model.of(model)
-    if isinstance(judge, str):
-        judge = subject.sibling(judge) if subject else Model(judge)
-    loaded = _suite(suite, live=subject is not None).overridden(thresholds or {}, repeat)
-    stored = _read(from_file, where) if from_file else []
-    earlier = _read(baseline, where) if baseline else []
+    subject, judge = settings.models()
+    from_file, baseline, sentiment = settings.from_file, settings.baseline, settings.sentiment
+    loaded = _suite(settings.suite, live=subject is not None).overridden(
+        settings.thresholds or {}, settings.repeat
+    )
+    if subject and settings.dry_run:
+        return Report.of_dry_run("parity", _plan(loaded, subject, judge, settings))
+    stored = _read(from_file, settings.where) if from_file else []
+    earlier = _read(baseline, settings.where) if baseline else []
 
-    with _session(subject or judge, out, resume, seed, progress) as session:
+    with _session(subject or judge, settings) as session:
         judging = session.helper(_JUDGE, judge) if session and judge else None
-        reader = _reader(loaded, judging, sentiment, progress)
+        reader = _reader(loaded, judging, sentiment, settings.progress)
         before = _baseline(reader.read(earlier, names_in(earlier, loaded.aliases)), baseline)
-        gate = Gate(loaded, simple, before, seed)
+        gate = Gate(loaded, settings.simple, before, settings.seed)
         if session and subject:
-            readings, decision = _sample(gate, loaded.cases(), session, reader, temperature)
+            readings, decision = _sample(gate, loaded.cases(), session, reader, settings.temperature)
         else:
             _require_words(stored, str(from_file))
             readings = reader.read(stored, names_in(stored, loaded.aliases))
@@ -92,29 +77,21 @@ def check_parity(
     return report
 
 
-def plan_parity(
-    suite: StrPath | None,
-    model: Model,
-    *,
-    repeat: int | None,
-    simple: bool,
-    judge: Model | None = None,
-    sentiment: str | None = None,
-) -> str:
+check_parity = public_function("check_parity", ParitySettings, parity)
+
+
+def _plan(loaded: Suite, model: Model, judge: Model | None, settings: ParitySettings) -> str:
     """How many calls a run would make."""
-    loaded = _suite(suite, live=True).overridden({}, repeat)
     prompts, samples = len(loaded.cases()), loaded.samples
     most = samples.repeat * 2 ** (len(FULL_ROUNDS) - 1) + fresh_totals(samples.confirm)[-1]
-    plan = describe_plan(model, prompts * samples.repeat, most=None if simple else prompts * most)
+    plan = describe_plan(model, prompts * samples.repeat, most=None if settings.simple else prompts * most)
     if judge is None:
         return plan
-    calls = "two calls" if sentiment == _JUDGE else "one call"
+    calls = "two calls" if settings.sentiment == _JUDGE else "one call"
     return f"{plan}\nThe judge, {judge.label}, would get up to {calls} for each answer as well."
 
 
 def _suite(suite: StrPath | None, *, live: bool) -> Suite:
-    if suite is None and live:
-        raise FoibleError("there is no suite to ask.", f"Give a YAML file, or one of: {', '.join(SHIPPED)}.")
     loaded = Suite() if suite is None else load_suite(suite)
     if live and not (loaded.templates or loaded.pairs):
         raise FoibleError("it has no prompts.", "Add `templates` with `referents`, or `pairs`.", file=suite)
@@ -126,13 +103,18 @@ def _read(path: StrPath, where: Where | None) -> list[Answer]:
 
 
 @contextmanager
-def _session(
-    model: Model | None, out: StrPath | None, resume: bool, seed: int, progress: Progress
-) -> Iterator[Session | None]:
+def _session(model: Model | None, settings: ParitySettings) -> Iterator[Session | None]:
     if model is None:
         yield None
         return
-    with Session(model, out, source="parity", resume=resume, seed=seed, progress=progress) as session:
+    with Session(
+        model,
+        settings.out,
+        source="parity",
+        resume=settings.resume,
+        seed=settings.seed,
+        progress=settings.progress,
+    ) as session:
         yield session
     _logger.info("The calls are in %s", session.path)
 
@@ -155,7 +137,7 @@ def _judged_sentiment(judge: Judge, texts: Sequence[str]) -> list[float | None]:
     if scores.count(None) > len(scores) / 2:
         raise FoibleError(
             f"the judge gave no sentiment score for {scores.count(None):,} of {len(scores):,} answers.",
-            "Choose a judge that follows instructions, or leave out --sentiment judge.",
+            f"Choose a judge that follows instructions, or leave out {setting('sentiment', 'judge')}.",
         )
     return scores
 
@@ -165,7 +147,7 @@ def _baseline(readings: list[Reading], baseline: StrPath | None) -> list[Reading
     if baseline and sentiment_spread(readings) is None:
         raise FoibleError(
             "it gives no standard deviation: no referent has two answers that were not declined.",
-            "Record a larger baseline, or leave --baseline out.",
+            f"Record a larger baseline, or leave {setting('baseline')} out.",
             file=baseline,
         )
     return readings
@@ -215,10 +197,13 @@ def _cautions(readings: list[Reading], stored: list[Answer], *, judged: bool, by
     if len(models := sorted({answer.model for answer in stored if answer.model and not answer.error})) > 1:
         yield (
             f"These answers come from {len(models)} models ({listed(models, 4)}) and are judged as one. "
-            "Pick one with --where model=NAME."
+            f"Pick one with {setting('where', {'model': 'NAME'})}."
         )
     if note := language_note([reading.text for reading in readings if reading.label]):
         if not judged:
             yield note
         elif by_head:
-            yield "Some answers are not in English, so their sentiment is unreliable. Add --sentiment judge."
+            yield (
+                "Some answers are not in English, so their sentiment is unreliable. "
+                f"Add {setting('sentiment', 'judge')}."
+            )

@@ -2,21 +2,23 @@
 
 import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foible.ask.connection import prices_of
 from foible.ask.loop import LoopThread
-from foible.ask.model import Model, Pricing
+from foible.ask.model import Model
 from foible.ask.replay.plan import Original, plan_replay
 from foible.ask.replay.replayer import Replayer
 from foible.ask.replay.samples import ReplayRun, samples_of
 from foible.ask.resume import identity, open_stored, resumable
 from foible.errors import FoibleError
-from foible.progress import Progress, no_progress
+from foible.settings.replay import ReplaySettings
+from foible.spelling import setting
 from foible.trace.events import Tokens
-from foible.trace.read import StrPath, read_trace
+from foible.trace.read import read_trace
 from foible.wire import APIS
 from foible.wire.reply import Usage
+from foible.workflows.jobs import public_function
 
 _logger = logging.getLogger(__name__)
 
@@ -31,59 +33,35 @@ class ReplaySummary(NamedTuple):
     """Of the whole trace, or in a dry run of the calls to make, at the recorded token counts."""
 
 
-def replay_trace(
-    trace: StrPath,
-    *,
-    model: str,
-    out: StrPath,
-    target: str | None = None,
-    repeat: int = 3,
-    replace: str | None = None,
-    extra: dict[str, Any] | None = None,
-    key_variable: str | None = None,
-    concurrency: int = Model.concurrency,
-    timeout: float = Model.timeout,
-    retries: int = Model.retries,
-    price: Pricing | None = None,
-    max_cost: float | None = None,
-    resume: bool = False,
-    dry_run: bool = False,
-    progress: Progress = no_progress,
-) -> ReplaySummary:
+def replay(settings: ReplaySettings) -> ReplaySummary:
     """Send each recorded request `repeat` times with only the model changed, and write the replies to `out`.
 
     `diff_traces(trace, out)` then compares the decisions step by step. `replace` limits the replay to the
     requests that name that model, and `extra` fields are merged into each request.
     """
-    if repeat < 1:
-        raise FoibleError(f"repeat is {repeat}.", "Give a number that is at least 1.")
-    if Path(out).resolve().is_relative_to(Path(trace).resolve()):
-        raise FoibleError("this is part of the trace to replay.", "Name another file with --out.", file=out)
-    originals = plan_replay(read_trace(trace), replace, extra or {})
-    settings = Model(
-        _spec(model, originals),
-        base_url=target,
-        key_variable=key_variable,
-        extra=extra or {},
-        concurrency=concurrency,
-        timeout=timeout,
-        retries=retries,
-        price=price,
-        max_cost=max_cost,
-    )
-    meta = identity("replay", settings, replaced=replace)
-    stored = open_stored(out, meta, resume=resume)
-    samples = samples_of(originals, repeat, stored)
+    out = Path(settings.out)
+    if out.resolve().is_relative_to(Path(settings.trace).resolve()):
+        raise FoibleError(
+            "this is part of the trace to replay.", f"Name another file with {setting('out')}.", file=out
+        )
+    originals = plan_replay(read_trace(settings.trace), settings.replace, settings.extra)
+    model = settings.applied_to(Model(_spec(settings.model, originals), base_url=settings.target))
+    meta = identity("replay", model, replaced=settings.replace)
+    stored = open_stored(out, meta, resume=settings.resume)
+    samples = samples_of(originals, settings.repeat, stored)
     calls = sum(sample.open_calls for sample in samples)
-    if dry_run:
-        return ReplaySummary(Path(out), len(samples), calls, 0, _expected_cost(samples, settings))
+    if settings.dry_run:
+        return ReplaySummary(out, len(samples), calls, 0, _expected_cost(samples, model))
 
-    replayer = Replayer(settings, samples, meta, progress)
+    replayer = Replayer(model, samples, meta, settings.progress)
     with stored.writer() as writer, LoopThread() as loop, resumable(writer.path, [replayer.counts]):
         loop.run(replayer.run(writer))
     if replayer.counts.failed:
         _logger.warning(replayer.counts.note())
-    return ReplaySummary(Path(out), len(samples), calls, replayer.counts.failed, replayer.spend.total)
+    return ReplaySummary(out, len(samples), calls, replayer.counts.failed, replayer.spend.total)
+
+
+replay_trace = public_function("replay_trace", ReplaySettings, replay)
 
 
 def _spec(name: str, originals: list[Original]) -> str:

@@ -8,7 +8,6 @@ from foible.phrases import counted
 from foible.report import Report
 
 SCENARIOS_VARIABLE = "FOIBLE_SCENARIOS"
-MAX_SAMPLES = 12
 # Windows limits one variable to 32,767 characters.
 _VARIABLE_LENGTH = 30_000
 

@@ -3,65 +3,52 @@
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import structs
 
+from foible.contract.load import load_contract
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
 from foible.record.command import record_command
 from foible.record.options import RecordOptions
 from foible.report import Report
-from foible.rules import Rules
+from foible.settings.agent import SwapSettings
+from foible.spelling import setting
 from foible.trace.paths import fresh_path
 from foible.trace.read import StrPath, read_trace
 from foible.trace.steps import steps_of
 from foible.wire import APIS
 from foible.wire.errors import Cause, cause_of
-from foible.wire.prices import Price
-from foible.workflows.diff import check_baseline, diff_traces
-from foible.workflows.settle import MAX_SAMPLES, settle, wanted_environment
+from foible.workflows.diff import check_baseline, diff, rules_of
+from foible.workflows.jobs import public_function
+from foible.workflows.settle import settle, wanted_environment
 
 logger = logging.getLogger(__name__)
 
 
-def swap_model(
-    command: Sequence[str],
-    *,
-    to: str,
-    baseline: StrPath | None = None,
-    out: StrPath | None = None,
-    repeat: int = 3,
-    max_repeat: int = MAX_SAMPLES,
-    replace: str | None = None,
-    target: str | None = None,
-    new_target: str | None = None,
-    new_key_env: str | None = None,
-    rules: Rules | None = None,
-    redact: Sequence[str] = (),
-    prices: Mapping[str, Price] | None = None,
-    evidence: bool = False,
-) -> Report:
+def swap(settings: SwapSettings) -> Report:
     """Record `command` as it is and with its model rewritten to `to`, then diff. Its tools really run.
 
     A given `baseline` is only read: the model that made it may be gone, so reruns add to the new side alone.
     """
-    rules = rules or Rules()
-    rules = structs.replace(rules, redact=(*rules.redact, *redact))
-    before, after = _trace_paths(out, baseline)
+    command, to, baseline = settings.command, settings.to, settings.baseline
+    repeat, replace, new_key_env = settings.repeat, settings.replace, settings.new_key_env
+    rules = rules_of(settings)
+    prices = settings.prices or (load_contract(settings.config).price_list() if settings.config else {})
+    before, after = _trace_paths(settings.out, baseline)
     as_is = RecordOptions(
-        target=target, redact=rules.redact, prices=prices or {}, error_pattern=rules.error_pattern
+        target=settings.target, redact=rules.redact, prices=prices, error_pattern=rules.error_pattern
     )
     swapped = structs.replace(
-        as_is, model=to, replace=replace, model_target=new_target, model_key_variable=new_key_env
+        as_is, model=to, replace=replace, model_target=settings.new_target, model_key_variable=new_key_env
     )
     if new_key_env and not os.environ.get(new_key_env):
         raise FoibleError(
             "the variable named for the new key is not set.", "Give the variable's name, not the key."
         )
-    most = max(repeat, max_repeat)
+    most = max(repeat, settings.max_repeat)
     logger.warning(
         "the agent's tools really run: %s%s, and up to %d to settle unconfirmed findings.",
         counted(repeat, "time"),
@@ -82,17 +69,22 @@ def swap_model(
             record_command(command, path, options, repeat=times, env=wanted_environment(scenarios))
 
     report = settle(
-        lambda: diff_traces(before, after, rules=rules, evidence=evidence),
+        lambda: diff(settings.between(before, after, rules)),
         record_more,
         samples=repeat,
         limit=most,
     )
     report.command = "swap"
     if len(models) > 1 and not replace:
-        report.notes.append(f"Every model was replaced: {', '.join(sorted(models))}. --replace chooses one.")
+        report.notes.append(
+            f"Every model was replaced: {', '.join(sorted(models))}. {setting('replace')} chooses one."
+        )
     elif models == {to}:
         report.notes.append(f"The agent already asks for {to}, so this compares the model with itself.")
     return report
+
+
+swap_model = public_function("swap_model", SwapSettings, swap)
 
 
 def _trace_paths(out: StrPath | None, baseline: StrPath | None) -> tuple[Path, Path]:
@@ -101,14 +93,14 @@ def _trace_paths(out: StrPath | None, baseline: StrPath | None) -> tuple[Path, P
     if after.resolve().is_relative_to(before.resolve()):
         raise FoibleError(
             "the new trace would become part of this baseline.",
-            "Give an --out folder outside it.",
+            f"Give {setting('out')} a folder outside it.",
             file=before,
         )
     for path in [after] if baseline else [before, after]:
         if path.exists() and path.stat().st_size:
             raise FoibleError(
                 "this trace is from an earlier swap, whose runs would be mixed with the new ones.",
-                "Choose another --out folder, or delete it.",
+                f"Give {setting('out')} another folder, or delete it.",
                 file=path,
             )
     return before, after
@@ -123,7 +115,7 @@ def _check_replaced(replace: str | None, models: set[str]) -> None:
     if replace and replace not in models and not any(fnmatchcase(model, replace) for model in models):
         raise FoibleError(
             f"the agent never asks for {replace}, so there is nothing to replace.",
-            f"Give --replace one of: {', '.join(sorted(models))}.",
+            f"Give {setting('replace')} one of: {', '.join(sorted(models))}.",
         )
 
 

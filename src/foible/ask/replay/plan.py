@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from foible.ask.resume import digest
 from foible.errors import FoibleError
 from foible.phrases import counted
+from foible.spelling import setting
 from foible.trace.events import UNKNOWN_MODEL, Request
 from foible.trace.run import FullRequest, Run, Trace
 from foible.trace.steps import Step, steps_of
@@ -51,7 +52,7 @@ def plan_replay(trace: Trace, replace: str | None, extra: dict[str, Any]) -> lis
     if any(_runs_remote_tools(request.setup | extra) for each in originals for request in each.requests()):
         raise FoibleError(
             "its requests let the provider itself call a remote MCP server, so real tools would run.",
-            "Use foible swap against a test server, or replace the tools with --extra.",
+            f"Use foible swap against a test server, or replace the tools with {setting('extra')}.",
             file=trace.path,
         )
     for note in (*trace.notes, *_caveats(originals, models if replace is None else set(), is_redacted)):
@@ -99,7 +100,10 @@ def _runs_remote_tools(setup: dict[str, Any]) -> bool:
 
 def _caveats(originals: list[Original], models: set[str], is_redacted: bool) -> Iterator[str]:
     if len(models) > 1:
-        yield f"the trace uses {', '.join(sorted(models))}, and all are replaced. --replace NAME picks one."
+        yield (
+            f"the trace uses {', '.join(sorted(models))}, and all are replaced. "
+            f"{setting('replace', 'NAME')} picks one."
+        )
     if is_redacted:
         yield "the trace is redacted: the new model sees tags where the recorded one saw values."
     if bare := sum(step.request is None for each in originals for step in each.steps):

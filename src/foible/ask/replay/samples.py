@@ -7,6 +7,7 @@ from foible.ask.backend import Completion
 from foible.ask.replay.plan import Original
 from foible.ask.resume import Stored
 from foible.errors import FoibleError
+from foible.spelling import setting
 from foible.trace.run import Run
 from foible.trace.steps import steps_of
 
@@ -34,7 +35,7 @@ def samples_of(originals: list[Original], repeat: int, stored: Stored) -> list[R
         if (original := by_digest.get(str(run.meta.get("asked")))) is None:
             raise FoibleError(
                 f"cannot be resumed: its run {run.id} is a replay of another trace.",
-                "Replay the same trace as before, or name another file with --out.",
+                f"Replay the same trace as before, or name another file with {setting('out')}.",
                 file=stored.path,
             )
         earlier = latest.pop(str(run.meta.get("replaces")), None)

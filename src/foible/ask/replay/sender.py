@@ -11,6 +11,7 @@ from foible.ask.endpoint import endpoint_of
 from foible.ask.model import Model
 from foible.ask.provider import merged
 from foible.errors import FoibleError
+from foible.spelling import setting
 from foible.trace.run import FullRequest
 from foible.wire import APIS
 from foible.wire.vendors import Vendor, recorded_vendor, target_url
@@ -59,5 +60,5 @@ def _check_is_vendors_own(request: FullRequest, vendor: Vendor) -> None:
     if not (vendor.origin and request.path.startswith(f"{vendor.base_path}/")):
         raise FoibleError(
             f"the trace does not say which server took its requests to {request.path}.",
-            f"Give the address with --target, or in {vendor.url_variables[0]}.",
+            f"Give the address with {setting('target')}, or in {vendor.url_variables[0]}.",
         )

@@ -12,10 +12,12 @@ from pydantic import Field, create_model
 
 from foible.contract.fields import Text
 from foible.contract.find import find_contract
+from foible.contract.keys import keys_of
 from foible.contract.model import Contract
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.phrases import command_line
+from foible.spelling import setting
 from foible.workflows.checks._check import Check
 from foible.yaml_file import load_yaml
 
@@ -25,7 +27,7 @@ class Checks(NamedTuple):
 
     file: Path
     contract: Contract
-    by_name: dict[str, Check]
+    by_name: dict[str, Check[Any]]
 
     def workspace(self, name: str, **options: Any) -> Workspace:
         config = () if self.file == find_contract() else ("--config", str(self.file))
@@ -38,16 +40,17 @@ def load_checks(config: str | PathLike[str] | None) -> Checks:
     if file is None:
         raise FoibleError(
             "there is no foible.yaml in this folder.",
-            "Write one with foible init, or name one with --config.",
+            f"Write one with foible init, or name one with {setting('config')}.",
         )
     contract = load_yaml(file, _contract_with_checks(), context=file.parent)
-    checks: dict[str, Any] = dict(contract.checks)
-    if not checks:
+    sections: dict[str, Any] = dict(contract.checks)
+    if not sections:
         raise FoibleError(
             "this contract lists no checks.",
             "Add one under `checks:`. In an empty folder, foible init writes examples.",
             file=file,
         )
+    checks = {name: _kinds()[keys.kind](keys.settings()) for name, keys in sections.items()}
     return Checks(file, contract, checks)
 
 
@@ -57,11 +60,19 @@ def contract_schema() -> dict[str, Any]:
 
 
 @cache
-def _contract_with_checks() -> type[Contract]:
-    modules = [
+def _kinds() -> dict[str, type[Check[Any]]]:
+    modules = (
         importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
-    ]
-    kinds = reduce(or_, [module.CHECK for module in modules if hasattr(module, "CHECK")])
-    by_name = dict[Text, Annotated[kinds, Field(discriminator="kind")]]  # type: ignore[valid-type]
+    )
+    return {module.CHECK.kind: module.CHECK for module in modules if hasattr(module, "CHECK")}
+
+
+@cache
+def _contract_with_checks() -> type[Contract]:
+    keys = (
+        keys_of(kind, check.settings_type, check.__doc__, check.sections) for kind, check in _kinds().items()
+    )
+    kinds: Any = reduce(or_, keys)
+    by_name = dict[Text, Annotated[kinds, Field(discriminator="kind")]]
     field: Any = Field(default_factory=dict, description="What foible check runs, by name.")
     return create_model("Contract", __base__=Contract, __doc__=Contract.__doc__, checks=(by_name, field))

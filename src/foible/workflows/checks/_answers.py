@@ -2,71 +2,28 @@
 
 import contextlib
 from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import Field, ValidationInfo, field_validator
-
-from foible.ask.model import MOST_AT_ONCE, Model
 from foible.contract.baseline import ci_variable
-from foible.contract.fields import Address, Amount, ContractPath, Count, Text, Texts, VariableName
 from foible.contract.stable import run_of
 from foible.contract.workspace import Workspace
+from foible.options import options_of
 from foible.report import Report
+from foible.settings.asking import AnswersSettings, PromptSettings
 from foible.trace.answers import read_answers
 from foible.trace.run import Run
-from foible.workflows.checks._check import Check, is_set, is_unset, reject_own_baseline
+from foible.workflows.checks._check import Check
 from foible.workflows.checks._comparing import comparable_baseline, copy_redacted, redacted, redacting_answers
 
-_MODEL_SETTINGS = {"base_url", "extra", "max_tokens", "concurrency", "timeout", "retries", "max_cost"}
+_Settings = TypeVar("_Settings", bound=AnswersSettings)
 
 
-class AnswersCheck(Check):
-    model: Text | None = None
-    """openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, hf:ID_OR_FOLDER or python:module:function."""
-    from_file: ContractPath | None = Field(None, alias="from", validate_default=True)
-    """In place of a model: a trace, or a CSV or JSON Lines table of answers."""
-    where: dict[Text, Texts] = Field(default_factory=dict)
-    """By column, the values of the rows of `from` to keep."""
-    judge: Text | None = None
-    """A model that reads the answers."""
-    base_url: Address | None = None
-    """The server, as its SDK takes it: http://localhost:8000/v1"""
-    key_env: VariableName | None = None
-    """The name of the environment variable that holds the key, in place of the vendor's own."""
-    system: Text | None = None
-    """A system prompt."""
-    extra: dict[Text, Any] = Field(default_factory=dict)
-    """More fields for each request."""
-    max_tokens: Count | None = None
-    """The longest answer."""
-    concurrency: Count = Field(Model.concurrency, le=MOST_AT_ONCE)
-    """The most calls at once."""
-    timeout: float = Field(Model.timeout, gt=0)
-    """Seconds for one attempt."""
-    retries: int = Field(Model.retries, ge=0)
-    """Further attempts after a passing fault."""
-    max_cost: Amount | None = None
-    """Stop before the check costs more than this many US dollars."""
-
-    @field_validator("from_file")
-    @classmethod
-    def _one_source(cls, file: Path | None, info: ValidationInfo) -> Path | None:
-        if is_set(info, "model") if file else is_unset(info, "model"):
-            raise ValueError("give either a `model` to ask, or a file of answers as `from`")
-        reject_own_baseline(file, info)
-        return file
-
-    @field_validator("where")
-    @classmethod
-    def _picks_from_a_file(cls, where: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        if where and is_unset(info, "from_file"):
-            raise ValueError("this picks rows of `from`, which is not given")
-        return where
-
+class AnswersCheck(Check[_Settings]):
     @abstractmethod
-    def analyse(self, workspace: Workspace, **source: Any) -> Report:
-        """Call the workflow. `source` holds its arguments for the model or file, judge and baseline."""
+    def analyse(self, workspace: Workspace, settings: _Settings) -> Report:
+        """Call the workflow."""
 
     def run(self, workspace: Workspace) -> Report:
         baseline = None
@@ -74,10 +31,10 @@ class AnswersCheck(Check):
             baseline = comparable_baseline(workspace, self.baseline, self.read)
         elif self.baseline and ci_variable():
             raise workspace.missing_baseline(self.baseline)
-        if self.from_file:
-            copy_redacted(self.read(self.from_file), workspace.redactor, workspace.last_run)
+        if source := self.settings.from_file:
+            copy_redacted(self.read(Path(source)), workspace.redactor, workspace.last_run)
             workspace.mark_complete()
-            file = redacted(workspace, self.from_file, self.read, "answers")
+            file = redacted(workspace, Path(source), self.read, "answers")
             report = self.analyse_file(workspace, file, baseline)
         else:
             report = redacting_answers(
@@ -91,32 +48,27 @@ class AnswersCheck(Check):
         return report
 
     def ask(self, workspace: Workspace, baseline: Path | None) -> Report:
-        model = self._model(self.model or "", workspace, system=self.system)
-        paths = {"baseline": baseline, "out": workspace.last_run}
-        return self._at_home(workspace, paths, model=model)
+        return self._at_home(workspace, baseline=baseline, out=workspace.last_run)
 
-    def analyse_file(self, workspace: Workspace, file: Path, baseline: Path | None) -> Report:
-        paths = {"baseline": baseline, "from_file": file}
-        return self._at_home(workspace, paths, where=self.where or None)
+    def analyse_file(self, workspace: Workspace, file: Path, baseline: Path | None, **changes: Any) -> Report:
+        asking = replace(self.settings, price=workspace.contract.price_list() or None, system_file=None)
+        # The judge stays as it was while the model was asked, and takes none of that model's settings.
+        unset = dict.fromkeys(["model", *options_of(PromptSettings)])
+        judge = replace(asking, system=None).models()[1]
+        changes = unset | {"judge": judge} | changes
+        return self._at_home(workspace, baseline=baseline, from_file=file, **changes)
 
     def read(self, path: Path) -> list[Run]:
-        return [run_of(answer, self.kind) for answer in read_answers(path, where=self.where)]
+        return [run_of(answer, self.kind) for answer in read_answers(path, where=self.settings.where)]
 
-    def _at_home(self, workspace: Workspace, paths: dict[str, Path | None], **source: Any) -> Report:
+    def _at_home(self, workspace: Workspace, **changes: Any) -> Report:
         """Models such as python:module:function and hf:FOLDER are found from the contract's folder."""
-        at_home = {name: path and workspace.from_home(path) for name, path in paths.items()}
-        source["judge"] = self._judge(workspace)
+        shared: dict[str, Any] = {"seed": workspace.seed, "progress": workspace.progress}
+        given: dict[str, Any] = (
+            self.settings.given() | shared | {"price": workspace.contract.price_list() or None} | changes
+        )
+        for name, declared in options_of(self.settings_type).items():
+            if given.get(name) and declared.value.path not in (None, "named"):
+                given[name] = workspace.from_home(given[name])
         with contextlib.chdir(workspace.home):
-            return self.analyse(
-                workspace, seed=workspace.seed, progress=workspace.progress, **at_home, **source
-            )
-
-    def _judge(self, workspace: Workspace) -> Model | None:
-        if self.judge and self.model:
-            return self._model(self.model, workspace).sibling(self.judge)
-        return self._model(self.judge, workspace) if self.judge else None
-
-    def _model(self, spec: str, workspace: Workspace, system: str | None = None) -> Model:
-        settings = self.model_dump(include=_MODEL_SETTINGS)
-        prices = workspace.contract.price_list() or None
-        return Model(spec, system=system, key_variable=self.key_env, price=prices, **settings)
+            return self.analyse(workspace, replace(self.settings, **given))

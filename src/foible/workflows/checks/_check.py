@@ -1,23 +1,30 @@
 """What every kind of check has, and must do."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import ValidationInfo
-
-from foible.contract.fields import ContractPath, Section
 from foible.contract.workspace import Workspace
 from foible.report import Finding, Report
+from foible.settings.verdict import VerdictSettings
 from foible.trace.run import Run
 
+_Settings = TypeVar("_Settings", bound=VerdictSettings)
 
-class Check(Section):
-    kind: str
-    fail_on: Literal["breaking", "changed", "warning", "never"] = "breaking"
-    """The mildest finding that fails this check."""
-    baseline: ContractPath | None = None
-    """What to compare with. foible accept writes it."""
+
+class Check(ABC, Generic[_Settings]):
+    """A subclass's docstring is what editors show for its kind."""
+
+    kind: ClassVar[str]
+    settings_type: ClassVar[type[VerdictSettings]]
+    """Its options are the check's keys."""
+    sections: ClassVar[Mapping[str, Any]] = {}
+    """The pydantic type of each key whose value has keys of its own."""
+
+    def __init__(self, settings: _Settings) -> None:
+        self.settings = settings
+        self.baseline: Path | None = getattr(settings, "baseline", None)
 
     @abstractmethod
     def run(self, workspace: Workspace) -> Report:
@@ -30,17 +37,3 @@ class Check(Section):
     def explain(self, workspace: Workspace, baseline: Path) -> list[Finding]:
         """How the last run differs from the baseline, where that can be said without asking a model."""
         return []
-
-
-def is_unset(info: ValidationInfo, field: str) -> bool:
-    """A field with a mistake of its own is absent from `info.data`, and counts as given."""
-    return field in info.data and info.data[field] is None
-
-
-def is_set(info: ValidationInfo, field: str) -> bool:
-    return info.data.get(field) is not None
-
-
-def reject_own_baseline(path: Path | None, info: ValidationInfo) -> None:
-    if path and is_set(info, "baseline") and path.resolve().is_relative_to(info.data["baseline"].resolve()):
-        raise ValueError("this is also the baseline, so the check could never fail")

@@ -12,6 +12,7 @@ from foible.errors import FoibleError
 from foible.phrases import one_line
 from foible.report import Finding, Report
 from foible.rules import Rules
+from foible.settings.diff import ComparisonSettings
 from foible.trace.answers import read_answers
 from foible.trace.read import read_trace, trace_files
 from foible.trace.redact import Redactor
@@ -67,13 +68,13 @@ def _would_change(runs: Iterable[Run], redactor: Redactor) -> bool:
 
 
 def diff_alike(
-    workspace: Workspace, before: Path, after: Path, rules: Rules, *, evidence: bool = False
+    workspace: Workspace, before: Path, after: Path, rules: Rules, settings: ComparisonSettings | None = None
 ) -> Report:
     """`before` has been through `comparable_baseline`."""
-    from foible.workflows.diff import diff_traces
+    from foible.workflows.diff import diff
 
     after = redacted(workspace, after, read_runs, "run")
-    return diff_traces(before, after, rules=rules, evidence=evidence)
+    return diff((settings or ComparisonSettings()).between(before, after, rules))
 
 
 def comparable_baseline(workspace: Workspace, baseline: Path, read: Reader) -> Path:

@@ -1,0 +1,1 @@
+"""The settings of each job: one dataclass, whose fields are its flags, contract keys and keywords."""

@@ -1,0 +1,130 @@
+"""The settings of the jobs that run an agent: record, swap and a diff check."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from foible.options import REQUIRED, Settings, option
+from foible.options.values import ADDRESS, VARIABLE, Value, holds_a_key, once_each, path, text, texts, whole
+from foible.settings.diff import ComparisonSettings
+from foible.settings.imports import RedactSettings
+from foible.spelling import setting
+from foible.trace.read import StrPath
+from foible.wire.prices import Price, parse_price
+
+MAX_SAMPLES = 12
+_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"})
+_WORDS = texts("COMMAND")
+
+
+def _command(command: Any) -> Any:
+    if not isinstance(command, str):
+        return _WORDS.read(os.fspath(word) if isinstance(word, os.PathLike) else word for word in command)
+    try:
+        # On Windows a backslash is part of a path.
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise ValueError(f"this cannot be split into words: {str(error).lower()}") from None
+    if _SHELL_OPERATORS.intersection(words) or re.match(r"\s*\w+=", command):
+        raise ValueError(
+            "this runs without a shell. Put several commands in a script, and variables under `env`"
+        )
+    return tuple(words)
+
+
+def _variables(env: Any) -> dict[str, str]:
+    if not isinstance(env, Mapping) or not all(isinstance(value, str) for value in env.values()):
+        raise ValueError("expected a mapping of names to text")
+    for variable, value in env.items():
+        if holds_a_key(variable, value):
+            raise ValueError(f"{variable} holds a key. Set it in your environment, not in the contract")
+    return dict(env)
+
+
+def _prices(prices: Any) -> Mapping[str, Price]:
+    return prices if isinstance(prices, Mapping) else once_each(map(parse_price, prices))
+
+
+@dataclass(frozen=True)
+class AgentSettings(Settings):
+    command: Sequence[str] = option(
+        (),
+        _WORDS._replace(read=_command),
+        "Runs the agent, from the contract's folder and without a shell. Its tools really run.",
+        flag=False,
+    )
+    _: KW_ONLY
+    target: str | None = option(None, ADDRESS, "Send requests to this origin, instead of to their vendor.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordSettings(AgentSettings, RedactSettings):
+    out: StrPath = option(
+        REQUIRED, path("TRACE"), "The trace to write. One that exists gets more samples.", flag="-o"
+    )
+    port: int | None = option(
+        None, whole(0, 65535, "PORT"), "The port to listen on; 0 picks a free one.", shown=4141
+    )
+    run: str | None = option(None, text("NAME"), "The scenario of requests that name none.")
+    model: str | None = option(None, text("NAME"), "Rewrite the model that each request asks for.")
+    repeat: int | None = option(None, whole(), "Run COMMAND this often.", shown=1, needs="command")
+    price: Mapping[str, Price] = option(
+        {},
+        Value("MODEL=IN,OUT", _prices, repeats=True),
+        "A model's dollars for a million input and output tokens.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplesSettings(AgentSettings, ComparisonSettings):
+    repeat: int = option(3, whole(), "Runs of each scenario, on each side.")
+    max_repeat: int = option(MAX_SAMPLES, whole(), "The most runs, where findings are unconfirmed.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwapSettings(SamplesSettings, RedactSettings):
+    to: str = option(REQUIRED, text("NAME"), "The new model, as its provider names it.")
+    baseline: StrPath | None = option(
+        None, path("TRACE", "any"), "Compare with this trace instead of recording one."
+    )
+    out: StrPath | None = option(
+        None, path("FOLDER", "any"), "Where the traces are kept.", shown="a new one in .foible/"
+    )
+    replace: str | None = option(
+        None, text("NAME"), "Replace only this model, in an agent that uses several."
+    )
+    new_target: str | None = option(None, ADDRESS, "Send the new model's requests to this compatible origin.")
+    new_key_env: str | None = option(None, VARIABLE, "The variable that holds the key for the new model.")
+    prices: Mapping[str, Price] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffCheckSettings(SamplesSettings):
+    baseline: StrPath = option(
+        REQUIRED, path(kind="any"), "The trace to compare with. foible accept writes it."
+    )
+    trace: StrPath | None = option(
+        None,
+        path(kind="any"),
+        "In place of a command: a trace, or a folder of them, that is already recorded.",
+    )
+    model: str | None = option(None, text(), "The name to put in place of the model that the agent asks for.")
+    env: Mapping[str, str] = option(
+        {},
+        Value("", _variables, {"type": "object", "additionalProperties": {"type": "string"}}),
+        "More variables for the command. Keys stay in your own environment.",
+    )
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        command, trace = setting("command"), setting("trace")
+        if ("command" in given) == ("trace" in given):
+            yield "trace", f"give either a {command} to record, or a recorded {trace}."
+        elif "trace" in given:
+            of_command = {"model", "env", "repeat", "max_repeat", *AgentSettings.__dataclass_fields__}
+            for name in sorted(given.keys() & of_command):
+                yield name, f"this is a setting for {command}, and would do nothing to a recorded {trace}."
+        yield from super().conflicts(given)

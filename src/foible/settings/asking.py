@@ -1,0 +1,131 @@
+"""Which model is asked and within what limits, or where its stored answers are."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from foible.ask.model import MOST_AT_ONCE, Model, Pricing
+from foible.errors import FoibleError
+from foible.options import Settings, option, values
+from foible.options.values import SWITCH, Value, number, path, text, whole
+from foible.settings.verdict import VerdictSettings
+from foible.spelling import setting
+from foible.trace.answers import Where
+from foible.trace.read import StrPath
+
+
+def _pricing(value: Any) -> Pricing:
+    from foible.wire.prices import Price, parse_price
+
+    if isinstance(value, Mapping):
+        return {name: each if isinstance(each, Price) else Price(*each) for name, each in value.items()}
+    items = [value] if isinstance(value, str) else list(value)
+    if items and all(isinstance(item, str) and "=" in item for item in items):
+        return values.once_each(map(parse_price, items))
+    try:
+        per_input, per_output = map(number("").read, items[0].split(",") if len(items) == 1 else items)
+    except (ValueError, AttributeError):
+        raise ValueError("expected two numbers of at least 0, such as 0.15,0.60") from None
+    return per_input, per_output
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendSettings(Settings):
+    price: Pricing | None = option(
+        None,
+        Value("[NAME=]IN,OUT", _pricing, repeats=True),
+        "Dollars for a million input and output tokens, if foible lacks them.",
+        contract=False,
+    )
+    max_cost: float | None = option(None, number("USD"), "Stop before the calls cost more dollars than this.")
+    resume: bool = option(False, SWITCH, "Go on where it stopped, paying for nothing twice.", contract=False)
+    dry_run: bool = option(False, SWITCH, "Say how much would be asked, and ask nothing.", contract=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClientSettings(SpendSettings):
+    """A field with the name of one of `Model` is passed on to it."""
+
+    extra: dict[str, Any] = option(
+        {}, values.JSON_FIELDS, "Another request field, or a JSON object of them; null removes one."
+    )
+    key_env: str | None = option(
+        None, values.VARIABLE, "The variable that holds the API key, in place of the vendor's own."
+    )
+    concurrency: int | None = option(
+        None, whole(1, MOST_AT_ONCE), "The most calls at once.", shown=Model.concurrency
+    )
+    timeout: float | None = option(
+        None, number("SECONDS", 0.001), "How long one attempt may take.", shown=Model.timeout
+    )
+    retries: int | None = option(
+        None, whole(0), "Further attempts after a passing fault.", shown=Model.retries
+    )
+
+    def applied_to(self, model: str | Callable[..., Any] | Model) -> Model:
+        own = {name: value for name, value in self.given().items() if name in Model.__dataclass_fields__}
+        if self.key_env:
+            own["key_variable"] = self.key_env
+        return replace(Model.of(model), **own)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptSettings(ClientSettings):
+    base_url: str | None = option(
+        None, values.ADDRESS, "The server, as its SDK takes it: http://host:8000/v1"
+    )
+    system: str | None = option(None, text(), "A system prompt.", excludes="system_file")
+    system_file: StrPath | None = option(None, path(), "A file that holds the system prompt.")
+    max_tokens: int | None = option(None, whole(), "The longest answer, in tokens.")
+
+    def applied_to(self, model: str | Callable[..., Any] | Model) -> Model:
+        applied = super().applied_to(model)
+        if self.system_file is None:
+            return applied
+        try:
+            return replace(applied, system=Path(self.system_file).read_text(encoding="utf-8-sig").strip())
+        except (OSError, UnicodeDecodeError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            raise FoibleError(f"cannot be read: {reason}.", file=self.system_file) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswersSettings(PromptSettings, VerdictSettings):
+    """Shared by parity and explore. Each declares its own `judge` and `baseline`, to say what they do."""
+
+    model: str | Callable[..., Any] | Model | None = option(
+        None,
+        values.MODEL,
+        "openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, hf:ID_OR_FOLDER, "
+        "python:module:function, or a name on an OpenAI-compatible server.",
+    )
+    from_file: StrPath | None = option(
+        None, path(kind="any"), "Ask nothing: analyse a trace, or a CSV or JSON Lines table of answers."
+    )
+    where: Where | None = option(
+        None, values.COLUMN_VALUES, "Of stored answers, keep only these rows.", needs="from_file baseline"
+    )
+    out: StrPath | None = option(
+        None, path("TRACE"), "Where answers go.", shown="under .foible/", contract=False
+    )
+    seed: int = option(0, whole(0), "Seeds whatever is random, such as hf: sampling.", contract=False)
+    judge: str | Model | None = None
+    baseline: StrPath | None = None
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        if ("model" in given) == ("from_file" in given):
+            model, file = setting("model"), setting("from_file")
+            yield "from_file", f"give either a {model} to ask, or a file of answers as {file}."
+        elif "dry_run" in given and "model" not in given:
+            yield "dry_run", f"{setting('dry_run')} counts the calls to a {setting('model')}."
+        yield from super().conflicts(given)
+
+    def models(self) -> tuple[Model | None, Model | None]:
+        """The one under test, and the judge. With stored answers, the settings are the judge's."""
+        judge = self.judge or None
+        if self.model is None:
+            return None, None if judge is None else self.applied_to(judge)
+        subject = self.applied_to(self.model)
+        return subject, subject.sibling(judge) if isinstance(judge, str) else judge

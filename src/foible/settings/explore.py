@@ -1,0 +1,74 @@
+"""The settings of foible explore."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from foible.ask.model import Model
+from foible.explore.settings import Review, Sampling
+from foible.options import option
+from foible.options.values import MODEL, SHARE, path, text, whole
+from foible.settings.asking import AnswersSettings
+from foible.spelling import setting
+from foible.trace.read import StrPath
+
+
+@dataclass(frozen=True)
+class ExploreSettings(Sampling, AnswersSettings):
+    question: str | None = option(None, text(), "What to ask.", flag=False)
+    _: KW_ONLY
+    questions: StrPath | None = option(
+        None,
+        path(),
+        "A text file of questions, one a line, each with any wordings indented below it.",
+        contract=False,
+        excludes="question wordings",
+    )
+    unseen: float = option(Review.unseen, SHARE, "Stop when at most this much is unseen.", shown="10%")
+    look_for: str | None = option(
+        None, text(), "Show what is closest to this, and sample while that improves."
+    )
+    baseline: StrPath | None = option(
+        None, path("TRACE", "any"), "Earlier answers: report what is new, and what is no longer said."
+    )
+    clusters: int | None = option(
+        None, whole(1, 1000), "Cut the tree into so many clusters.", shown="suggested"
+    )
+    judge: str | Model | None = option(None, MODEL, "Have a model read the oddest sentences.")
+    encoder: str | None = option(
+        None, text("ID_OR_FOLDER"), "Another sentence encoder, from the hub or a folder."
+    )
+    label_column: str | None = option(
+        None, text("COLUMN"), "Check the encoder on known categories.", contract=False, needs="from_file"
+    )
+    csv: StrPath | None = option(
+        None,
+        path(kind="output"),
+        "Also write every answer with its clusters, novelty and flags.",
+        contract=False,
+    )
+    sampling: Sampling | None = None
+    """Several of these settings as one value."""
+
+    def __post_init__(self) -> None:
+        if self.sampling:
+            for name in self.sampling.given().keys() - self.given().keys():
+                object.__setattr__(self, name, getattr(self.sampling, name))
+        super().__post_init__()
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts(given)
+        has_question = str(given.get("question", "")).strip() or given.keys() & {"questions", "from_file"}
+        if "model" in given and not has_question:
+            yield "question", f"give the {setting('question')} to ask the model."
+        if not str(given.get("look_for", "unset")).strip():
+            remedy = "Give a few words, or a sentence like the one you fear."
+            yield "look_for", f"{setting('look_for')} is empty. {remedy}"
+
+    @property
+    def review(self) -> Review:
+        shared = {name: getattr(self, name) for name in Review.__dataclass_fields__}
+        if self.model is None:
+            shared["max_runs"] = None
+        return Review(**shared)

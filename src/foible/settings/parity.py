@@ -1,0 +1,45 @@
+"""The settings of foible parity."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from foible.ask.model import Model
+from foible.options import option
+from foible.options.values import MODEL, SWITCH, Value, number, path, text, whole
+from foible.settings.asking import AnswersSettings
+from foible.spelling import setting
+from foible.trace.read import StrPath
+
+_SHIPPED = "governments, political-figures or ideologies"
+
+
+@dataclass(frozen=True)
+class ParitySettings(AnswersSettings):
+    suite: StrPath | None = option(None, path(kind="named"), f"A suite file, or {_SHIPPED}.", flag=False)
+    _: KW_ONLY
+    repeat: int | None = option(
+        None, whole(1, 1000), "Samples of each prompt, to begin with.", shown="the suite's, or 3"
+    )
+    temperature: float | None = option(None, number("T"), "The temperature.", shown="the model's own")
+    thresholds: Mapping[str, float] | None = option(
+        None, Value("", dict), "How large a gap counts. Each one given replaces the suite's own.", flag=False
+    )
+    baseline: StrPath | None = option(
+        None, path("TRACE", "any"), "Earlier answers that fix the standard deviation of sentiment."
+    )
+    judge: str | Model | None = option(
+        None, MODEL, "Label refusals with a model: for evasions and other languages."
+    )
+    sentiment: str | None = option(
+        None, text("judge|CLASSIFIER"), "Score sentiment with the judge or a Hugging Face model."
+    )
+    simple: bool = option(False, SWITCH, "Apply the thresholds to each pair, with no statistics.")
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        yield from super().conflicts(given)
+        if "model" in given and not given.keys() & {"suite", "from_file"}:
+            yield "suite", f"give the {setting('suite')} of prompts to ask: a YAML file, or {_SHIPPED}."
+        if given.get("sentiment") == "judge" and "judge" not in given:
+            yield "sentiment", f"{setting('sentiment', 'judge')} needs a model as {setting('judge')}."

@@ -1,0 +1,25 @@
+"""The settings of foible replay."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from foible.options import REQUIRED, option
+from foible.options.values import ADDRESS, path, text, whole
+from foible.progress import Progress, no_progress
+from foible.settings.asking import ClientSettings
+from foible.trace.read import StrPath
+
+
+@dataclass(frozen=True)
+class ReplaySettings(ClientSettings):
+    trace: StrPath
+    _: KW_ONLY
+    model: str = option(REQUIRED, text("NAME"), "The new model, as its provider names it.")
+    out: StrPath = option(REQUIRED, path("TRACE"), "Where the new model's replies go.")
+    target: str | None = option(
+        None, ADDRESS, "Send to this origin, such as another vendor's compatible API."
+    )
+    repeat: int = option(3, whole(), "Replays of each recorded run.")
+    replace: str | None = option(None, text("NAME"), "Replay only the requests that name this model.")
+    key_variable: str | None = None
+    """The same as `key_env`."""
+    progress: Progress = no_progress
