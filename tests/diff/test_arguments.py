@@ -169,6 +169,15 @@ def test_a_recorded_schema_is_enforced_where_the_baseline_kept_it():
     assert graded(diff(*(refunds({"speed": s}, request=request) for s in ("rapid", "quick")))) == CHANGED
 
 
+def test_a_keyword_that_is_skipped_is_reported_and_the_others_still_hold():
+    request = declaring({"speed": {"enum": ["slow", "fast"]}, "amount": {"multipleOf": 0}})
+    report = diff(*(refunds({"speed": s, "amount": 4}, request=request) for s in ("slow", "quick")))
+    assert graded(report) == BROKE
+    assert report.not_checked == [
+        'Part of the schema of refund was skipped: "multipleOf": 0 (it is not valid).'
+    ]
+
+
 def test_what_the_schema_allows_is_no_drift():
     request = declaring({"amount": {"type": ["number", "string"]}, "code": {"type": "integer"}})
     report = diff(

@@ -1,6 +1,6 @@
 import pytest
 
-from foible.rules import Budget, Rules, ToolRule
+from foible.rules import Budget, Rules, Tolerance, ToolRule
 from tests.support.traces import CANCEL, LOOKUP, call, diff, graded, run
 
 GOOD = run(LOOKUP, CANCEL)
@@ -28,9 +28,37 @@ def test_rules_reach_new_scenarios():
     )
 
 
-def test_a_rule_for_no_scenario_is_pointed_out():
-    report = diff([GOOD], [GOOD], rules=Rules(tools={"refund": ToolRule(required_in=("flwo",))}))
-    assert any("flwo" in note for note in report.notes)
+def cancel(**rule):
+    return Rules(tools={"cancel_subscription": ToolRule(**rule)})
+
+
+@pytest.mark.parametrize(
+    ("rules", "said"),
+    [
+        (cancel(required_in=("flwo",)), "scenario flwo, which is not here"),
+        (Rules(budgets=(Budget(scenarios=("flw",), cost_usd=1),)), "Did you mean flow?"),
+        (Rules(tools={"refund": ToolRule(effect="write")}), "tool refund, which no run calls"),
+        (Rules(tools={"cancel_subscriptions": ToolRule(forbidden_in=("*",))}), "mean cancel_subscription?"),
+        (cancel(ignore_args=("acount_id",)), "acount_id, which no call passes. Did you mean account_id?"),
+        (cancel(tolerance={"amount": Tolerance(absolute=1)}), "amount, which no call passes"),
+        (cancel(severity={"output_changed": "breaking"}), "about no tool"),
+        (Rules(tools={"lookup_*": ToolRule(severity={"tool_repeated": "breaking"})}), "effect: write"),
+        (Rules(outputs=False, severity={"output_changed": "breaking"}), "replies are not compared"),
+    ],
+)
+def test_a_rule_that_applies_to_nothing_is_listed_as_not_checked(rules, said):
+    [gap] = diff([GOOD], [GOOD], rules=rules).unchecked
+    assert said in str(gap)
+
+
+def test_a_rule_that_is_kept_is_not_listed():
+    rules = Rules(
+        tools={
+            "delete_account": ToolRule(forbidden_in=("*",)),
+            "cancel_*": ToolRule(ignore_args=("account_*",), severity={"tool_repeated": "warning"}),
+        }
+    )
+    assert diff([GOOD], [GOOD], rules=rules).unchecked == []
 
 
 @pytest.mark.parametrize(("usage", "code"), [({"cost_usd": 0.01}, 0), ({"cost_usd": 0.03}, 1), ({}, 3)])

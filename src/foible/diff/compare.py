@@ -5,10 +5,10 @@ from collections import defaultdict
 from foible.diff.advice import Advice, trust_notes
 from foible.diff.detector import Detector, Found, Suite
 from foible.diff.detectors import DETECTORS
-from foible.diff.detectors.rules import idle_rules
 from foible.diff.evidence import gather_evidence
 from foible.diff.findings import describe
 from foible.diff.grading import grade
+from foible.diff.idle_rules import idle_rules
 from foible.diff.observation import Observation
 from foible.diff.pairing import pair_up
 from foible.diff.replayed import follow_replays
@@ -46,7 +46,7 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
         for finding in found:
             if finding.severity != "info":
                 advice.add_to(finding, results[-1], pair)
-    return Report(
+    report = Report(
         command="diff",
         title=f"{before.path} ({counted(len(old), 'run')}) against {after.path} ({counted(len(new), 'run')})",
         findings=sorted(findings, key=_rank),
@@ -54,13 +54,14 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
             *before.notes,
             *after.notes,
             *pairing.notes,
-            *idle_rules(pairs, rules),
             *trust_notes(pairing.pairs),
             *(note for detector in detectors for note in detector.notes()),
         ],
         runs=results,
         evidence=gather_evidence(pairs) if evidence else None,
     )
+    report.add_unchecked([*idle_rules(pairs, suite), *(gap for d in detectors for gap in d.unchecked())])
+    return report
 
 
 def _detect(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from foible.diff.observation import Observation
 from foible.diff.sample import Pair, PairKind, Sample
 from foible.diff.tools import Toolbox
-from foible.report import Finding
+from foible.report import Finding, Unchecked
 from foible.rules import Rules
 
 Found = Observation | Finding
@@ -44,6 +44,10 @@ class Detector:
 
     def conclude(self) -> Iterable[Finding]:
         """Findings about the whole suite, once every pair has been seen."""
+        return ()
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        """What it should have checked, and could not."""
         return ()
 
     def notes(self) -> Iterable[str]:

@@ -1,6 +1,5 @@
 """Reduce each run, once, to the facts that are compared."""
 
-import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from foible.diff.route import Route, route_of
 from foible.diff.usage import usage_of
+from foible.patterns import UserPattern
 from foible.phrases import one_line
 from foible.trace.events import Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
@@ -165,7 +165,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
 
 def flag_errors(runs: Iterable[Run], pattern: str) -> None:
     """Mark as failed every call whose result matches the contract's pattern."""
-    search = re.compile(pattern).search
+    search = UserPattern(pattern).search
     for run in runs:
         for call in run.tool_calls:
             if not call.error and call.result is not None and search(text := as_text(call.result)):

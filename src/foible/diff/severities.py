@@ -6,10 +6,14 @@ from foible.diff.detector import Suite
 from foible.report import Finding
 
 
+def is_about_a_tool(kind: str) -> bool:
+    return kind.startswith(("tool_", "rule_"))
+
+
 def apply_severities(findings: Iterable[Finding], suite: Suite) -> None:
     rules, toolbox = suite.rules, suite.toolbox
     for finding in findings:
-        about_a_tool = finding.kind.startswith(("tool_", "rule_"))
+        about_a_tool = is_about_a_tool(finding.kind)
         overrides = [rule.severity for rule in toolbox.rules_for(finding.subject) if about_a_tool]
         severity = next((o[finding.kind] for o in (*overrides, rules.severity) if finding.kind in o), None)
         # A stricter severity says what matters; it does not make weak evidence strong.

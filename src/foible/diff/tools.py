@@ -1,5 +1,6 @@
 """What each tool is: a read or a write, and which rules apply to it."""
 
+import fnmatch
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -51,7 +52,7 @@ def reads_by_name(tool: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _wildcard(pattern: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, pattern.split("*"))), re.DOTALL)
+    return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern)))
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

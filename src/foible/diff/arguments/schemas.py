@@ -2,14 +2,19 @@
 
 import re
 from functools import lru_cache, reduce
-from typing import Any
-
-import msgspec
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
 from foible.diff.arguments.paths import child
 from foible.diff.sample import Sample, canonical
+from foible.report import Unchecked
 from foible.trace.events import Request
-from foible.wire.setup import declared_tools, standard_schema
+from foible.wire.setup import declared_tools
+
+if TYPE_CHECKING:
+    from foible.json_schema import Checked, Schema
+
+_IN_USE = Lock()
 
 
 def schema_for(sample: Sample, tool: str) -> dict[str, Any] | None:
@@ -21,21 +26,32 @@ def schema_for(sample: Sample, tool: str) -> dict[str, Any] | None:
     return None
 
 
-def violations(schema: dict[str, Any], args: dict[str, Any]) -> list[tuple[str, str, Any]]:
-    """The path, the complaint and the value of each. A schema that is itself broken finds none."""
-    return _violations(canonical(schema), canonical(args))
+def violations(schema: dict[str, Any], value: Any) -> list[tuple[str, str, Any]]:
+    """The path, the complaint and the value of each."""
+    found = _checked(canonical(schema), canonical(value)).violations
+    return sorted(((_path(steps), complaint, part) for steps, complaint, part in found), key=str)
+
+
+def skipped_keywords(schema: dict[str, Any], value: Any, owner: str) -> list[Unchecked]:
+    """What `violations` had to leave out."""
+    return [
+        Unchecked("schema", f"Part of the schema of {owner} was skipped: {keyword}.")
+        for keyword in _checked(canonical(schema), canonical(value)).skipped
+    ]
 
 
 @lru_cache(maxsize=1024)
-def _violations(schema: str, args: str) -> list[tuple[str, str, Any]]:
-    from jsonschema.exceptions import UnknownType
-    from referencing.exceptions import Unresolvable
+def _checked(schema: str, value: str) -> "Checked":
+    with _IN_USE:
+        return _compiled(schema).check(value)
 
-    try:
-        errors = list(_validator(schema).iter_errors(msgspec.json.decode(args)))
-    except (Unresolvable, UnknownType, re.error, TypeError, AttributeError, RecursionError):
-        return []
-    return sorted(((_path(error.absolute_path), error.message, error.instance) for error in errors), key=str)
+
+@lru_cache(maxsize=256)
+def _compiled(schema: str) -> "Schema":
+    # Imported late: jsonschema takes longer to load than a small diff takes to run.
+    from foible.json_schema import Schema
+
+    return Schema(schema)
 
 
 def declares_type(schema: Any, path: str) -> bool:
@@ -46,21 +62,10 @@ def declares_type(schema: Any, path: str) -> bool:
         schema = (
             schema.get("items") if step == "[]" else isinstance(properties, dict) and properties.get(step)
         )
-    return isinstance(schema, dict) and bool({"type", "enum", "$ref", "anyOf", "oneOf"} & schema.keys())
-
-
-@lru_cache(maxsize=256)
-def _validator(schema: str) -> Any:
-    # Imported late: it takes longer to load than a small diff takes to run.
-    from jsonschema import Draft202012Validator, FormatChecker
-    from referencing import Registry
-
-    # The empty registry keeps a `$ref` from reaching the network.
-    return Draft202012Validator(
-        standard_schema(msgspec.json.decode(schema)),
-        registry=Registry(),
-        format_checker=FormatChecker(["date"]),
-    )
+    if not isinstance(schema, dict):
+        return False
+    # A reference to another file is never followed, so it declares nothing.
+    return bool({"type", "enum", "anyOf", "oneOf"} & schema.keys()) or str(schema.get("$ref")).startswith("#")
 
 
 def _path(steps: Any) -> str:

@@ -10,7 +10,7 @@ from foible.diff.arguments.baseline import Baseline, Calls, as_number
 from foible.diff.arguments.conventions import Argument, Drift, call_drifts
 from foible.diff.arguments.grounding import Knowledge, is_id
 from foible.diff.arguments.paths import walk
-from foible.diff.arguments.schemas import schema_for
+from foible.diff.arguments.schemas import schema_for, skipped_keywords
 from foible.diff.arguments.units import is_quantity
 from foible.diff.arguments.values import compare_values
 from foible.diff.detector import Detector, Found, Suite
@@ -18,7 +18,7 @@ from foible.diff.detectors.calls import FEWER
 from foible.diff.findings import spell_value
 from foible.diff.observation import Convention, Observation, Shown, Stake, Symptom
 from foible.diff.sample import Pair, Sample, callers_of, canonical, tools_with_other_arguments
-from foible.report import Finding
+from foible.report import Finding, Unchecked
 from foible.stats.exact import Counts, median
 
 _MEDIAN_SHIFT = 6
@@ -57,6 +57,7 @@ class Arguments(Detector):
         super().__init__(suite)
         self._toolbox = suite.toolbox
         self._suites: dict[str, Baseline] = {}
+        self._skipped: set[Unchecked] = set()
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         new_setup = any(type(found) is Finding and found.kind == "setup_changed" for found in earlier)
@@ -72,6 +73,9 @@ class Arguments(Detector):
             if not pair.population and tool not in cut_down:
                 drifted = [seen.facts.path for seen in drifts if seen.rise > 0.5]
                 yield from compare_values(pair, tool, self._toolbox, drifted)
+
+    def unchecked(self) -> Iterable[Unchecked]:
+        return sorted(self._skipped, key=str)
 
     @cached_property
     def _calls(self) -> dict[str, Calls]:
@@ -134,7 +138,9 @@ class Arguments(Detector):
             whole = Argument(
                 "", call.args or {}, call, writes, scenario, suite, knowledge[id(sample)], of_baseline
             )
-            for drift in call_drifts(whole, schema_for(sample, tool)):
+            if (schema := schema_for(sample, tool)) and not of_baseline:
+                self._skipped.update(skipped_keywords(schema, whole.value, tool))
+            for drift in call_drifts(whole, schema):
                 if not self._toolbox.ignores(tool, drift.path):
                     corrected = bool(call.error) and sample.ends_well(tool)
                     # Being refused and trying again may be what the baseline does elsewhere.

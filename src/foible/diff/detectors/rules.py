@@ -1,7 +1,6 @@
 """Hold the new runs to the contract's rules. A rule must hold in every sample, whatever the baseline did."""
 
 from collections.abc import Callable, Iterator, Sequence
-from difflib import get_close_matches
 from functools import partial
 
 from foible.diff.detector import Detector, Found
@@ -10,7 +9,7 @@ from foible.diff.findings import before_and_after
 from foible.diff.sample import Pair, Sample, completed, spell_steps
 from foible.diff.tools import matches
 from foible.report import Example, Finding
-from foible.rules import Budget, Rules, ToolRule
+from foible.rules import Budget, ToolRule
 from foible.stats.exact import median
 
 _Breach = Callable[[Sample], bool]
@@ -29,21 +28,6 @@ class RuleBreaches(Detector):
         for budget in rules.budgets:
             if matches(pair.name, budget.scenarios) and completed(pair.after):
                 yield from _check_budget(pair, budget)
-
-
-def idle_rules(pairs: list[Pair], rules: Rules) -> Iterator[str]:
-    """A mistyped name would otherwise switch a rule off in silence."""
-    patterns = {name for rule in rules.tools.values() for name in (*rule.required_in, *rule.forbidden_in)}
-    patterns.update(name for budget in rules.budgets for name in budget.scenarios)
-    for pattern in sorted(patterns):
-        if not any(matches(pair.name, [pattern]) for pair in pairs):
-            yield f"A rule names the scenario {pattern}, which is not here, so that rule was not applied."
-    named = {name for tool, rule in rules.tools.items() for name in (tool, *rule.only_after)}
-    called = {tool for pair in pairs if named for s in pair.before + pair.after for tool in s.route.tools}
-    for name in sorted(named - called):
-        # A forbidden tool is rightly never called, so only a near miss is worth a word.
-        if "*" not in name and (near := get_close_matches(name, called - named, n=1, cutoff=0.85)):
-            yield f"A rule names the tool {name}, which no run calls. Did you mean {near[0]}?"
 
 
 def _tool_rules(scenario: str, tool: str, rule: ToolRule) -> Iterator[tuple[str, str, _Breach]]:
