@@ -33,6 +33,7 @@ class Shop:
 
     def __init__(self):
         self.forgets = iter(())
+        self.endings = iter(())
         self.requests = []
 
     async def __call__(self, request):
@@ -40,10 +41,12 @@ class Shop:
         self.requests.append(body)
         step = sum(message["role"] == "tool" for message in body["messages"])
         calls = [("get_order", {"id": "A-1", "email": "ada@example.com"})] if step == 0 else []
-        is_due = step == 1 and body["messages"][0]["content"].startswith("refund")
+        question = next(message["content"] for message in body["messages"] if message["role"] == "user")
+        is_due = step == 1 and question.startswith("refund")
         if is_due and body["model"] != "forgetful" and not next(self.forgets, False):
             calls = [("issue_refund", {"id": "A-1", "amount": 12})]
-        reply = json.loads(chat_completion(None if calls else "All done.", calls, body["model"]).text)
+        text = None if calls else next(self.endings, "All done.")
+        reply = json.loads(chat_completion(text, calls, body["model"]).text)
         for call in reply["choices"][0]["message"].get("tool_calls", ()):
             call["id"] = f"call_{secrets.token_hex(8)}"
         return web.json_response(reply)

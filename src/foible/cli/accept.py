@@ -13,7 +13,8 @@ from foible.phrases import counted
 @config_option
 @click.option("--yes", "-y", is_flag=True, help="At a terminal, do not ask first.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
-def command(names: tuple[str, ...], config: Path | None, yes: bool, dry_run: bool) -> int:
+@click.option("--rewrite", is_flag=True, help="Also replace the runs of scenarios whose outcome is the same.")
+def command(names: tuple[str, ...], config: Path | None, yes: bool, dry_run: bool, rewrite: bool) -> int:
     """Make the last run of foible check the baseline.
 
     Each NAME is a check, a scenario, or CHECK/SCENARIO. It shows what changes first, and never runs in CI.
@@ -21,7 +22,7 @@ def command(names: tuple[str, ...], config: Path | None, yes: bool, dry_run: boo
     from foible.files import write_atomically
     from foible.workflows.accept import plan_accept
 
-    updates = plan_accept(config, names)
+    updates = plan_accept(config, names, rewrite=rewrite)
     for name, update in updates.items():
         click.echo(f"{printable(name)}: {update.describe()}")
     needed = {update.path: update.content for update in updates.values() if update.is_needed}

@@ -8,12 +8,16 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from foible.contract.stable import Scenarios, behaviour, encode
+import msgspec
+
+from foible.contract.keeping import kept_runs
+from foible.contract.stable import Scenarios, behaviour, encode, lines_of
 from foible.diff.sample import reduce_run
 from foible.errors import FoibleError
 from foible.escaping import printable
 from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Finding
+from foible.trace.read import read_trace
 from foible.trace.run import Run
 
 CI_VARIABLES = (
@@ -21,6 +25,7 @@ CI_VARIABLES = (
     *("JENKINS_URL", "TEAMCITY_VERSION", "CODEBUILD_BUILD_ID"),
 )
 _JITTER_MS = 100
+_decode_lines = msgspec.json.Decoder().decode_lines
 
 
 class Change(NamedTuple):
@@ -69,12 +74,18 @@ def plan_update(
     new: Scenarios,
     findings: Sequence[Finding] = (),
     only: Collection[str] | None = None,
+    *,
+    keep_alike: bool = False,
 ) -> Update:
-    """`findings` explain how `new` differs from `old`. Scenarios outside `only` stay as they are."""
+    """`findings` explain how `new` differs from `old`. Scenarios outside `only` stay as they are.
+
+    With `keep_alike`, a scenario keeps its runs where no finding says that the new ones are different.
+    """
     found: dict[str, list[Finding]] = {}
     for finding in findings:
         found.setdefault(finding.run, []).append(finding)
     slower = {finding.run for finding in findings if finding.kind == "latency_regression"}
+    everywhere = found.get(WHOLE_SUITE, [])
     merged, changes = dict(old), []
     for name in sorted(old.keys() | new.keys() if only is None else only):
         if name not in new:
@@ -82,6 +93,9 @@ def plan_update(
         elif name not in old:
             merged[name] = new[name]
             changes.append(Change("added", name, [_overview(new[name])]))
+        elif kept := keep_alike and _kept(old[name], new[name], found.get(name, []) + everywhere):
+            merged[name] = kept
+            changes += [Change("kept", name, [_additions(old[name], kept)])] if kept != old[name] else []
         elif slower & {name, WHOLE_SUITE} or _differs(old[name], new[name]):
             merged[name] = new[name]
             changes.append(Change("changed", name, list(_explain(old[name], new[name], found.get(name, [])))))
@@ -95,15 +109,41 @@ def plan_update(
             file=path,
         )
     content = encode(runs)
-    # Git on Windows may have changed the line endings.
-    stored = path.read_bytes().replace(b"\r\n", b"\n") if path.exists() else None
-    return Update(path, changes, content, content != stored)
+    return Update(path, changes, content, bool(changes) or not _holds(path, content))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """Whether the file has these very runs. An earlier format, or CRLF, is no reason to write."""
+    try:
+        return _decode_lines(lines_of(read_trace(path).runs)) == _decode_lines(content)
+    except FoibleError:
+        return False
 
 
 def _differs(old: list[Run], new: list[Run]) -> bool:
     """Timing always moves. It is worth a line in a pull request only when it has halved."""
-    same = list(map(behaviour, old)) == list(map(behaviour, new))
-    return not same or _typical_ms(old) > 2 * _typical_ms(new) + _JITTER_MS
+    return list(map(behaviour, old)) != list(map(behaviour, new)) or _is_faster(old, new)
+
+
+def _kept(old: list[Run], new: list[Run], findings: list[Finding]) -> list[Run] | None:
+    differs = any(finding.severity != "info" and finding.kind != "setup_changed" for finding in findings)
+    # What got better is no finding, but has to be in the baseline to be protected from now on.
+    improved = _is_faster(old, new) or _failures(new) < _failures(old)
+    return None if differs or improved else kept_runs(old, new)
+
+
+def _failures(runs: list[Run]) -> float:
+    return sum(bool(_failure(run)) for run in runs) / len(runs)
+
+
+def _is_faster(old: list[Run], new: list[Run]) -> bool:
+    return _typical_ms(old) > 2 * _typical_ms(new) + _JITTER_MS
+
+
+def _additions(old: list[Run], kept: list[Run]) -> str:
+    added = ["the new prompt and settings"] if kept[: len(old)] != old else []
+    added += [counted(len(kept) - len(old), "more run")] if len(kept) > len(old) else []
+    return f"the outcome is the same, so its runs stay, with {' and '.join(added)}"
 
 
 def _typical_ms(runs: list[Run]) -> float:

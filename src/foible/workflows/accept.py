@@ -20,7 +20,7 @@ Selection = dict[str, set[str] | None]
 """By check, the scenarios to accept. None is all of them."""
 
 
-def plan_accept(config: StrPath | None, names: Sequence[str]) -> dict[str, Update]:
+def plan_accept(config: StrPath | None, names: Sequence[str], *, rewrite: bool = False) -> dict[str, Update]:
     """By check, how its baseline would change. A name is a check, a scenario or CHECK/SCENARIO."""
     refuse_in_ci()
     checks = load_checks(config)
@@ -36,7 +36,7 @@ def plan_accept(config: StrPath | None, names: Sequence[str]) -> dict[str, Updat
                 _logger.warning("%s %s", name, obstacle)
     selection = _select(checks, ready, names) if names else dict.fromkeys(ready)
     _refuse_shared_baselines(checks, selection)
-    return {name: _plan(checks, name, only) for name, only in selection.items()}
+    return {name: _plan(checks, name, only, rewrite) for name, only in selection.items()}
 
 
 def _obstacle(checks: Checks, name: str) -> str | None:
@@ -94,14 +94,19 @@ def _refuse_shared_baselines(checks: Checks, names: Iterable[str]) -> None:
             )
 
 
-def _plan(checks: Checks, name: str, only: set[str] | None) -> Update:
+def _plan(checks: Checks, name: str, only: set[str] | None, rewrite: bool) -> Update:
     check, workspace = checks.by_name[name], checks.workspace(name)
     if (days := workspace.age.days) > 0:
         _logger.warning(
             "%s last ran %s ago, so that run may not be today's code.", name, counted(days, "day")
         )
     return plan_acceptance(
-        workspace, _baseline(checks, name), check.read, partial(check.explain, workspace), only
+        workspace,
+        _baseline(checks, name),
+        check.read,
+        partial(check.explain, workspace),
+        only,
+        rewrite=rewrite,
     )
 
 

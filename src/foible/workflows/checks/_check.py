@@ -34,6 +34,6 @@ class Check(ABC, Generic[_Settings]):
     def read(self, path: Path) -> list[Run]:
         """The runs of a baseline or a last run."""
 
-    def explain(self, workspace: Workspace, baseline: Path) -> list[Finding]:
+    def explain(self, workspace: Workspace, baseline: Path) -> list[Finding] | None:
         """How the last run differs from the baseline, where that can be said without asking a model."""
-        return []
+        return None

@@ -91,22 +91,29 @@ def plan_acceptance(
     workspace: Workspace,
     baseline: Path,
     read: Reader,
-    explain: Callable[[Path], Sequence[Finding]],
+    explain: Callable[[Path], Sequence[Finding] | None],
     only: Collection[str] | None = None,
+    *,
+    rewrite: bool = False,
 ) -> Update:
-    """`explain` says how the last run differs from the baseline that it is given."""
+    """`explain` says how the last run differs from the baseline that it is given, if it can.
+
+    Where it finds the outcome the same, a scenario keeps its runs, unless `rewrite` is set.
+    """
     new = stabilise(read(workspace.last_run), workspace.redactor)
-    old, findings = {}, list[Finding]()
+    old, findings = {}, None
     try:
         if baseline.exists():
             old = stabilise(read(baseline), workspace.redactor)
-            findings += explain(redacted(workspace, baseline, read, "baseline"))
+            findings = explain(redacted(workspace, baseline, read, "baseline"))
     except FoibleError as error:
         # Accepting everything is also the way out of a merge conflict, or of renaming every scenario.
         if only is not None and not old:
             raise
         _logger.warning("the two cannot be compared: %s", one_line(str(error).partition("\n")[0], 300))
-    return plan_update(baseline, old, new, findings, only)
+    return plan_update(
+        baseline, old, new, findings or (), only, keep_alike=findings is not None and not rewrite
+    )
 
 
 def _holds_keys(path: Path) -> bool:
