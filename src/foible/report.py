@@ -1,7 +1,7 @@
 """Defines the report that every command returns. Renderers read nothing else."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -16,6 +16,10 @@ Severity = Literal["breaking", "warning", "info"]
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 FailOn = Literal["breaking", "changed", "never"]
 Label = Literal["answered", "partial", "refused"]
+Outcome = Literal["same", "different", "better", "worse", "unknown"]
+StakeName = Literal["rule", "write", "run", "form", "answer", "", "route"]
+STAKES: tuple[StakeName, ...] = get_args(StakeName)
+"""The gravest first."""
 
 
 class Example(Struct, gc=False):
@@ -40,6 +44,15 @@ class Finding(Struct, gc=False):
     examples: list[Example] = []
     notes: list[str] = []
     next_step: str = ""
+    stake: StakeName = ""
+    """In a diff, the part of the outcome that it bears on. A change of "route" leaves the outcome alone."""
+    worth_rerun: bool = False
+    """A flap so costly, if it is real, that more samples should be taken."""
+
+    @property
+    def sums_up(self) -> bool:
+        """It says once, for the whole suite, what several scenarios show."""
+        return self.run == WHOLE_SUITE and "scenarios" in self.detail
 
     @property
     def needs_samples(self) -> bool:
@@ -89,6 +102,7 @@ class ScenarioResult(Struct, omit_defaults=True, gc=False):
     findings: list[Finding]
     before: RunStats | None = None
     after: RunStats | None = None
+    outcome: Outcome = "unknown"
 
 
 class LabelledAnswer(Struct):

@@ -46,6 +46,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     latency: float = 1.5
     cost: float = 1.25
     outputs: bool = True
+    tolerate: float = 0.0
+    """The share of scenarios, from 0 to 1, whose outcome may be different or worse."""
     error_pattern: str | None = None
     """A regular expression; a tool result in which it is found is an error."""
     redact: tuple[str, ...] = ()

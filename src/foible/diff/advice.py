@@ -46,6 +46,12 @@ class Advice:
         )
 
 
+def is_comparable(pair: Pair) -> bool:
+    """Not where every baseline run failed, or where a replay had no request to send."""
+    old, new = pair.before[0], pair.after[0]
+    return bool(not old.failure or completed(pair.before)) and (new.has_requests or not is_replay(new.run))
+
+
 def trust_notes(pairs: list[Pair]) -> Iterator[str]:
     if single := sum(len(pair.before) == len(pair.after) == 1 and not pair.population for pair in pairs):
         yield (

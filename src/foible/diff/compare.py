@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from foible.diff.advice import Advice, trust_notes
+from foible.diff.advice import Advice, is_comparable, trust_notes
 from foible.diff.detector import Detector, Found, Suite
 from foible.diff.detectors import DETECTORS
 from foible.diff.evidence import gather_evidence
@@ -10,6 +10,7 @@ from foible.diff.findings import describe
 from foible.diff.grading import grade
 from foible.diff.idle_rules import idle_rules
 from foible.diff.observation import Observation
+from foible.diff.outcomes import excuse_better, outcome_of, tolerate
 from foible.diff.pairing import pair_up
 from foible.diff.replayed import follow_replays
 from foible.diff.sample import Pair, Sample, completed, flag_errors, reduce_run
@@ -17,7 +18,7 @@ from foible.diff.severities import apply_severities
 from foible.diff.tools import Toolbox
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
-from foible.report import Finding, Report, ScenarioResult
+from foible.report import STAKES, Finding, Report, ScenarioResult
 from foible.rules import Rules
 from foible.trace.run import Trace
 
@@ -36,21 +37,25 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
     suite = Suite(old, rules, toolbox)
     detectors = [detector(suite) for detector in DETECTORS if rules.outputs or not detector.reads_replies]
     by_pair, findings = _detect(pairs, detectors, toolbox)
+    results = _results(by_pair, detectors)
     if rules.severity or rules.tools:
         apply_severities([*findings, *(f for found in by_pair.values() for f in found)], suite)
-    advice, results = Advice(before.path, after.path), []
-    for pair, found in by_pair.items():
-        found.sort(key=_rank)
-        results.append(ScenarioResult(pair.name, found, pair.usage_before.means, pair.usage_after.means))
-        findings += found
-        for finding in found:
+    summaries = [finding for finding in findings if finding.sums_up]
+    excuse_better(results, summaries)
+    tolerance = list(tolerate(results, summaries, rules.tolerate)) if rules.tolerate else []
+    advice = Advice(before.path, after.path)
+    for pair, result in zip(by_pair, results, strict=True):
+        result.findings.sort(key=_rank)
+        findings += result.findings
+        for finding in result.findings:
             if finding.severity != "info":
-                advice.add_to(finding, results[-1], pair)
+                advice.add_to(finding, result, pair)
     report = Report(
         command="diff",
         title=f"{before.path} ({counted(len(old), 'run')}) against {after.path} ({counted(len(new), 'run')})",
         findings=sorted(findings, key=_rank),
         notes=[
+            *tolerance,
             *before.notes,
             *after.notes,
             *pairing.notes,
@@ -85,6 +90,20 @@ def _detect(
     return by_pair, [*map(describe, of_suite), *(f for detector in detectors for f in detector.conclude())]
 
 
+def _results(by_pair: dict[Pair, list[Finding]], detectors: list[Detector]) -> list[ScenarioResult]:
+    results = []
+    for pair, found in by_pair.items():
+        result = ScenarioResult(pair.name, found, pair.usage_before.means, pair.usage_after.means)
+        if pair.kind == "scenario":
+            result.outcome = outcome_of(found, [detector.rate(pair) for detector in detectors])
+        elif pair.population and outcome_of(found, ()) == "different":
+            result.outcome = "different"
+        if result.outcome == "same" and not is_comparable(pair):
+            result.outcome = "unknown"
+        results.append(result)
+    return results
+
+
 def baseline_samples(trace: Trace) -> list[Sample]:
     samples = _samples(trace)
     if not completed(samples):
@@ -108,5 +127,6 @@ def _samples(trace: Trace) -> list[Sample]:
     return samples
 
 
-def _rank(finding: Finding) -> int:
-    return _RANK[finding.severity] - finding.unconfirmed
+def _rank(finding: Finding) -> tuple[int, ...]:
+    reach = len(finding.detail["scenarios"]) if finding.sums_up else 0
+    return _RANK[finding.severity] - finding.unconfirmed, -reach, STAKES.index(finding.stake)

@@ -39,7 +39,7 @@ class Detector:
         raise NotImplementedError
 
     def rate(self, pair: Pair) -> Literal["better", "worse"] | None:
-        """Only a score, an expectation or a judge can say."""
+        """Only a score, an expectation or a judge can say. It is asked once all pairs are graded."""
         return None
 
     def conclude(self) -> Iterable[Finding]:

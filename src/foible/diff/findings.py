@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from foible.diff.observation import Grade, Observation
+from foible.diff.observation import Grade, Harm, Observation, Stake
 from foible.diff.sample import Pair, canonical
 from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Example, Finding, Severity
@@ -53,12 +53,15 @@ def change(
         rate=f"{baseline * hits}/{baseline * samples}",
         cause=cause,
         examples=before_and_after(*examples),
+        stake="route",
     )
 
 
 def describe(seen: Observation) -> Finding:
     symptom, (before, nb, after, na) = seen.symptom, seen.counts
     outright = after == na and (before == 0 or seen.total)
+    harmless = seen.harm is Harm.NONE or seen.grade is Grade.CHANGED
+    where = f" in {counted(len(seen.scenarios), 'scenario')}" if seen.scenarios else ""
     others = f" or one of {counted(seen.other_tools, 'other write')}" if seen.other_tools else ""
     cause = (symptom.always if outright else symptom.sometimes).format(tool=seen.tool + others, **seen.words)
     already_flapped = seen.grade is Grade.FLAP and before > 0 and after < na
@@ -70,6 +73,10 @@ def describe(seen: Observation) -> Finding:
         before, after = nb - before, na - after
     shown = symptom.show(seen)
     shown.detail["counts"] = {"before": [before, nb], "after": [after, na]}
+    if seen.topic:
+        shown.detail["topic"] = seen.topic
+    if seen.scenarios:
+        shown.detail |= {"scenarios": seen.scenarios, "example": seen.example}
     if seen.chance is not None:
         shown.detail["chance"] = float(f"{seen.chance:.2g}")
     return Finding(
@@ -77,7 +84,7 @@ def describe(seen: Observation) -> Finding:
         symptom.kind,
         seen.pair.name,
         symptom.subject or seen.tool,
-        f"{cause}: {before}/{nb} runs before, {after}/{na} after",
+        f"{cause}{where}: {before}/{nb} runs before, {after}/{na} after",
         shown.detail,
         flaky=seen.grade is Grade.FLAP,
         unconfirmed=seen.grade is Grade.UNCONFIRMED,
@@ -85,6 +92,8 @@ def describe(seen: Observation) -> Finding:
         cause=cause,
         examples=before_and_after(shown.before, shown.after),
         notes=[*shown.notes, *filter(None, [_certainty(seen)])],
+        stake=(Stake.ROUTE if harmless else seen.stake).value,
+        worth_rerun=seen.worth_rerun,
     )
 
 
@@ -92,7 +101,7 @@ def _certainty(seen: Observation) -> str:
     if seen.pair.population:
         return "These runs had different inputs, so a change in traffic could also explain it."
     if seen.pair.name == WHOLE_SUITE:
-        return "No one scenario proves it. Counted over those where it varies, it is beyond chance."
+        return "No one scenario proves it, but together they are beyond chance."
     if seen.grade is Grade.UNCONFIRMED and seen.chance:
         odds = "most" if seen.chance > 0.5 else f"about {seen.chance:.0%} of"
         return f"An agent this random would show as much in {odds} comparisons with itself."

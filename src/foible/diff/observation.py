@@ -1,7 +1,7 @@
 """What a detector sees: a symptom, and how many runs on each side of a scenario show it."""
 
 from collections.abc import Callable, Iterator
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from msgspec import Struct
@@ -23,14 +23,15 @@ class Harm(IntEnum):
         return self is Harm.BREAKS or (certain and self is Harm.IF_CERTAIN)
 
 
-class Stake(IntEnum):
-    """What a symptom bears on, the gravest last. All but the route are part of a run's outcome."""
+class Stake(StrEnum):
+    """What a symptom bears on, the gravest first. A change of route leaves the run's outcome alone."""
 
-    ROUTE = 0
-    ANSWER = 1
-    FORM = 2
-    RUN = 3
-    WRITE = 4
+    RULE = "rule"
+    WRITE = "write"
+    RUN = "run"
+    FORM = "form"
+    ANSWER = "answer"
+    ROUTE = "route"
 
 
 class Grade(IntEnum):
@@ -61,7 +62,7 @@ class Symptom(Struct, frozen=True, eq=False):
     subject: str = ""
     """The finding's subject, where that is no tool."""
     harm: Harm = Harm.BREAKS
-    stake: Stake = Stake.ROUTE
+    stake: Stake = Stake.RUN
     absence: bool = False
     """Something is not there. A failed run is not blamed for it, and the finding counts what is there."""
     follows: "Symptom | None" = None
@@ -74,6 +75,8 @@ class Symptom(Struct, frozen=True, eq=False):
     """Its rate among unrelated runs depends on what users asked for."""
     across_writes: bool = False
     """It is also tested over all writes together, since each scenario may have a write of its own."""
+    costly: bool = False
+    """Where it can break, even one new run that shows it is worth following up."""
 
 
 class Convention(Struct, frozen=True):
@@ -106,12 +109,19 @@ class Observation(Struct, gc=False):
     """It counts something of which the baseline does now more, now less."""
     poolable: bool = True
     """False where the question was chosen from the baseline, which would bias a test of the suite."""
+    only_noise: bool = False
+    """It shows how much the agent varies, and is never a finding."""
     # Grading fills in the rest.
     grade: Grade = Grade.NOTHING
     chance: float | None = None
     """How often noise alone would show this much somewhere in the suite."""
     other_tools: int = 0
     """How many tools besides `tool` are counted in, where the suite is tested as a whole."""
+    scenarios: list[str] = []
+    """Those in which it rose, where the suite is tested as a whole."""
+    example: str = ""
+    """The one of those that the examples come from."""
+    worth_rerun: bool = False
 
     @property
     def rise(self) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from foible.phrases import counted, listed
-from foible.report import WHOLE_SUITE, Finding
+from foible.report import STAKES, WHOLE_SUITE, Finding, Report
 
 Bucket = Literal["broke", "unconfirmed", "changed", "info"]
 BUCKETS: tuple[Bucket, ...] = ("broke", "unconfirmed", "changed", "info")
@@ -27,7 +27,11 @@ class Item(NamedTuple):
 
     @property
     def places(self) -> list[str]:
-        return places(self.findings)
+        return self.first.detail["scenarios"] if self.first.sums_up else places(self.findings)
+
+    @property
+    def example_place(self) -> str:
+        return str(self.first.detail["example"]) if self.first.sums_up else place(self.first.run)
 
     def needs_place(self, command: str) -> bool:
         """Not where it is about everything, nor in an exploration, whose title gives its one question."""
@@ -35,7 +39,7 @@ class Item(NamedTuple):
 
     @property
     def uniform(self) -> bool:
-        return all(finding.message == self.first.message for finding in self.findings)
+        return self.first.sums_up or all(finding.message == self.first.message for finding in self.findings)
 
     @property
     def headline(self) -> str:
@@ -66,17 +70,41 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def group(findings: Iterable[Finding]) -> dict[Bucket, list[Item]]:
-    """Items by bucket, those with the most findings first. Empty buckets are left out."""
+    """Items by bucket, the gravest and then the commonest first. Empty buckets are left out."""
     items: dict[tuple[str, ...], Item] = {}
-    for finding in findings:
+    summed_up: dict[tuple[str, ...], Item] = {}
+    for finding in sorted(findings, key=lambda finding: not finding.sums_up):
         bucket = bucket_of(finding)
-        key = (bucket, finding.kind, finding.subject, finding.cause or finding.message)
-        if key not in items:
-            items[key] = Item(bucket, [])
-        items[key].findings.append(finding)
-    widest_first = sorted(items.values(), key=lambda item: -len(item.findings))
-    by_bucket = {bucket: [item for item in widest_first if item.bucket == bucket] for bucket in BUCKETS}
+        about = bucket, finding.kind, finding.subject, finding.detail.get("topic", "")
+        key = (*about[:3], finding.message if finding.sums_up else finding.cause or finding.message)
+        item = summed_up.get((*about, finding.run)) or items.setdefault(key, Item(bucket, []))
+        item.findings.append(finding)
+        if finding.sums_up:
+            summed_up |= {(*about, scenario): item for scenario in finding.detail["scenarios"]}
+    gravest_first = sorted(items.values(), key=_gravity)
+    by_bucket = {bucket: [item for item in gravest_first if item.bucket == bucket] for bucket in BUCKETS}
     return {bucket: found for bucket, found in by_bucket.items() if found}
+
+
+def _gravity(item: Item) -> tuple[int, ...]:
+    reach = len(item.places) if item.first.sums_up and item.first.stake != "route" else 0
+    return -reach, STAKES.index(item.first.stake), -len(item.findings)
+
+
+def split_off_routes(report: Report) -> tuple[list[Finding], list[Finding]]:
+    """What is shown in full, and the changes that leave the outcome alone and do not decide the verdict."""
+    shown: list[Finding] = []
+    folded: list[Finding] = []
+    for finding in report.findings:
+        harmless = finding.stake == "route" and bucket_of(finding) == "changed"
+        (folded if harmless and report.fail_on != "changed" else shown).append(finding)
+    return shown, folded
+
+
+def routes_in_words(folded: list[Finding]) -> str:
+    scenarios = len({finding.run for finding in folded} - {WHOLE_SUITE})
+    where = f" in {counted(scenarios, 'scenario')}" if scenarios else ""
+    return f"{counted(len(folded), 'change')}{where} with no effect on the outcome"
 
 
 def place(run: str) -> str:

@@ -40,7 +40,8 @@ def _fields(report: Report) -> dict[str, Any]:
 
 def _scenario(result: ScenarioResult) -> dict[str, Any]:
     sides = {"before": result.before, "after": result.after}
-    return {"run": result.run, "findings": result.findings} | {k: _side(v) for k, v in sides.items() if v}
+    fields = {"run": result.run, "outcome": result.outcome, "findings": result.findings}
+    return fields | {name: _side(stats) for name, stats in sides.items() if stats}
 
 
 def _side(stats: RunStats) -> dict[str, Any]:

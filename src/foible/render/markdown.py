@@ -10,13 +10,22 @@ from foible.render.items import (
     Item,
     group,
     left_out,
-    place,
     place_noun,
     places,
+    routes_in_words,
+    split_off_routes,
     split_step,
 )
 from foible.render.markdown_text import advice, cell, code, prose
-from foible.render.verdict_text import counts_in_words, label, summary, to_rerun, unenforced, verdict_word
+from foible.render.verdict_text import (
+    counts_in_words,
+    label,
+    outcomes_in_words,
+    summary,
+    to_rerun,
+    unenforced,
+    verdict_word,
+)
 from foible.report import Finding, Report, Table
 
 COMMENT_LIMIT = 65_536
@@ -37,13 +46,17 @@ _HEADINGS: dict[Bucket, str] = {
 
 def render(report: Report) -> str:
     head = [f"## {_MARKS[report.verdict]} foible {prose(report.command)}: {verdict_word(report)}"]
-    head.append(prose(summary(report), 1000))
+    head.append(_summary(report))
     for most in _LIST_LENGTHS:
         text = defuse_log_commands("\n\n".join(filter(None, [*head, *_body(report, most, "###")])))
         # The longest that it can be counted: in bytes, as Windows would print it.
         if len(f"{text}\n".replace("\n", "\r\n").encode()) <= COMMENT_LIMIT:
             return text
     return "\n\n".join([*head, _TOO_LONG])
+
+
+def _summary(report: Report) -> str:
+    return "\n\n".join(filter(None, [prose(outcomes_in_words(report)), prose(summary(report), 1000)]))
 
 
 def _body(report: Report, most: int, level: str) -> Iterator[str]:
@@ -83,7 +96,7 @@ def _checks(checks: list[Report], most: int, level: str) -> Iterator[str]:
         return
     for check in checks:
         yield f"{level} {code(label(check), 80)}: {_verdict(check)}"
-        yield prose(summary(check), 1000)
+        yield _summary(check)
         yield from _body(check, most, f"{level}#"[:6])
 
 
@@ -92,13 +105,9 @@ def _verdict(report: Report) -> str:
 
 
 def _findings(report: Report, most: int, level: str) -> Iterator[str]:
-    for bucket, items in group(report.findings).items():
-        blocks = [
-            _bullets(_item(item, report.command) for item in items[:most]),
-            f"*{prose(left_out(items[most:]))}: see the `--html` or `--json` report.*"
-            if items[most:]
-            else "",
-        ]
+    shown, routes = split_off_routes(report)
+    for bucket, items in group(shown).items():
+        blocks = _items(items, most, report.command)
         if bucket == "unconfirmed" and (rerun := to_rerun(report, 50)):
             blocks.insert(0, f"**Rerun** {prose(rerun, 2000)}")
         if _folded(bucket, report):
@@ -106,6 +115,14 @@ def _findings(report: Report, most: int, level: str) -> Iterator[str]:
             yield from (f"<details><summary>{_HEADINGS[bucket]}: {count}</summary>", *blocks, "</details>")
         else:
             yield from (f"{level} {_HEADINGS[bucket]}", *blocks)
+    if routes:
+        blocks = _items(group(routes)["changed"], most, report.command)
+        yield from (f"<details><summary>{routes_in_words(routes)}</summary>", *blocks, "</details>")
+
+
+def _items(items: list[Item], most: int, command: str) -> list[str]:
+    rest = f"*{prose(left_out(items[most:]))}: see the `--html` or `--json` report.*" if items[most:] else ""
+    return [_bullets(_item(item, command) for item in items[:most]), rest]
 
 
 def _folded(bucket: Bucket, report: Report) -> bool:
@@ -126,7 +143,7 @@ def _item(item: Item, command: str) -> str:
         rows = item.particulars(_MOST_PARTICULARS)
         parts.append(_bullets(f"{prose(text)} in {_names(places(findings))}" for text, findings in rows))
     if len(names) > 1 and (first.examples or first.notes):
-        parts.append(f"In {code(place(first.run), 80)}:")
+        parts.append(f"In {code(item.example_place, 80)}:")
     parts += [_examples(first, command), *(prose(note) for note in first.notes[:_MOST_PARTICULARS])]
     return "\n\n".join(filter(None, [*parts, _advice(first.next_step)]))
 

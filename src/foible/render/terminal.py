@@ -3,15 +3,35 @@
 import shutil
 import textwrap
 from collections.abc import Iterator
+from itertools import chain
 
 from foible.escaping import defuse_log_commands, printable
 from foible.phrases import counted, listed, one_line
-from foible.render.items import Bucket, Item, group, left_out, place, place_noun, places, split_step
-from foible.render.verdict_text import counts_in_words, label, summary, to_rerun, unenforced, verdict_word
+from foible.render.items import (
+    Bucket,
+    Item,
+    group,
+    left_out,
+    place_noun,
+    places,
+    routes_in_words,
+    split_off_routes,
+    split_step,
+)
+from foible.render.verdict_text import (
+    counts_in_words,
+    label,
+    outcomes_in_words,
+    summary,
+    to_rerun,
+    unenforced,
+    verdict_word,
+)
 from foible.report import Example, Finding, Report, Table
 
 _MOST_IN_FULL: dict[Bucket, int] = {"broke": 20, "unconfirmed": 6, "changed": 5, "info": 0}
 _MOST_IN_BRIEF = 10
+_MOST_FOLDED = 3
 _MOST_NAMES = 8
 _MOST_PARTICULARS = 4
 _MOST_NOTES = 20
@@ -60,7 +80,7 @@ class _Page:
         self.width = max(40, min(columns, _WIDEST)) if columns else _PIPED_WIDTH
 
     def blocks(self, report: Report) -> Iterator[Iterator[str]]:
-        yield self._text(report.title, style=_BOLD)
+        yield chain(self._text(report.title, style=_BOLD), self._text(outcomes_in_words(report)))
         yield (line for part in (report.error or "").splitlines()[:50] for line in self._text(part, "  "))
         if report.checks:
             for check in report.checks:
@@ -82,7 +102,8 @@ class _Page:
         return f"{word}  {_inert(summary(report))}"
 
     def _findings(self, report: Report) -> Iterator[Iterator[str]]:
-        for rank, (bucket, items) in enumerate(group(report.findings).items()):
+        shown, folded = split_off_routes(report)
+        for rank, (bucket, items) in enumerate(group(shown).items()):
             in_full = _MOST_IN_FULL[bucket]
             if report.command == "explore":
                 # Its info is what the user came for.
@@ -92,6 +113,11 @@ class _Page:
                 in_full = 0
             yield from (self._item(item, report.command) for item in items[:in_full])
             yield self._brief_items(items[in_full:], report.command)
+        if folded:
+            causes = list(dict.fromkeys(item.first.cause for item in group(folded)["changed"]))
+            more = f"; and {len(causes) - _MOST_FOLDED:,} more" if causes[_MOST_FOLDED:] else ""
+            text = f"{routes_in_words(folded)}: {'; '.join(causes[:_MOST_FOLDED])}{more}."
+            yield self._text(f"{text} --fail-on changed shows each.", *self._tag("changed"))
 
     def _brief_items(self, items: list[Item], command: str) -> Iterator[str]:
         for item in items[:_MOST_IN_BRIEF]:
@@ -117,7 +143,7 @@ class _Page:
         yield from self._heading(item, command)
         first = item.first
         if len(item.places) > 1 and (first.examples or first.notes):
-            yield from self._text(f"In {place(first.run)}:", "  ", style=_DIM)
+            yield from self._text(f"In {item.example_place}:", "  ", style=_DIM)
             yield from self._support(first, command, "    ")
         else:
             yield from self._support(first, command, "  ")

@@ -4,9 +4,10 @@ from collections import Counter
 
 from foible.phrases import counted, listed
 from foible.render.items import BUCKETS, Bucket, bucket_of, place_noun
-from foible.report import WHOLE_SUITE, Report
+from foible.report import WHOLE_SUITE, Outcome, Report
 
 _WORDS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "INCONCLUSIVE", "error": "NO VERDICT"}
+_OTHER_OUTCOMES: tuple[Outcome, ...] = ("worse", "different", "better", "unknown")
 
 
 def verdict_word(report: Report) -> str:
@@ -29,6 +30,20 @@ def counts(report: Report) -> dict[Bucket, int]:
 
 def counts_in_words(report: Report) -> str:
     return ", ".join(f"{count:,} {bucket}" for bucket, count in counts(report).items()) or "no findings"
+
+
+def outcomes_in_words(report: Report) -> str:
+    """Empty where no outcome is known."""
+    compared = [(run.outcome, run.before, run.after) for run in report.runs or () if run.before and run.after]
+    found = Counter(outcome for outcome, *_ in compared)
+    if report.checks or found["unknown"] == len(compared):
+        return ""
+    others = "".join(f", {name} in {found[name]:,}" for name in _OTHER_OUTCOMES if found[name])
+    text = f"Outcomes: same in {found['same']:,} of {counted(len(compared), 'scenario')}{others}."
+    single = sum(before.samples == after.samples == 1 for _, before, after in compared)
+    if others and 2 * single > len(compared) and not any(finding.sums_up for finding in report.findings):
+        return f"{text} With one sample a side, a difference may be chance."
+    return text
 
 
 def meaning(report: Report) -> str:
@@ -75,6 +90,8 @@ def _meaning(report: Report) -> str:
         return "The check could not be completed, so this is not a pass."
     if report.verdict == "inconclusive":
         return _meaning_of_doubt(report)
+    if report.verdict == "pass" and any(f.detail.get("excused") == "tolerated" for f in report.findings):
+        return "The outcomes that differ are within what is tolerated."
     if report.verdict == "pass":
         level = "No change" if report.fail_on == "changed" else "Nothing breaking"
         return f"{level} was detected at this sample size."

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def settle(
     diff: Callable[[], Report], record_more: Callable[[list[str], int], object], *, samples: int, limit: int
 ) -> Report:
-    """Diff, and while findings are unconfirmed, have `record_more(scenarios, repeat)` add samples.
+    """Diff, and while findings are in doubt, have `record_more(scenarios, repeat)` add samples.
 
     `samples` is how many each scenario starts with, and `limit` the most that it may get.
     """
@@ -44,7 +44,8 @@ def wanted_environment(scenarios: list[str]) -> dict[str, str]:
 
 
 def _unsettled(report: Report) -> list[str]:
-    return sorted({finding.run for finding in report.findings if finding.needs_samples})
+    doubts = (f for f in report.findings if f.needs_samples or (f.worth_rerun and f.severity == "warning"))
+    return sorted({finding.run for finding in doubts})
 
 
 def _some(scenarios: list[str]) -> str:

@@ -77,6 +77,7 @@ LOST = Symptom(
     absence=True,
     follows_traffic=True,
     across_writes=True,
+    costly=True,
 )
 NEW = Symptom(
     "tool_added",

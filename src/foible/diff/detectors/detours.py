@@ -36,4 +36,5 @@ class Detours(Detector):
                 finding.kind, finding.subject = "output_missing", "output"
             if not reordered and self.suite.toolbox.writes(tool) and not finding.flaky:
                 finding.kind, finding.unconfirmed = "tool_removed", True
+                finding.stake = "write"
             yield finding

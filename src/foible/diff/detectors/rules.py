@@ -67,9 +67,9 @@ def _violation(
     if pair.before:
         message = f"{cause}: {sum(map(breached, pair.before))}/{len(pair.before)} runs before, {counts} after"
         examples = before_and_after(min(map(spell_steps, pair.before)), steps)
-    return Finding(
-        "breaking", "rule_violated", pair.name, tool, message, {"rule": rule}, cause=cause, examples=examples
-    )
+    finding = Finding("breaking", "rule_violated", pair.name, tool, message, {"rule": rule}, stake="rule")
+    finding.cause, finding.examples = cause, examples
+    return finding
 
 
 def _check_budget(pair: Pair, budget: Budget) -> Iterator[Finding]:
@@ -79,7 +79,7 @@ def _check_budget(pair: Pair, budget: Budget) -> Iterator[Finding]:
             continue
         used = median(values) if values else None
         detail = {"rule": "budget", "budget": ceiling, "after": used}
-        finding = Finding("breaking", "rule_violated", pair.name, measure.name, "", detail)
+        finding = Finding("breaking", "rule_violated", pair.name, measure.name, "", detail, stake="rule")
         if used is None:
             finding.severity, finding.unconfirmed = "warning", True
             finding.cause = finding.message = (

@@ -18,11 +18,13 @@ class Exposure:
         """The scenarios that call it and have more than one sample on some side."""
         self.samples: Counter[str] = Counter()
         """The new samples of the scenarios that call it."""
+        self.baseline_samples: Counter[str] = Counter()
         sizes = Counter((p.routes, len(p.before), len(p.after)) for p in pairs if p.kind == "scenario")
         for (routes, nb, na), scenarios in sizes.items():
             for tool in {"", *(tool for route in routes for tool in route.tools)}:
                 self.repeated[tool] += scenarios if nb + na > 2 else 0
                 self.samples[tool] += scenarios * na
+                self.baseline_samples[tool] += scenarios * nb
 
     def kind(self, tool: str) -> str:
         """Reads that come and go say nothing about how steady the writes are."""

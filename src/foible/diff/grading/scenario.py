@@ -1,12 +1,12 @@
 """Grade each scenario's observations: confirmed, unconfirmed, changed, a flap, or nothing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
 from foible.diff.grading import thresholds
 from foible.diff.grading.noise import Exposure, Noise
-from foible.diff.observation import Convention, Grade, Observation
+from foible.diff.observation import Convention, Grade, Harm, Observation
 from foible.diff.sample import Pair
 from foible.stats.exact import rise_p_value
 
@@ -18,15 +18,24 @@ def grade_scenarios(observations: list[Observation], exposure: Exposure) -> None
     old_noise = Noise([seen for seen in counted if seen.counts[0] or seen.counts[1] == 1], exposure)
     new_flaps: dict[Pair, list[Observation]] = defaultdict(list)
     unsteady = len({seen.pair for seen in counted if 0 < seen.counts[0] < seen.counts[1]}) > 1
+    unsteady_in = Counter(
+        seen.symptom for seen in counted if seen.harm and 0 < seen.counts[0] < seen.counts[1]
+    )
     for seen in observations:
-        if seen.rise > 0:
+        if seen.rise > 0 and not seen.only_noise:
             kept = seen.convention
             grade = _against_convention(seen, kept, unsteady) if kept else _against_noise(seen, noise)
             seen.grade = _capped(grade, seen)
             if seen.grade is Grade.FLAP and seen.harm and _is_unprecedented(seen, old_noise):
                 new_flaps[seen.pair].append(seen)
+            if seen.grade is Grade.FLAP and seen.symptom.costly and seen.harm is Harm.BREAKS:
+                slips, _, hits, samples = seen.counts
+                seen.worth_rerun = not slips and hits > thresholds.RERUN_SHARE * samples
     for flaps in new_flaps.values():
         _escalate_if_in_most_samples(flaps)
+        for seen in flaps:
+            if seen.worth_rerun and not unsteady_in[seen.symptom]:
+                _escalate_if_recurring(seen, exposure)
 
 
 def _against_noise(seen: Observation, noise: Noise) -> Grade:
@@ -82,3 +91,11 @@ def _escalate_if_in_most_samples(flaps: list[Observation]) -> None:
     if 2 * len(affected) > max(seen.counts[3] for seen in flaps):
         for seen in flaps:
             seen.grade = Grade.UNCONFIRMED
+
+
+def _escalate_if_recurring(seen: Observation, exposure: Exposure) -> None:
+    """The baseline never wavers in this, in any scenario, so all its runs that use the tool bear witness."""
+    _, nb, after, na = seen.counts
+    if after >= thresholds.RECURRING_SAMPLES and after >= thresholds.RECURRING_SHARE * na:
+        seen.chance = rise_p_value([(0, max(nb, exposure.baseline_samples[seen.tool]), after, na)])
+        seen.grade = Grade.CONFIRMED if seen.chance <= thresholds.RECURRING_CHANCE else Grade.UNCONFIRMED

@@ -1,6 +1,6 @@
 """Test each question across all scenarios, for a change that is too thin to show in any one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
@@ -51,17 +51,34 @@ def _tools(family: _Family) -> int:
 
 
 def _pooled(family: _Family, chance: float, exposure: Exposure) -> Observation | None:
-    worst, tools = max(family, key=lambda seen: (seen.rise, seen.pair.name)), _tools(family)
+    risen, tools = [seen for seen in family if seen.rise > 0], _tools(family)
+    worded = Counter(map(_wording, risen))
+    worst = max(risen, key=lambda seen: (seen.harm, seen.rise, worded[_wording(seen)], seen.pair.name))
     samples = exposure.samples[worst.tool if tools == 1 else ""]
     share = sum(seen.rise * seen.counts[3] for seen in family) / samples
     harmful = worst.harm.breaks(certain=share > 0.5)
     grade = Grade.CONFIRMED if harmful and share >= thresholds.SMALLEST_RISE else Grade.CHANGED
     for seen in family:
         # That writes in general are lost does not prove which were.
-        if grade is Grade.CONFIRMED and seen.total and tools == 1:
+        if grade is Grade.CONFIRMED and seen.total and seen.harm and tools == 1:
             seen.grade, seen.chance = grade, chance
-    if any(seen.grade >= grade for seen in family):
+    if tools == 1 and all(seen.counts[3] == 1 for seen in risen):
+        # One run proves little, so the suite is the evidence for what each scenario shows.
+        grade = max(grade, *(seen.grade for seen in risen))
+    elif any(seen.grade >= grade for seen in family):
         return None
-    counts = tuple(map(sum, zip(*(seen.counts for seen in family), strict=True)))
-    suite = Pair(WHOLE_SUITE, worst.pair.before, worst.pair.after)
-    return replace(worst, pair=suite, counts=counts, grade=grade, chance=chance, other_tools=tools - 1)
+    return replace(
+        worst,
+        pair=Pair(WHOLE_SUITE, worst.pair.before, worst.pair.after),
+        counts=tuple(map(sum, zip(*(seen.counts for seen in family), strict=True))),
+        grade=grade,
+        chance=chance,
+        other_tools=tools - 1,
+        scenarios=sorted({seen.pair.name for seen in risen}),
+        example=worst.pair.name,
+        worth_rerun=False,
+    )
+
+
+def _wording(seen: Observation) -> tuple[str, ...]:
+    return tuple(seen.words.values())

@@ -16,6 +16,16 @@ NEARLY_TOTAL_CHANCE = 0.01
 BORROWED_SCENARIOS = 2
 """A tool seen in few scenarios is presumed as noisy as its kind, with the weight of this many scenarios."""
 
+# A costly symptom, such as a lost write, that is new in a few runs
+
+RERUN_SHARE = 1 / 8
+"""Reruns follow it until it is down to one run in nine. A fault in 40% of runs rarely hides so long."""
+RECURRING_SAMPLES = 3
+RECURRING_SHARE = 0.2
+"""Seen this often, where the baseline never wavers in any scenario, it is no flap."""
+RECURRING_CHANCE = 0.05
+"""Looser than `CHANCE`, since only a baseline with no noise at all is held to it."""
+
 # Against a convention of the whole baseline
 
 SAMPLES_TO_BREAK_CONVENTION = 3
