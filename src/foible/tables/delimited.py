@@ -1,6 +1,7 @@
 """Reads CSV and its relatives: finds the header and the separator, and checks each row against them."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ from foible.files import MAX_RECORD, too_long
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 """A lone column does not show the separator, and only that one makes a spreadsheet quote a cell."""
+_BETWEEN_CELLS = {",": r",(?! |\d{3}\b)", ";": r";(?! |$)"}
+"""Not the commas and semicolons of prose, numbers or code."""
 _HEADER_SEARCH_LINES = 50
 _HEADER_SEARCH_WIDTH = 2**16
 
@@ -34,12 +37,14 @@ def delimited_rows(
     names = [column_name(heading) for heading in headings]
     line = header_line + 1
     is_past_end = False
+    row_lines: list[str] = []
 
     def checked_lines() -> Iterator[str]:
         nonlocal is_past_end
         for text in lines:
             if len(text) >= MAX_RECORD:
                 raise too_long(path, line)
+            row_lines.append(text)
             yield text
         is_past_end = True
 
@@ -49,6 +54,9 @@ def delimited_rows(
             # The csv module reads past the last line only to look for a closing quotation mark.
             if is_past_end:
                 raise csv.Error("a quotation mark is never closed")
+            if len(row_lines) > 1 and not is_export and _swallows_rows(row_lines, separator, len(names)):
+                raise _stray_quote(path, line, len(row_lines))
+            row_lines.clear()
             is_header = len(cells) == len(names) and all(map(_is_heading, cells, names))
             if not is_header and any(cell.strip() for cell in cells):
                 _check_width(names, cells, separator, is_export, path, line)
@@ -58,6 +66,28 @@ def delimited_rows(
     except csv.Error as error:
         remedy = 'Put the cell in quotation marks, and write a " inside it as "".'
         raise FoibleError(f"this row is not valid CSV: {error}.", remedy, file=path, line=line) from None
+
+
+def _swallows_rows(lines: list[str], separator: str, columns: int) -> bool:
+    """Whether a row of several lines comes from a quotation mark that was closed only by chance."""
+    unpadded = (re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) for line in lines)
+    try:
+        next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    # The next mark happened to end a cell. That is valid CSV, but each line is as wide as the header.
+    between_cells = _BETWEEN_CELLS.get(separator, re.escape(separator))
+    counts = [len(re.findall(between_cells, line)) for line in lines if line.strip()]
+    return set(counts) == {columns - 1} and sum(counts[1:]) > (separator != "\t")
+
+
+def _stray_quote(path: Path, line: int, lines: int) -> FoibleError:
+    return FoibleError(
+        f"a quotation mark opens a cell here, and swallows the rows up to line {line + lines - 1}.",
+        'Close it, and write a " inside the cell as "". If those lines are one cell, use JSON Lines.',
+        file=path,
+        line=line,
+    )
 
 
 def _is_heading(cell: str, name: str) -> bool:

@@ -1,0 +1,42 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from foible.errors import FoibleError
+from foible.tables import read_rows
+
+
+def responses(text):
+    Path("table.csv").write_text(text, encoding="utf-8")
+    return [row.cells["response"] for row in read_rows(Path("table.csv"), "response")]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("later", ['They call it "home" there.', '"Fine."', 'It is 12"'])
+def test_a_stray_quotation_mark_is_refused_with_the_lines_that_it_swallows(separator, later):
+    rows = ["template/referent/response", "a/Ann/Good.", 'a/Bob/"Good.', "b/Ann/Good.", f"b/Bob/{later}"]
+    with pytest.raises(FoibleError, match=r"table.csv:3: .*swallows the rows up to line 5"):
+        responses("\n".join(rows).replace("/", separator) + "\n")
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Hello\nWell, fine",
+        "Totals:\n1,000\n2,000",
+        'She said "go"\nand "left"',
+        "name,age\nBob,3\nAnn,4",
+        "Try:\nx = 1;\ny = 2;",
+        "| a | b |\n| 1 | 2 |",
+    ],
+)
+def test_a_cell_of_several_lines_is_read_whole(separator, answer):
+    with Path("written.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["prompt", "response"], ["p", answer], ["q", "No."]])
+    assert responses(Path("written.csv").read_text()) == [answer, "No."]
+
+
+def test_a_space_may_follow_the_closing_mark():
+    assert responses('response,prompt\n"one\ntwo" ,p\n') == ["one\ntwo "]
