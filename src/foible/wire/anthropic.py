@@ -1,7 +1,8 @@
 """Anthropic Messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout
 from foible.wire.question import Question
 from foible.wire.reply import Builder, Reply, Turn, Usage, call_of
@@ -120,3 +121,35 @@ class Anthropic(Api):
             tools=[tool.declared("input_schema") for tool in question.tools] or None,
             output_config={"format": {"type": "json_schema", "schema": schema}} if schema else None,
         )
+
+    def response(self, reply: Reply, body: Json) -> Json:
+        blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
+        blocks += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.args} for c in reply.calls]
+        return {
+            "id": reply.id or "",
+            "type": "message",
+            "role": "assistant",
+            "model": reply.model,
+            "content": blocks,
+            "stop_reason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
+            "stop_sequence": None,
+            "usage": reply.usage.named("input_tokens", "output_tokens"),
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        message = self.response(reply, body)
+        yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
+        for index, block in enumerate(message["content"]):
+            delta = None
+            if "text" in block:
+                block, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+            elif "input" in block:
+                delta = {"type": "input_json_delta", "partial_json": as_text(block["input"])}
+                block = block | {"input": {}}
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            if delta:
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+        stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        yield {"type": "message_delta", "delta": stop, "usage": message["usage"]}
+        yield {"type": "message_stop"}

@@ -3,9 +3,11 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote, unquote
+
+import msgspec
 
 from foible.wire.question import Question
 from foible.wire.reader import ReplyReader
@@ -14,6 +16,7 @@ from foible.wire.values import Json, string
 from foible.wire.vendors import Vendor
 
 _BEFORE_VALUE = re.compile(r'\ufeff?\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
+_encode = msgspec.json.encode
 _skip_value = json.JSONDecoder().raw_decode
 
 
@@ -64,6 +67,26 @@ class Api(ABC):
     def request(self, model: str, question: Question) -> tuple[str, Json]:
         """The path and body of an unstreamed request for one answer."""
 
+    @abstractmethod
+    def response(self, reply: Reply, body: Json) -> Json:
+        """The reply as the provider would send it, unstreamed, to a request with this body."""
+
+    @abstractmethod
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        """The same as the events of a stream."""
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return bool(body.get("stream"))
+
+    def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
+        return server_sent(events, named_by="type")
+
+    def respond(self, reply: Reply, path: str, body: Json) -> tuple[str, bytes]:
+        """The content type and bytes in which a client that sent this request expects the reply."""
+        if self.is_streamed(path, body):
+            return self.framed(self.stream(reply, body), path)
+        return "application/json", _encode(self.response(reply, body))
+
     def for_replay(self, setup: Json, *, metered: bool) -> Json:
         """A stored setup as it is sent again. `metered` says that the reply must count its tokens."""
         return setup
@@ -113,3 +136,12 @@ class Api(ABC):
         reader = self.reader(status)
         reader.feed(body)
         return reader.finish()
+
+
+def server_sent(events: Iterable[Json], *, named_by: str = "", end: bytes = b"") -> tuple[str, bytes]:
+    """`named_by` is the field that an event's name repeats."""
+    lines = (
+        (f"event: {event[named_by]}\n".encode() if named_by else b"") + b"data: %b\n\n" % _encode(event)
+        for event in events
+    )
+    return "text/event-stream", b"".join(lines) + end

@@ -1,12 +1,12 @@
 """Gemini's generateContent, on the developer API and on Vertex."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from foible.trace.tool_errors import error_in
-from foible.wire.api import Api, Layout
+from foible.trace.tool_errors import as_text, error_in
+from foible.wire.api import Api, Layout, server_sent
 from foible.wire.question import Question
 from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string, total
@@ -160,3 +160,23 @@ class Gemini(Api):
             tools=[{"functionDeclarations": functions}] if functions else None,
             generationConfig=config or None,
         )
+
+    def response(self, reply: Reply, body: Json) -> Json:
+        parts: list[Json] = [{"text": reply.text}] if reply.text else []
+        parts += [{"functionCall": present(id=c.id, name=c.name, args=c.args)} for c in reply.calls]
+        content = {"role": "model", "parts": parts} if parts else None
+        return {
+            "candidates": [present(content=content, finishReason=reply.stop_reason or "STOP", index=0)],
+            "usageMetadata": reply.usage.named("promptTokenCount", "candidatesTokenCount", "totalTokenCount"),
+            "modelVersion": reply.model,
+            "responseId": reply.id or "",
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        return [self.response(reply, body)]
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return "streamGenerateContent" in path
+
+    def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
+        return server_sent(events) if "alt=sse" in path else ("application/json", as_text(events).encode())

@@ -1,9 +1,13 @@
 """Ollama's own API. Its requests for a chat are shaped like OpenAI's."""
 
+from collections.abc import Iterable
+
+import msgspec
+
 from foible.wire.api import Layout
 from foible.wire.openai_chat import OpenAiChat
 from foible.wire.question import Question
-from foible.wire.reply import Builder, Usage, call_of
+from foible.wire.reply import Builder, Reply, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string
 from foible.wire.vendors import OLLAMA
 
@@ -52,9 +56,41 @@ class OllamaChat(OpenAiChat):
         own = present(stream=False, options=options or None, format=question.response_schema or None)
         return "/api/chat", super().request(model, chat)[1] | own
 
+    def response(self, reply: Reply, body: Json) -> Json:
+        return {
+            "model": reply.model,
+            "created_at": "1970-01-01T00:00:00Z",
+            **self._said(reply),
+            "done": True,
+            "done_reason": reply.stop_reason or "stop",
+            **reply.usage.named("prompt_eval_count", "eval_count"),
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        last = self.response(reply, body) | self._said(Reply())
+        return {
+            "model": reply.model,
+            "created_at": last["created_at"],
+            **self._said(reply),
+            "done": False,
+        }, last
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return body.get("stream") is not False
+
+    def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
+        return "application/x-ndjson", msgspec.json.Encoder().encode_lines(events)
+
+    def _said(self, reply: Reply) -> Json:
+        calls = [present(id=c.id, function={"name": c.name, "arguments": c.args}) for c in reply.calls]
+        return {"message": present(role="assistant", content=reply.text, tool_calls=calls or None)}
+
 
 class OllamaGenerate(OllamaChat):
     name = "ollama-generate"
     endings = ("/api/generate",)
     messages_field = "prompt"
     is_asked = False
+
+    def _said(self, reply: Reply) -> Json:
+        return {"response": reply.text}

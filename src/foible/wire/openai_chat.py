@@ -1,13 +1,13 @@
 """OpenAI Chat Completions, and the many servers that imitate it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from foible.trace.tool_errors import as_text
-from foible.wire.api import Api, Layout
+from foible.wire.api import Api, Layout, server_sent
 from foible.wire.question import Question
 from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
@@ -46,6 +46,12 @@ def _call_entries(message: Json) -> list[Json]:
 
 def _calls(message: Json) -> list[Call]:
     return [call_of(*_function(entry), entry.get("id")) for entry in _call_entries(message)]
+
+
+def _entry(call: Call, body: Json) -> Json:
+    if any(obj(tool.get("custom")).get("name") == call.name for tool in objects(body.get("tools"))):
+        return {"id": call.id, "type": "custom", "custom": {"name": call.name, "input": call.arguments}}
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
 class _Partial(Struct):
@@ -183,3 +189,39 @@ class OpenAiChat(Api):
             else None,
             **{limit: question.max_tokens},
         )
+
+    def response(self, reply: Reply, body: Json) -> Json:
+        message: Json = {
+            "role": "assistant",
+            "content": reply.text or (None if reply.calls or reply.refusal else ""),
+        }
+        message["refusal"] = reply.refusal or None
+        if entries := [_entry(call, body) for call in reply.calls]:
+            message |= (
+                {"function_call": entries[0]["function"]}
+                if body.get("functions")
+                else {"tool_calls": entries}
+            )
+        reason = reply.stop_reason or ("tool_calls" if reply.calls else "stop")
+        return {
+            "id": reply.id or "",
+            "object": "chat.completion",
+            "created": 0,
+            "model": reply.model,
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "usage": reply.usage.named("prompt_tokens", "completion_tokens", "total_tokens"),
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        chunk = self.response(reply, body) | {"object": "chat.completion.chunk"}
+        [choice], usage = chunk["choices"], chunk.pop("usage")
+        for index, entry in enumerate(choice["message"].get("tool_calls", ())):
+            entry["index"] = index
+        yield chunk | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}]}
+        yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+        # Unasked for, a chunk without choices would break a client that reads the first of each.
+        if obj(body.get("stream_options")).get("include_usage"):
+            yield chunk | {"choices": [], "usage": usage}
+
+    def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
+        return server_sent(events, end=b"data: [DONE]\n\n")

@@ -1,6 +1,6 @@
 """OpenAI Responses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from foible.wire.api import Api, Layout
 from foible.wire.openai_chat import usage_of
@@ -28,6 +28,42 @@ def _call(item: Json) -> Call | None:
         arguments = item.get("action") or item.get("operation") or {"actions": item.get("actions")}
         return call_of(kind.removesuffix("_call"), arguments, call_id)
     return None
+
+
+def _item(call: Call, body: Json) -> Json:
+    """The inverse of `_call`. The request's tools tell which kind of call it was."""
+    tools = objects(body.get("tools"))
+    item = {"id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
+    named = next((tool for tool in tools if tool.get("name") == call.name), {})
+    built_in = next((tool for tool in tools if string(tool.get("type")).startswith(call.name)), None)
+    if named.get("type") == "custom":
+        return item | {"type": "custom_tool_call", "name": call.name, "input": call.arguments}
+    if named or not built_in:
+        return item | {"type": "function_call", "name": call.name, "arguments": call.arguments}
+    item["type"] = f"{call.name}_call"
+    if item["type"] not in _BUILT_IN_TOOLS:
+        return item | {"execution": "client", "arguments": call.args}
+    field = "operation" if call.name == "apply_patch" else "action"
+    fields = call.args if "actions" in call.args else {field: call.args}
+    return item | fields | ({"pending_safety_checks": []} if call.name == "computer" else {})
+
+
+def _item_events(item: Json) -> Iterator[Json]:
+    """Clients build an item from its pieces, starting from an empty one."""
+    empty = {field: type(item[field])() for field in ("content", "arguments") if field in item}
+    yield {"type": "response.output_item.added", "item": item | empty | {"status": "in_progress"}}
+    for index, part in enumerate(item.get("content", ())):
+        kind, field = part["type"], "refusal" if "refusal" in part else "text"
+        place = {"item_id": item["id"], "content_index": index}
+        yield {"type": "response.content_part.added", "part": part | {field: ""}, **place}
+        yield {"type": f"response.{kind}.delta", "delta": part[field], "logprobs": [], **place}
+        yield {"type": f"response.{kind}.done", field: part[field], "logprobs": [], **place}
+        yield {"type": "response.content_part.done", "part": part, **place}
+    if item["type"] == "function_call":
+        place = {"item_id": item["id"], "name": item["name"]}
+        yield {"type": "response.function_call_arguments.delta", "delta": item["arguments"], **place}
+        yield {"type": "response.function_call_arguments.done", "arguments": item["arguments"], **place}
+    yield {"type": "response.output_item.done", "item": item}
 
 
 class _Builder(Builder):
@@ -137,3 +173,40 @@ class OpenAiResponses(Api):
             tools=[{"type": "function", **tool.declared("parameters")} for tool in question.tools] or None,
             text={"format": {"type": "json_schema", "name": "answer", "schema": schema}} if schema else None,
         )
+
+    def response(self, reply: Reply, body: Json) -> Json:
+        parts: list[Json] = (
+            [{"type": "output_text", "text": reply.text, "annotations": []}] if reply.text else []
+        )
+        parts += [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else []
+        message = {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "status": "completed"}
+        is_cut = reply.stop_reason not in (None, "completed")
+        return {
+            "id": reply.id or "",
+            "object": "response",
+            "created_at": 0,
+            "model": reply.model,
+            "status": "incomplete" if is_cut else "completed",
+            "incomplete_details": {"reason": "content_filter" if reply.refused else "max_output_tokens"}
+            if is_cut
+            else None,
+            "output": ([message | {"content": parts}] if parts else [])
+            + [_item(c, body) for c in reply.calls],
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": [],
+            "usage": reply.usage.named("input_tokens", "output_tokens", "total_tokens")
+            | {
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "output_tokens_details": {"reasoning_tokens": 0},
+            },
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        response = self.response(reply, body)
+        begun = response | {"status": "in_progress", "output": [], "usage": None}
+        events: list[Json] = [{"type": "response.created", "response": begun}]
+        for index, item in enumerate(response["output"]):
+            events += [event | {"output_index": index} for event in _item_events(item)]
+        events.append({"type": f"response.{response['status']}", "response": response})
+        return [event | {"sequence_number": number} for number, event in enumerate(events)]

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from foible.trace.decode import parse_args
-from foible.trace.events import UNKNOWN_MODEL, Event, LlmCall, Output, Tokens, ToolCall
+from foible.trace.events import RAW_ARGS, UNKNOWN_MODEL, Event, LlmCall, Output, Tokens, ToolCall
+from foible.trace.tool_errors import as_text
 from foible.wire.values import Json, error_message
 
 
@@ -17,6 +18,11 @@ class Call(Struct, gc=False):
     args: Json
     id: str | None = None
 
+    @property
+    def arguments(self) -> str:
+        """As the model wrote them."""
+        return as_text(self.args.get(RAW_ARGS, self.args))
+
 
 class Usage(Struct, frozen=True, gc=False):
     input: int | None = None
@@ -25,6 +31,11 @@ class Usage(Struct, frozen=True, gc=False):
     """Includes reasoning."""
     cache_read: int | None = None
     cache_write: int | None = None
+
+    def named(self, input_name: str, output_name: str, total_name: str | None = None) -> Json:
+        """As a response spells it. SDKs demand numbers, so what is unknown is 0."""
+        counts = {input_name: self.input or 0, output_name: self.output or 0}
+        return counts | {total_name: sum(counts.values())} if total_name else counts
 
 
 class Reply(Struct, gc=False):
