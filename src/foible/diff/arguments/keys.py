@@ -18,6 +18,12 @@ MADE_UP = frozenset({
     "branch", "command", "content", "file", "filename", "key", "label", "model", "name", "password", "path",
     "tag", "text", "title",
 })
+FREE_TEXT = SEARCH | {
+    "body", "caption", "cmd", "command", "comment", "comments", "content", "contents", "description",
+    "details", "explanation", "html", "input", "instructions", "justification", "memo", "message", "msg",
+    "note", "notes", "patch", "prompt", "question", "rationale", "reason", "reasoning", "script", "str",
+    "string", "subject", "summary", "text", "thought", "title",
+}
 OPTIONAL = POSITION | {
     "comment", "description", "encoding", "explanation", "format", "language", "limit", "locale", "memo",
     "note", "notes", "options", "reason", "retries", "sort", "tags", "thought", "timeout",
