@@ -7,6 +7,7 @@ from foible.ask.backend import Completion
 from foible.ask.resume import Stored
 from foible.trace.answers import Answer, answer_of
 from foible.trace.events import FORMAT, Event, Input, Output, RunEnd
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
 
@@ -15,6 +16,7 @@ class AnswerLog:
 
     def __init__(self, stored: Stored) -> None:
         self._writer = stored.writer()
+        self._redactor = Redactor()
         self._positions = {run.id: position for position, run in enumerate(stored.runs)}
         self._answered: defaultdict[str, deque[Run]] = defaultdict(deque)
         self._failed: defaultdict[str, deque[Run]] = defaultdict(deque)
@@ -43,9 +45,12 @@ class AnswerLog:
         if error is None:
             events.append(Output(content="".join(e.content for e in completion.said if type(e) is Output)))
         end = RunEnd(status="error" if error else "ok", error=error)
-        run_id = self._writer.start(scenario, meta, [*events, end])
+        run = self._redactor.run(Run("", scenario, meta, [*events, end], error))
+        run_id = self._writer.start(run.scenario, run.meta, run.events)
         self._positions[run_id] = len(self._positions)
-        return answer_of(Run(run_id, scenario, {"foible": FORMAT, **meta}, events, error))
+        return answer_of(
+            Run(run_id, run.scenario, {"foible": FORMAT, **run.meta}, run.events[:-1], run.error)
+        )
 
     def close(self) -> None:
         self._writer.close()

@@ -9,7 +9,7 @@ from yarl import URL
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.spelling import setting
-from foible.trace.redact import scrub
+from foible.trace.redact import is_credential, logins_in, remember_secrets, scrub
 from foible.wire.http_proxy import outbound_proxy
 from foible.wire.vendors import Signer, Vendor
 
@@ -44,7 +44,8 @@ def endpoint_of(vendor: Vendor, model: Model) -> Endpoint:
     if address.user and "authorization" in headers:
         raise FoibleError(f"both the address and {variable} hold credentials.", "Remove one of them.")
     custom = vendor.custom_headers(os.environ)
-    secrets = (key, address.password or "", *custom.values())
+    secrets = (key, *logins_in(base_url), *custom.values())
+    remember_secrets([key, *logins_in(base_url), *(v for n, v in custom.items() if is_credential(n, v))])
     return Endpoint(
         base_url, lambda _url, _body: headers | custom, variable, secrets, outbound_proxy(base_url)
     )

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import msgspec
 
 from foible.contract.keeping import kept_runs
-from foible.contract.stable import Scenarios, behaviour, encode, lines_of
+from foible.contract.stable import Scenarios, behaviour, encode
 from foible.diff.sample import reduce_run
 from foible.errors import FoibleError
 from foible.escaping import printable
 from foible.phrases import counted, one_line
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.read import read_trace
+from foible.trace.redact import Secrets
 from foible.trace.run import Run
 
 CI_VARIABLES = (
@@ -115,7 +116,10 @@ def plan_update(
 def _holds(path: Path, content: bytes) -> bool:
     """Whether the file has these very runs. An earlier format, or CRLF, is no reason to write."""
     try:
-        return _decode_lines(lines_of(read_trace(path).runs)) == _decode_lines(content)
+        # Reading hides known secrets, which the file itself would go on holding.
+        if path.is_file() and Secrets().are_in_file(path):
+            return False
+        return _decode_lines(encode(read_trace(path).runs)) == _decode_lines(content)
     except FoibleError:
         return False
 

@@ -1,6 +1,5 @@
 """Runs in a form that changes only when behaviour does, so that a baseline can be reviewed."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from foible.options.values import holds_a_key
 from foible.trace.answers import Answer
 from foible.trace.events import (
     FORMAT,
@@ -23,7 +21,7 @@ from foible.trace.events import (
     ToolCall,
 )
 from foible.trace.names import scenario_name
-from foible.trace.redact import HIDDEN, Redactor, scrub, scrub_setup, take_credentials
+from foible.trace.redact import Redactor, scrub, scrub_setup, take_credentials
 from foible.trace.run import Run
 from foible.trace.sharing import ReviewSharer
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
@@ -52,14 +50,7 @@ def behaviour(run: Run) -> bytes:
 
 
 def encode(runs: Iterable[Run]) -> bytes:
-    """A trace with each run's lines together, and none of the keys that the environment holds."""
-    data = lines_of(runs)
-    for key in keys_in_environment():
-        data = data.replace(key, HIDDEN.encode())
-    return data
-
-
-def lines_of(runs: Iterable[Run]) -> bytes:
+    """A trace of stable runs, with each one's lines together."""
     events: list[Event] = []
     samples: Counter[str] = Counter()
     for run in runs:
@@ -69,10 +60,6 @@ def lines_of(runs: Iterable[Run]) -> bytes:
         own = (RunStart(meta=meta or None), *run.events, *end)
         events += [replace(event, run=f"{run.scenario}#{samples[run.scenario]}") for event in own]
     return msgspec.json.Encoder().encode_lines(ReviewSharer().share(events))
-
-
-def keys_in_environment() -> list[bytes]:
-    return [value.encode(errors="replace") for name, value in os.environ.items() if holds_a_key(name, value)]
 
 
 def run_of(answer: Answer, source: str) -> Run:
@@ -103,20 +90,7 @@ def stable_run(run: Run, redactor: Redactor) -> Run:
     events = [_stable_event(event, ids) for event in run.events]
     meta = {key: run.meta[key] for key in sorted(run.meta) if key not in _VOLATILE_META}
     stable = Run("", run.scenario, meta, events, run.error and scrub(run.error), run.ended)
-    return redacted_run(stable, redactor) if redactor else stable
-
-
-def redacted_run(run: Run, redactor: Redactor) -> Run:
-    copy = replace(
-        run,
-        meta=redactor.value(run.meta),
-        events=redactor.events(run.events),
-        error=redactor.value(run.error),
-    )
-    # A name made from the first message would give away what was redacted in it.
-    if run.scenario == scenario_name(run.first_input or ""):
-        copy.scenario = scenario_name(copy.first_input or "")
-    return copy
+    return redactor.run(stable)
 
 
 def _stable_event(event: Event, ids: dict[str, str]) -> Event:

@@ -7,7 +7,7 @@ from foible.importers.payloads import question_in
 from foible.importers.steps import Step
 from foible.importers.values import decoded
 from foible.trace.events import Event, Input, Output, ToolCall
-from foible.trace.redact import scrub_setup
+from foible.trace.redact import scrub_content
 from foible.trace.tool_errors import as_text
 
 
@@ -64,5 +64,5 @@ def context_of(calls: list[Step], events: list[Event]) -> list[str]:
             told = (text for call_id, text in call.sent_texts if call_id is None or call_id not in recorded)
             new = [text for text in dict.fromkeys(told) if text not in known]
             known.update(new)
-            context.append("\n".join(as_text(scrub_setup(decoded(text))) for text in new))
+            context.append("\n".join(as_text(scrub_content(decoded(text))) for text in new))
     return context if any(context) else []

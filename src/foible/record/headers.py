@@ -2,14 +2,19 @@
 
 import functools
 import re
+from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
 
+from foible.trace.redact import is_credential
 from foible.wire.vendors import VENDORS
 
 _RUN_HEADERS = ("x-foible-run", "x-whatbroke-run")
 _ONE_HOP = ("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade")
 _NOT_FORWARDED = frozenset((*_ONE_HOP, *_RUN_HEADERS, "proxy-authorization"))
 _CREDENTIAL = re.compile("auth|key|token|secret|cookie|password")
+_SHORTEST_SESSION = 12
+"""A shorter cookie is a preference, such as a language."""
 _ACCOUNT_HEADERS = {header for vendor in VENDORS for header in vendor.account_headers.values()}
 # Docker Desktop reaches the host's loopback under the last name, which no public DNS can claim.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\]|0\.0\.0\.0|host\.docker\.internal)(:\d+)?", re.I)
@@ -39,11 +44,24 @@ def for_upstream(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def secrets_in(headers: Mapping[str, str]) -> list[str]:
-    return [value.rpartition(" ")[2] for name, value in headers.items() if _is_credential(name)]
+    secrets = []
+    for name, value in headers.items():
+        if name == "cookie":
+            cookies = (cookie.partition("=")[2].strip(' "') for cookie in value.split(";"))
+            secrets += [cookie for cookie in cookies if len(cookie) >= _SHORTEST_SESSION]
+        elif _may_hold_a_credential(name) and is_credential(name, value):
+            scheme, _, token = value.rpartition(" ")
+            secrets.append(token)
+            if scheme.lower() == "basic":
+                with suppress(ValueError):
+                    secrets.append(b64decode(token).decode().partition(":")[2])
+    return secrets
 
 
 def without_credentials(headers: Mapping[str, str]) -> dict[str, str]:
-    return {n: value for n, value in headers.items() if not (_is_credential(n) or n in _ACCOUNT_HEADERS)}
+    return {
+        n: value for n, value in headers.items() if not (_may_hold_a_credential(n) or n in _ACCOUNT_HEADERS)
+    }
 
 
 def retries_taken(headers: Mapping[str, str]) -> int | None:
@@ -53,5 +71,5 @@ def retries_taken(headers: Mapping[str, str]) -> int | None:
 
 
 @functools.lru_cache(maxsize=512)
-def _is_credential(name: str) -> bool:
+def _may_hold_a_credential(name: str) -> bool:
     return bool(_CREDENTIAL.search(name)) and "idempotency" not in name

@@ -15,7 +15,7 @@ from foible.record.summary import Summary
 from foible.record.turns import TurnReader
 from foible.trace.events import Event, ToolCall
 from foible.trace.names import split_run_id
-from foible.trace.redact import Redactor, scrub
+from foible.trace.redact import Redactor, remember_secrets, scrub, scrub_setup
 from foible.trace.write import TraceWriter
 from foible.wire.prices import Prices
 from foible.wire.reply import Call, Reply, Turn
@@ -51,6 +51,8 @@ class OpenRuns:
         with self._lock:
             try:
                 self._record(exchange, exchange.finish(interruption))
+            except FoibleError as error:
+                self._runs.lose(None, str(error))
             except Exception as error:
                 cause = (
                     "it is nested too deeply" if isinstance(error, RecursionError) else type(error).__name__
@@ -153,9 +155,10 @@ class OpenRuns:
                 self._listener(run.id, answer)
 
     def _guard_secrets(self, exchange: Exchange, reply: Reply) -> None:
-        for secret in exchange.secrets:
-            self._redactor.hide(secret)
+        remember_secrets(exchange.secrets)
         if reply.error:
+            # An error may quote a key from the request's settings, and is about to be cut short.
+            scrub_setup(exchange.api.split(exchange.body)[0], exchange.secrets)
             reply.error = self._redactor.text(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
 
     def _run_for(self, exchange: Exchange, history: History, setup: Json, turns: list[Turn]) -> OpenRun:

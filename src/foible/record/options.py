@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from foible.errors import FoibleError
+from foible.patterns import BadPattern, UserPattern
 from foible.trace.redact import scrub
 from foible.wire.prices import Price
 
@@ -41,9 +42,10 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
         for target in filter(None, (self.target, self.model_target)):
             check_url(target, "the target")
         try:
-            re.compile(self.error_pattern or "")
-        except re.error as error:
-            raise FoibleError(f"the error pattern is not a regular expression: {error}.") from None
+            if self.error_pattern:
+                UserPattern(self.error_pattern)
+        except BadPattern as error:
+            raise FoibleError(f"the error pattern is not a regular expression: {error.reason}.") from None
 
 
 def check_url(url: str, source: str) -> None:

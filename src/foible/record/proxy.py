@@ -10,7 +10,7 @@ from foible.record.open_runs import OpenRuns
 from foible.record.rewrite import Rewriter, UpstreamRequest
 from foible.record.upstreams import Upstreams, parse_address
 from foible.spelling import setting
-from foible.trace.redact import take_credentials
+from foible.trace.redact import logins_in, take_credentials
 from foible.wire import api_for
 from foible.wire.api import Api
 
@@ -80,7 +80,7 @@ class Proxy:
             self._summary.note("no model", "a request names no model, so it is sent on as it is.")
         exchange = Exchange(api, outbound.path, body, run, self._record)
         exchange.url = outbound.url.partition("?")[0]
-        exchange.secrets = secrets
+        exchange.secrets = secrets + logins_in(outbound.url)
         exchange.retries = header_rules.retries_taken(outbound.headers)
         self.unsettled.add(exchange)
         return exchange, outbound

@@ -41,7 +41,7 @@ class Recording:
         environ: Mapping[str, str] = os.environ,
         listener: Listener | None = None,
     ) -> None:
-        self._redactor = redactor = Redactor(options.redact)
+        self._redactor = redactor = Redactor(options.redact, environ)
         rewriter = Rewriter(options.model, options, environ) if options.model else None
         with ExitStack() as undo:
             listening = undo.enter_context(_listen(options.port))

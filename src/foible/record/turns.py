@@ -1,8 +1,8 @@
 """The events for what the agent tells the model: inputs, and the results of tool calls."""
 
-import re
 from collections.abc import Sequence
 
+from foible.patterns import UserPattern
 from foible.record.conversations import is_distinct
 from foible.trace.events import Event, Input, ToolResult
 from foible.trace.redact import Redactor
@@ -14,7 +14,7 @@ _MESSAGE_LENGTH = 300
 
 class TurnReader:
     def __init__(self, error_pattern: str | None, redactor: Redactor) -> None:
-        self._error_pattern = re.compile(error_pattern) if error_pattern else None
+        self._error_pattern = UserPattern(error_pattern) if error_pattern else None
         self._redactor = redactor
 
     def events(

@@ -15,6 +15,7 @@ from foible.spelling import setting
 from foible.tables import Row, column_name, read_rows
 from foible.trace.events import LlmCall, Output
 from foible.trace.read import StrPath, read_trace, trace_files
+from foible.trace.redact import Secrets
 from foible.trace.run import Run
 
 Where = Mapping[str, str | Sequence[str]]
@@ -76,7 +77,7 @@ def read_answers(path: StrPath, *, where: Where | None = None, require: Sequence
             "Ask the model again, or name another file.",
             file=path,
         )
-    return answers
+    return Secrets().value(answers)
 
 
 def answer_of(run: Run) -> Answer:

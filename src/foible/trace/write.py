@@ -55,6 +55,7 @@ class TraceWriter:
         self, scenario: str, meta: dict[str, Any], events: Sequence[Event] = (), *, number: int | None = None
     ) -> str:
         """Begin sample `number` if that is free, else the scenario's next, and return its run id."""
+        scenario = self._redactor.secrets.text(scenario)
         start = RunStart(ts=int(time.time() * 1000), meta={"foible": FORMAT, **meta})
         with self._locked():
             samples = self._scenarios[scenario]
@@ -176,7 +177,7 @@ class TraceWriter:
         try:
             for event in events:
                 event.run = run_id
-            if self._redactor or self._redactor.finds_secret(data := _encode_lines(events)):
+            if self._redactor or self._redactor.secrets.are_in_json(data := _encode_lines(events)):
                 data = _encode_lines(events := self._redactor.events(events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
             if not too_deep and (lines := self._sharer.share(events)) != events:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from foible.trace.events import Request
-from foible.trace.redact import scrub_setup, take_credentials
+from foible.trace.redact import remember_secrets, scrub_setup, take_credentials
 from foible.wire.values import Json
 
 CALL_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolUseId")
@@ -77,5 +77,7 @@ class RequestLog:
 @functools.lru_cache(maxsize=16)
 def _scrubbed(encoded_setup: bytes) -> Json:
     """Every run of an agent opens with the same long list of tools."""
-    setup: Json = scrub_setup(msgspec.json.decode(encoded_setup))
+    found: list[str] = []
+    setup: Json = scrub_setup(msgspec.json.decode(encoded_setup), found)
+    remember_secrets(found)
     return setup

@@ -10,6 +10,7 @@ from foible.report import Report
 from foible.rules import Rules
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.trace.read import StrPath, read_trace
+from foible.trace.redact import Redactor
 from foible.trace.run import Trace
 from foible.workflows.jobs import public_function
 
@@ -65,12 +66,9 @@ def check_baseline(path: StrPath) -> None:
 
 def _redact(traces: Iterable[Trace], rules: Iterable[str]) -> None:
     """Otherwise a value that is redacted on one side only would look changed."""
-    from foible.contract.stable import redacted_run
-    from foible.trace.redact import Redactor
-
     redactor = Redactor(rules)
     for trace in traces:
-        trace.runs = [redacted_run(run, redactor) for run in trace.runs]
+        trace.runs = [redactor.run(run) for run in trace.runs]
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,7 +20,7 @@ from foible.settings.imports import ImportSettings
 from foible.spelling import setting
 from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, RunStart
-from foible.trace.redact import Redactor, scrub, scrub_setup
+from foible.trace.redact import Redactor, scrub, scrub_content
 from foible.workflows.jobs import public_function
 
 _log = logging.getLogger(__name__)
@@ -92,8 +92,8 @@ def _events(
     for event in imported.events:
         for name in _SAID:
             if (said := getattr(event, name, None)) is not None:
-                setattr(event, name, _scrubbed(scrub_setup(said)))
-    body = list(redactor.events(imported.events)) if redactor else imported.events
+                setattr(event, name, scrub_content(said))
+    body = redactor.events(imported.events)
     meta = {
         "foible": FORMAT,
         "source": "import",
@@ -104,18 +104,10 @@ def _events(
         "context": [redactor.text(_scrubbed_context(told)) for told in imported.context],
     }
     start = RunStart(ts=imported.ts, meta={key: value for key, value in meta.items() if value})
-    events = [start, *body]
+    events = [redactor.secrets.value(start), *body]
     for event in events:
         event.run = f"{scenario}#{samples[scenario]}"
     return events
-
-
-def _scrubbed(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_scrubbed(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _scrubbed(item) for key, item in value.items()}
-    return scrub(value) if isinstance(value, str) else value
 
 
 def _holds_an_import(path: Path) -> bool:

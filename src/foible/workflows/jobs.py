@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 from foible.files import writing
 from foible.report import Report
 from foible.settings.verdict import VerdictSettings
+from foible.trace.redact import Secrets
 
 _Keywords = ParamSpec("_Keywords")
 _Settings = TypeVar("_Settings")
@@ -44,7 +45,7 @@ def public_function(
 
 def run_job(job: Callable[[Any], Report], settings: VerdictSettings) -> Report:
     settings.check_outputs()
-    report = job(settings)
+    report = Secrets().value(job(settings))
     report.allow_unconfirmed = settings.allow_unconfirmed
     if settings.fail_on:
         report.enforce(settings.fail_on)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from foible.contract.baseline import Update, plan_update
-from foible.contract.stable import encode, keys_in_environment, run_of, stabilise, stable_run
+from foible.contract.stable import encode, run_of, stabilise, stable_run
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.phrases import one_line
@@ -34,7 +34,9 @@ def copy_redacted(runs: Iterable[Run], redactor: Redactor, copy: Path) -> Path:
 def redacted(workspace: Workspace, path: Path, read: Reader, name: str) -> Path:
     """The file itself, or a copy if it holds what a baseline would not."""
     redactor = workspace.redactor
-    if _holds_keys(path) or (redactor and _would_change(read(path), redactor)):
+    if any(map(redactor.secrets.are_in_file, trace_files(path))) or (
+        redactor and _would_change(read(path), redactor)
+    ):
         return copy_redacted(read(path), redactor, workspace.folder / f"redacted-{name}.jsonl")
     return path
 
@@ -114,8 +116,3 @@ def plan_acceptance(
     return plan_update(
         baseline, old, new, findings or (), only, keep_alike=findings is not None and not rewrite
     )
-
-
-def _holds_keys(path: Path) -> bool:
-    keys = keys_in_environment()
-    return bool(keys) and any(key in data for data in map(Path.read_bytes, trace_files(path)) for key in keys)

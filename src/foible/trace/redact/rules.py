@@ -1,88 +1,28 @@
-"""Keep credentials, and the fields and patterns that a user chooses, out of a trace."""
+"""Keep known secrets, and the fields and patterns that a user chooses, out of a trace."""
 
-import hashlib
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 
 from foible.errors import FoibleError
+from foible.patterns import BadPattern, UserPattern
 from foible.trace.events import Event
+from foible.trace.names import scenario_name
+from foible.trace.redact.credentials import HIDDEN
+from foible.trace.redact.secrets import Secrets
+from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
 
-HIDDEN = "[redacted]"
-_MOST_SECRETS = 16
-_KEY_LENGTH = 8
-"""No real key is shorter."""
-
-_PLACEHOLDER = re.compile(r"(?!sk-)[A-Za-z_-]{1,15}|\d{1,15}")
 _FIELD_NAME = re.compile(r"[\w-]+")
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
-_CREDENTIAL_PARAMETER = re.compile(
-    # A short code is a country's or a coupon's, and a token that marks a page opens nothing.
-    r"([?&](?![\w-]*(?:page|paging|pagination|next|continuation|sync|cursor)[-_]?token=)"
-    r"(?:key|sig|code(?==[^&\s\"'#]{20})|[\w-]*(?:api[-_]?key|-key|token|secret|password|signature))=)"
-    r"([^&\s\"'#\\]+)",
-    re.I,
-)
-_KEY_PREFIXES = ("sk-", "gsk_", "xai-", "hf_", "AIza", "ya29.")
-_SHAPE_SIGNS = (*_KEY_PREFIXES, "Bearer ", "://")
-_CREDENTIAL_SHAPES = re.compile(
-    rf"\b(?:{'|'.join(map(re.escape, _KEY_PREFIXES))})[\w*.-]{{8,}}(?<!\.)"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@\"'?:]*+(?::[^/\s@\"]*+)?(?<!/)(?=@)"
-)
-_CREDENTIAL_FIELDS = frozenset(
-    {"apikey", "xapikey", "authorization", "authorizationtoken", "accesstoken", "clientsecret"}
-)
 _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
-
-
-def scrub(text: str, secrets: Iterable[str] = ()) -> str:
-    """An error message or URL without the given keys, or anything else that looks like one."""
-    for secret in secrets:
-        if len(secret) >= _KEY_LENGTH:
-            text = text.replace(secret, HIDDEN)
-        elif len(secret) >= 4:
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
-    # Looking for a plain string is many times faster than either pattern.
-    if "=" in text:
-        text = _CREDENTIAL_PARAMETER.sub(rf"\1{HIDDEN}", text)
-    return _CREDENTIAL_SHAPES.sub(HIDDEN, text) if any(map(text.__contains__, _SHAPE_SIGNS)) else text
-
-
-def take_credentials(path: str) -> tuple[str, list[str]]:
-    """A path without the query parameters that hold credentials, and their values."""
-    route, _, query = path.partition("?")
-    kept, secrets = [], list[str]()
-    for parameter in query.split("&") if query else ():
-        name, _, value = parameter.partition("=")
-        # In a model call's own URL, a code of any length is Azure's key.
-        if name == "code" or _CREDENTIAL_PARAMETER.match(f"?{parameter}"):
-            secrets += {value, unquote(value)}
-        else:
-            kept.append(parameter)
-    return f"{route}?{'&'.join(kept)}" if kept else route, secrets
-
-
-def scrub_setup(value: Any) -> Any:
-    """Some settings carry a key for a third party, such as a remote tool server."""
-    if type(value) is list:
-        return [scrub_setup(item) for item in value]
-    if type(value) is str and value.startswith(("http://", "https://")):
-        return scrub(value)
-    if type(value) is not dict:
-        return value
-    return {
-        key: HIDDEN
-        if type(item) is str and len(item) >= _KEY_LENGTH and _normal(key) in _CREDENTIAL_FIELDS
-        else {name: HIDDEN if type(v) is str else v for name, v in item.items()}
-        if key == "headers" and "server_url" in value and type(item) is dict
-        else scrub_setup(item)
-        for key, item in value.items()
-    }
+_originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
 
 
 def _normal(field: str) -> str:
@@ -96,10 +36,10 @@ class Redactor:
     short to single out the value: one guess in 4,096 fits any tag.
     """
 
-    def __init__(self, rules: Iterable[str] = ()) -> None:
+    def __init__(self, rules: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> None:
+        self.secrets = Secrets(environ)
         self._fields: set[str] = set()
-        self._secrets: dict[str, bytes] = {}
-        self._patterns: list[re.Pattern[str]] = []
+        self._patterns: list[UserPattern] = []
         self._rules = tuple(rules)
         self._found: set[str] = set()
         """The patterns, and the fields in their normal form, that have hidden something."""
@@ -110,10 +50,10 @@ class Redactor:
             if _PLAIN_WORD.fullmatch(rule):
                 continue
             try:
-                self._patterns.append(re.compile(rule))
-            except re.error as error:
+                self._patterns.append(UserPattern(rule))
+            except BadPattern as error:
                 raise FoibleError(
-                    f"{rule!r} is neither a field's name nor a regular expression: {error}.",
+                    f"{rule!r} is neither a field's name nor a regular expression: {error.reason}.",
                     r"Redact a field by its name, such as card_number, or text by a pattern, such as \d{16}.",
                 ) from None
         # Fields also occur inside text: in JSON that was cut short, and in what Python prints of an object.
@@ -127,23 +67,39 @@ class Redactor:
     def unused(self) -> list[str]:
         return [rule for rule in self._rules if not {rule, _normal(rule)} & self._found]
 
-    def hide(self, secret: str) -> None:
-        """Redact a key wherever it turns up, unless it is a placeholder that ordinary text could hold."""
-        if secret not in self._secrets and len(secret) >= _KEY_LENGTH and not _PLACEHOLDER.fullmatch(secret):
-            recent = list(self._secrets.items())[1 - _MOST_SECRETS :]
-            self._secrets = {**dict(recent), secret: secret.encode(errors="replace")}
+    @contextmanager
+    def remembering(self, found: dict[str, Any]) -> Iterator[None]:
+        """Note in `found` the value that each tag made in this block stands for."""
+        token = _originals.set(found)
+        try:
+            yield
+        finally:
+            _originals.reset(token)
 
-    def finds_secret(self, data: bytes) -> bool:
-        return any(secret in data for secret in self._secrets.values())
+    def run(self, run: Run) -> Run:
+        """A redacted copy, or the run itself where there is nothing to hide."""
+        copy = run
+        if self:
+            meta, events, error = self.value(run.meta), self.events(run.events), self.value(run.error)
+            copy = msgspec.structs.replace(run, meta=meta, events=events, error=error)
+        copy = self.secrets.value(copy)
+        # A name made from the first message would give away what was redacted in it.
+        if copy.first_input != run.first_input and run.scenario == scenario_name(run.first_input or ""):
+            copy.scenario = scenario_name(copy.first_input or "")
+        return copy
 
     def events(self, events: Iterable[Event]) -> list[Event]:
-        """Redacted copies."""
-        return [
-            msgspec.structs.replace(
-                event, **{name: self.value(getattr(event, name)) for name in _CONTENT if hasattr(event, name)}
-            )
-            for event in events
-        ]
+        """Redacted copies, or the events themselves where there is nothing to hide."""
+        events = list(events)
+        if self:
+            events = [
+                msgspec.structs.replace(
+                    event,
+                    **{name: self.value(getattr(event, name)) for name in _CONTENT if hasattr(event, name)},
+                )
+                for event in events
+            ]
+        return self.secrets.value(events)
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -156,8 +112,8 @@ class Redactor:
                 self._match(str(key)): item if key in kept else self._field(str(key), item)
                 for key, item in value.items()
             }
-        if type(value) in (int, float) and self._match(str(value)) != str(value):
-            return _tag(value)
+        if type(value) in (int, float) and (hidden := self._match(str(value))) != str(value):
+            return HIDDEN if HIDDEN in hidden else _tag(value)
         return value
 
     def text(self, text: str) -> str:
@@ -190,19 +146,18 @@ class Redactor:
 
     def _match(self, text: str) -> str:
         """Tags are left as they are, whatever later patterns would find in them."""
-        for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
+        text = self.secrets.text(text)
         for pattern in self._patterns:
             pieces = _TAG.split(text)
             pieces[::2] = [pattern.sub(lambda m: m[0] and _tag(m[0]), piece) for piece in pieces[::2]]
             if (hidden := "".join(pieces)) != text:
-                self._found.add(pattern.pattern)
+                self._found.add(pattern.source)
                 text = hidden
         return text
 
 
 _QUOTES = "\"'"
-_TAG = re.compile(r"(\[redacted:[0-9a-f]{3}\])")
+_TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 _SCHEMA_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 _SCALAR = re.compile(rf"{_STRING}|[^\s,&()\[\]{{}}]*")
@@ -242,4 +197,9 @@ def _structure_of(value: dict[str, Any]) -> tuple[str, ...]:
 def _tag(value: Any) -> str:
     if isinstance(value, str) and _TAG.fullmatch(value):
         return value
-    return f"[redacted:{hashlib.sha256(as_text(value).encode()).hexdigest()[:3]}]"
+    import hashlib  # It loads OpenSSL, which a diff has no other use for.
+
+    tag = f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
+    if (originals := _originals.get()) is not None:
+        originals[tag] = value
+    return tag
