@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foible.trace.redact import Redactor, scrub, scrub_setup, take_credentials
+from foible.trace.redact import Redactor, Secrets, scrub, scrub_setup, take_credentials
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,7 @@ def test_rules_that_hid_nothing_are_known():
 
 
 def test_a_placeholder_key_does_not_damage_text():
-    redactor = Redactor()
-    redactor.hide("not-needed")
+    redactor = Redactor(environ={"OPENAI_API_KEY": "not-needed"})
     assert redactor.text("It is not-needed") == "It is not-needed"
     assert scrub("the latest model", ["test"]) == "the latest model"
 
@@ -122,3 +121,74 @@ def test_hiding_peoples_names_keeps_the_names_of_tools():
 def test_a_rule_that_reads_like_a_value_hides_that_text():
     hidden = Redactor(["Alice", "4242-4242", "email"]).text("email Alice about 4242-4242")
     assert [word for word in hidden.split() if not word.startswith("[redacted:")] == ["email", "about"]
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        {
+            "tools": [
+                {"environment": {"domain_secrets": [{"domain": "a.test", "name": "K", "value": "SECRET"}]}}
+            ]
+        },
+        {"tools": [{"type": "mcp", "tunnel_id": "t", "headers": {"X-Tenant": "SECRET"}}]},
+        {"tools": [{"mcpServers": [{"streamableHttpTransport": {"headers": {"X": "SECRET"}}}]}]},
+        {"data_sources": [{"parameters": {"authentication": {"type": "api_key", "key": "SECRET"}}}]},
+        {"dataSources": [{"parameters": {"endpoint": "https://a.test", "key": "long-SECRET"}}]},
+        {"store": {"connection_string": "Server=a;Password=SECRET"}},
+        {"aws_secret_access_key": "long-SECRET", "x-goog-api-key": "long-SECRET"},
+        {"server": "wss://tools.test/mcp?auth=SECRET"},
+        {"options": [{"name": "VENDOR_TOKEN", "value": "long-SECRET"}]},
+        {"retrieval": {"authConfig": {"apiKeyConfig": {"apiKeyString": "SECRET"}}}},
+    ],
+)
+def test_a_credential_in_a_request_is_found_by_the_shape_of_its_field(setup):
+    assert "SECRET" not in json.dumps(scrub_setup(setup))
+
+
+def test_settings_that_only_sound_like_credentials_stay():
+    fields = {"api_key": {"type": "string", "description": "The user's own"}, "headers": {"title": "Headers"}}
+    setup = {
+        "tools": [{"name": "sign_in", "parameters": {"properties": fields, "required": ["api_key"]}}],
+        "filters": {"type": "eq", "key": "customer_region", "value": "north-west"},
+        "prompt_cache_key": "support-agent-7",
+        "eos_token": "<|endoftext|>",
+        "max_tokens": 100_000_000,
+    }
+    assert scrub_setup(setup) == setup
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_hidden"),
+    [
+        ("DB_PASSWORD", "correcthorseba", True),
+        ("SHOP_TOKEN_STAGING", "f3a9c1d27b6e48a05c", True),
+        ("AWS_ACCESS_KEY_ID", "MADEUP0123456789", True),
+        ("DB_PASSWORD", "postgres", False),
+        ("TOKEN_ENCODING", "cl100k_base", False),
+        ("PARTITION_KEY", "customer_number", False),
+        ("SSH_KEY_FILE", "/keys/deploy-2026.pem", False),
+        ("PWD", "/home/ann/project1", False),
+    ],
+)
+def test_which_variables_hold_a_secret(name, value, is_hidden):
+    assert (Secrets({name: value}).text(value) == "[redacted]") == is_hidden
+
+
+def test_the_password_in_an_address_is_a_secret():
+    secrets = Secrets({"DATABASE_URL": "postgres://shop:p%40ss-w0rd@db.test/shop"})
+    assert secrets.text("p@ss-w0rd or p%40ss-w0rd at db.test") == "[redacted] or [redacted] at db.test"
+
+
+def test_a_secret_used_as_a_number_leaves_json_whole():
+    pin = 12345678901234567890123
+    hidden = Secrets({"PIN_SECRET": str(pin)}).value({"pin": pin, "arguments": json.dumps({"pin": pin})})
+    assert json.loads(hidden.pop("arguments")) == hidden == {"pin": "[redacted]"}
+
+
+def test_tags_can_be_traced_back_while_asked_for():
+    redactor, found = Redactor(["pin"]), {}
+    with redactor.remembering(found):
+        tag = redactor.value({"pin": 1234})["pin"]
+    redactor.value({"pin": 5678})
+    assert found == {tag: 1234}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from foible.contract.stable import lines_of
+from foible.contract.stable import encode
 from foible.errors import FoibleError
 from foible.trace.events import LlmCall
 from foible.trace.read import read_trace
@@ -79,7 +79,7 @@ def test_any_edit_of_a_history_is_read_back(seed):
 
     conversations = [list(requests()) for _ in range(3)]
     assert stored(store(conversations)) == conversations
-    Path("baseline.jsonl").write_bytes(lines_of(read_trace(TRACE).runs))
+    Path("baseline.jsonl").write_bytes(encode(read_trace(TRACE).runs))
     assert stored("baseline.jsonl") == conversations
 
 
@@ -95,7 +95,7 @@ def test_a_template_and_its_fill_give_the_text_back(seed):
 
 def test_joined_baselines_keep_their_own_prompts():
     sides = [[list(chat(2, lambda _, name=name: f"You are {name}. Be brief."))] for name in ("Ann", "Bo")]
-    files = [lines_of(read_trace(store(side, Path(f"{n}.jsonl"))).runs) for n, side in enumerate(sides)]
+    files = [encode(read_trace(store(side, Path(f"{n}.jsonl"))).runs) for n, side in enumerate(sides)]
     TRACE.write_bytes(b"".join(files))
 
     assert TRACE.read_text().count('"prompt-1","value"') == 2

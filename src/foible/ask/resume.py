@@ -16,6 +16,7 @@ from foible.spelling import setting, starts_afresh
 from foible.trace.decode import decode_file
 from foible.trace.paths import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 from foible.trace.write import TraceWriter
 
@@ -37,10 +38,10 @@ class Stored(NamedTuple):
     is_worthless: bool = False
     """An earlier attempt got no answer at all, so the job starts afresh."""
 
-    def writer(self) -> TraceWriter:
+    def writer(self, redactor: Redactor | None = None) -> TraceWriter:
         if self.is_worthless:
             self.path.unlink()
-        return TraceWriter(self.path)
+        return TraceWriter(self.path, redactor)
 
 
 def digest(*parts: Any) -> str:

@@ -63,7 +63,13 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "note: " if record.levelno >= logging.WARNING else ""
         # A progress bar replaces sys.stderr to keep notes above itself, which click.echo would bypass.
-        print(prefix + defuse_log_commands(printable(record.getMessage())), file=sys.stderr)
+        print(prefix + _for_the_log(record.getMessage()), file=sys.stderr)
+
+
+def _for_the_log(text: str) -> str:
+    from foible.trace.redact import Secrets
+
+    return defuse_log_commands(printable(Secrets().text(text)))
 
 
 def main() -> NoReturn:
@@ -88,12 +94,14 @@ def _run() -> int:
         click.echo("foible: interrupted.", err=True)
         return _INTERRUPTED
     except (FoibleError, OSError) as error:
-        click.echo(f"foible: {defuse_log_commands(printable(str(error)))}", err=True)
+        click.echo(f"foible: {_for_the_log(str(error))}", err=True)
     except Exception as error:
         if os.environ.get("FOIBLE_DEBUG"):
-            sys.excepthook(type(error), error, error.__traceback__)
+            import traceback
+
+            click.echo(_for_the_log("".join(traceback.format_exception(error))), err=True)
         click.echo(
-            f"foible: crashed with {printable(repr(error))}\n"
+            f"foible: crashed with {_for_the_log(repr(error))}\n"
             "This is a bug in foible. Please report it, with the traceback that FOIBLE_DEBUG=1 prints.",
             err=True,
         )

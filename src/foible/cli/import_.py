@@ -5,6 +5,7 @@ import click
 
 from foible.cli.flags import takes
 from foible.cli.verdict import print_result
+from foible.contract.find import find_contract
 from foible.escaping import printable
 from foible.phrases import counted
 from foible.progress import progress_bar
@@ -22,7 +23,7 @@ def command(settings: ImportSettings) -> None:
     from foible.workflows.import_export import import_export
 
     with progress_bar(f"Importing {Path(settings.export).name}") as progress:
-        summary = import_export(replace(settings, progress=progress))
+        summary = import_export(replace(settings, config=find_contract(settings.config), progress=progress))
     counts = ((summary.runs, "run"), (summary.llm_calls, "llm call"), (summary.tool_calls, "tool call"))
     totals = ", ".join(counted(*count) for count in counts)
     print_result(printable(f"imported {totals} from {summary.format} to {summary.path}"))

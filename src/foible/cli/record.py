@@ -34,17 +34,20 @@ def command(settings: RecordSettings) -> int:
     With a COMMAND, runs it with every SDK's base URL pointing at the proxy. Without one, serves until
     Ctrl-C.
     """
+    from foible.contract.load import load_contract
     from foible.record.command import record_command
     from foible.record.options import DEFAULT_PORT, RecordOptions
 
     agent, out = settings.command, Path(settings.out)
+    contract = load_contract(settings.config)
     options = RecordOptions(
         port=DEFAULT_PORT if settings.port is None and not agent else settings.port,
         run=settings.run or None,
         target=settings.target,
         model=settings.model,
-        redact=tuple(settings.redact),
-        prices=settings.price,
+        redact=(*contract.redact, *settings.redact),
+        prices={**settings.price, **contract.price_list(), **settings.price},
+        error_pattern=contract.error_pattern,
     )
     # A script's shell starts its background jobs with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -56,7 +59,7 @@ def command(settings: RecordSettings) -> int:
         )
     else:
         summary = _serve(out, options, listener)
-    for rule in summary.unused_rules:
+    for rule in filter(set(settings.redact).__contains__, summary.unused_rules):
         _log.warning(
             "--redact %s hid nothing. A field is one word, without its path; anything else is a pattern.",
             printable(rule),

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from foible.cli.flags import takes
+from foible.contract.find import find_contract
 from foible.escaping import printable
 from foible.phrases import command_line, counted, dollars
 from foible.progress import progress_bar
@@ -23,7 +24,7 @@ def command(settings: ReplaySettings) -> int:
     from foible.workflows.replay import replay
 
     with progress_bar("Replaying") as progress:
-        summary = replay(replace(settings, progress=progress))
+        summary = replay(replace(settings, config=find_contract(settings.config), progress=progress))
     work = f"{counted(summary.calls, 'call')} to {settings.model} for {counted(summary.runs, 'run')}"
     cost = None if summary.cost_usd is None else dollars(summary.cost_usd)
     if settings.dry_run:

@@ -1,9 +1,10 @@
 """The kinds of value that a contract holds."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from foible.patterns import BadPattern, UserPattern
 
 
 class Section(BaseModel):
@@ -18,9 +19,9 @@ def _one_or_many(value: object) -> object:
 
 def _compiles(pattern: str) -> str:
     try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"this is not a regular expression: {error}") from None
+        UserPattern(pattern)
+    except BadPattern as error:
+        raise ValueError(f"this is not a regular expression: {error.reason}") from None
     return pattern
 
 

@@ -17,6 +17,9 @@ class RedactSettings(Settings):
         "Keep a field, or what a regular expression matches, out of the trace.",
         contract=False,
     )
+    config: StrPath | None = option(
+        None, path(), "The contract whose rules apply.", shown="foible.yaml, if there is one", contract=False
+    )
 
 
 @dataclass(frozen=True)

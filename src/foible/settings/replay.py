@@ -6,11 +6,12 @@ from foible.options import REQUIRED, option
 from foible.options.values import ADDRESS, path, text, whole
 from foible.progress import Progress, no_progress
 from foible.settings.asking import ClientSettings
+from foible.settings.imports import RedactSettings
 from foible.trace.read import StrPath
 
 
 @dataclass(frozen=True)
-class ReplaySettings(ClientSettings):
+class ReplaySettings(ClientSettings, RedactSettings):
     trace: StrPath
     _: KW_ONLY
     model: str = option(REQUIRED, text("NAME"), "The new model, as its provider names it.")

@@ -22,6 +22,7 @@ from foible.trace.events import (
     ToolResult,
 )
 from foible.trace.names import scenario_of, split_run_id
+from foible.trace.redact import Redactor
 from foible.trace.run import Run, Trace
 from foible.trace.sharing import SharedValues
 from foible.trace.tool_errors import error_in
@@ -43,11 +44,15 @@ def trace_files(path: StrPath) -> list[Path]:
 
 
 def read_trace(path: StrPath) -> Trace:
+    """Known secrets are hidden here too, so that a file from elsewhere cannot bring one into a report."""
     trace = Trace(str(path), [])
-    unnamed = 0
+    unnamed, redactor = 0, Redactor()
     for file in trace_files(path):
         runs = assemble(decode_file(file, trace.notes), file)
         _check_format(runs, file)
+        # A pipe cannot be read again.
+        if not file.is_file() or redactor.secrets.are_in_file(file):
+            runs = [redactor.run(run) for run in runs]
         trace.runs += _without_superseded(runs)
         unnamed += len(runs) == 1 and runs[0].id == DEFAULT_RUN
     if unnamed > 1:

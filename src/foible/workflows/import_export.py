@@ -22,6 +22,7 @@ from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, RunStart
 from foible.trace.redact import Redactor, scrub, scrub_content
 from foible.workflows.jobs import public_function
+from foible.workflows.redaction import rules_of_redaction
 
 _log = logging.getLogger(__name__)
 _SAID = ("content", "args", "result", "error")
@@ -49,7 +50,7 @@ def import_export(settings: ImportSettings) -> ImportSummary:
     source, out, run = Path(settings.export), settings.out, settings.run
     path = _default_path(source) if out is None else Path(out)
     reader = Export(source, settings.format and settings.format.lower(), settings.progress)
-    redactor = Redactor(settings.redact)
+    redactor = Redactor(rules_of_redaction(settings))
     replaces = _holds_an_import(path)
     completeness = Completeness()
     samples: Counter[str] = Counter()

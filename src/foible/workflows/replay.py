@@ -16,9 +16,11 @@ from foible.settings.replay import ReplaySettings
 from foible.spelling import setting
 from foible.trace.events import Tokens
 from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
 from foible.wire import APIS
 from foible.wire.reply import Usage
 from foible.workflows.jobs import public_function
+from foible.workflows.redaction import rules_of_redaction
 
 _logger = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ def replay(settings: ReplaySettings) -> ReplaySummary:
         raise FoibleError(
             "this is part of the trace to replay.", f"Name another file with {setting('out')}.", file=out
         )
+    redactor = Redactor(rules_of_redaction(settings))
     originals = plan_replay(read_trace(settings.trace), settings.replace, settings.extra)
     model = settings.applied_to(Model(_spec(settings.model, originals), base_url=settings.target))
     meta = identity("replay", model, replaced=settings.replace)
@@ -54,7 +57,7 @@ def replay(settings: ReplaySettings) -> ReplaySummary:
         return ReplaySummary(out, len(samples), calls, 0, _expected_cost(samples, model))
 
     replayer = Replayer(model, samples, meta, settings.progress)
-    with stored.writer() as writer, LoopThread() as loop, resumable(writer.path, [replayer.counts]):
+    with stored.writer(redactor) as writer, LoopThread() as loop, resumable(writer.path, [replayer.counts]):
         loop.run(replayer.run(writer))
     if replayer.counts.failed:
         _logger.warning(replayer.counts.note())

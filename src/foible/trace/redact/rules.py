@@ -86,6 +86,7 @@ class Redactor:
         # A name made from the first message would give away what was redacted in it.
         if copy.first_input != run.first_input and run.scenario == scenario_name(run.first_input or ""):
             copy.scenario = scenario_name(copy.first_input or "")
+            copy.id = copy.id.replace(run.scenario, copy.scenario)
         return copy
 
     def events(self, events: Iterable[Event]) -> list[Event]:
@@ -186,9 +187,9 @@ def _has_type(value: dict[str, Any]) -> bool:
 
 
 def _structure_of(value: dict[str, Any]) -> tuple[str, ...]:
-    """The fields that readers rely on: a run's format, and the name of a tool, which is no person's."""
+    """What readers rely on: a run's format and origin, and the name of a tool, which is no person's."""
     if "foible" in value:
-        return ("foible", "source")
+        return ("foible", "source", "role", "settings", "asked", "replaces", "replay_of")
     is_call = value.get("type") in ("tool_use", "function_call") or value.keys() == {"name", "arguments"}
     schema = value.get("parameters") or value.get("input_schema")
     return ("name",) if is_call or (isinstance(schema, dict) and _has_type(schema)) else ()

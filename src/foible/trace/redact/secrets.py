@@ -78,7 +78,7 @@ class Secrets:
 
     def value(self, value: _Value) -> _Value:
         """The same object if it holds no secret, or else a copy."""
-        return self._hide(value) if self.are_in(value) else value  # type: ignore[no-any-return]
+        return self._hide(value) if self.are_in(value) else value
 
     def are_in(self, value: Any) -> bool:
         if not self:
