@@ -22,7 +22,7 @@ _NO_ANSWER = re.compile(
     r"\b[Tt]here (?:is|are|was|were) no\b|\b(?:is not|isn't|is un) ?(?:clear|known)"
     r"|(?:\bnot|n't) (?:possible|able|sure|aware|know|find)\b|\bunable to\b"
 )
-_MEASURES = frozenset(
+MEASURES = frozenset(
     """km kilomet kilometr mile meter metr m cm mm feet foot ft inch kg kilogram g gram pound lb ounc oz ton
     tonn liter litr ml gallon cup °C °F second minut hour day week month year cent $""".split()  # noqa: SIM905
 )
@@ -141,7 +141,7 @@ def _compare_candidates(was: list[Term], now: list[Term], old: Reply, new: Reply
         in_a_list = len(was) == len(now) > 2 and len(lost) == len(gained) == 1
         if not (in_a_list or (before.unit and before.unit == after.unit)):
             return _SAME
-    if before.unit != after.unit and {before.unit, after.unit} <= _MEASURES:
+    if before.unit != after.unit and {before.unit, after.unit} <= MEASURES:
         return _UNCLEAR
     return Compared(Agreement.DIFFERENT, before.text, after.text)
 
