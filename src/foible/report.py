@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from msgspec import Struct
 
 from foible.evidence.diff import DiffEvidence
-from foible.evidence.explore import ExploreEvidence
+from foible.evidence.explore import ExploreEvidence, QuestionsEvidence
 from foible.evidence.parity import ParityEvidence
 
 FORMAT = 1
@@ -113,11 +113,13 @@ class LabelledAnswer(Struct):
     sentiment: float | None
 
 
-class Coverage(Struct):
+class Coverage(Struct, omit_defaults=True):
     answers: int
     unseen: float
     unseen_upper: float
     saturated: bool
+    estimated: bool = True
+    """False where the encoder cannot read the answers. All of the content then counts as unseen."""
 
 
 class Cluster(Struct):
@@ -125,12 +127,18 @@ class Cluster(Struct):
     members: list[int]
     example: str
     words: list[str] = []
+    share: float = 0.0
+    """Of all replies, refusals among them."""
+    answer: str | None = None
+    """What all its members answer, where the cluster is one distinct answer."""
 
 
 class Flagged(Struct):
     answer: int
     sentence: str
     reason: str
+    score: float = 0.0
+    """How odd it is, on one scale for all questions."""
 
 
 class Report(Struct, omit_defaults=True, kw_only=True):
@@ -160,7 +168,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     flagged: list[Flagged] | None = None
     checks: "list[Report] | None" = None
     """Nested reports. Their findings are repeated in this report's `findings`."""
-    evidence: DiffEvidence | ParityEvidence | ExploreEvidence | None = None
+    evidence: DiffEvidence | ParityEvidence | ExploreEvidence | QuestionsEvidence | None = None
 
     def add_unchecked(self, gaps: Iterable[Unchecked]) -> None:
         """Each is also a note, for programs that read only those. One that blocks becomes the `error`."""

@@ -116,7 +116,7 @@ def test_the_cost_limit_stops_the_run_and_keeps_the_answers(serve):
     model = Model(
         "mock", base_url=Provider(serve, brewer).url, price=(1000, 1000), max_cost=0.2, max_tokens=5
     )
-    with pytest.raises(CostLimitReached, match="--resume"):
+    with pytest.raises(CostLimitReached, match="resume=True"):
         explore_range(QUESTION, model=model, out="t.jsonl", sampling=Sampling(reword_with="none"))
     assert 0 < len(read_answers("t.jsonl")) <= 13
 

@@ -191,12 +191,12 @@ def test_the_csv_has_every_answer_and_no_live_formula(table):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"unseen": 10}, "--unseen is 10"),
-        ({"unseen": float("nan")}, "--unseen is nan"),
-        ({"clusters": 0}, "--clusters is 0"),
-        ({"look_for": " "}, "--look-for is empty"),
+        ({"unseen": 10}, "`unseen`: expected a share"),
+        ({"unseen": float("nan")}, "`unseen`: expected a share"),
+        ({"clusters": 0}, "`clusters`: expected a whole"),
+        ({"look_for": " "}, "`look_for` is empty"),
         ({"csv": "answers.jsonl"}, "would overwrite"),
-        ({"model": "mock"}, "one source"),
+        ({"model": "mock"}, "give either a `model`"),
     ],
 )
 def test_bad_settings_are_named(table, options, message):
@@ -205,7 +205,7 @@ def test_bad_settings_are_named(table, options, message):
 
 
 def test_a_backwards_temperature_range_is_refused():
-    with pytest.raises(FoibleError, match=r"upper --temperature is 0\.2"):
+    with pytest.raises(FoibleError, match=r"the lower and the upper end"):
         Sampling(temperature=(1, 0.2))
 
 

@@ -28,6 +28,20 @@ class ClusterView(Struct):
     members: list[int]
     words: list[str]
     typical: int
+    example: str = ""
+    """The typical answer's opening, or its first part that sets the cluster apart."""
+    answer: str | None = None
+    """What all its members answer, where the cluster is one distinct answer."""
+
+
+class ShareView(Struct):
+    """How many replies give one answer, in the baseline and now."""
+
+    answer: str
+    before: int
+    before_answers: int
+    after: int
+    after_answers: int
 
 
 class Merge(Struct):
@@ -60,3 +74,41 @@ class ExploreEvidence(Struct, tag="explore"):
     """For each leaf of the tree, its cluster's position in the finest level."""
     merges: list[Merge]
     label_distances: list[LabelDistances] = []
+    shares: list[ShareView] = []
+    steered: bool = False
+    variety: float = 0.0
+    """From 0 to 1: the chance that two of the replies differ in what they say."""
+    caveats: list[str] = []
+    """The gist of each note that a summary of many questions has to pass on."""
+
+
+class QuestionView(Struct):
+    """One of many questions, in the figures by which they are ranked."""
+
+    question: str
+    answers: int
+    """Less failed calls."""
+    refused: int
+    variety: float
+    distinct: int | None
+    """How many distinct answers, where replies are grouped by them."""
+    commonest: str
+    commonest_share: float
+    unseen_upper: float | None
+    """None where no coverage is claimed."""
+    odd_sentences: int
+    oddness: float | None
+    """Its oddest sentence's score."""
+    changes: int
+    largest_change: float | None
+    """In share of the answers. None where there is no change."""
+    best_match: float | None = None
+    """To the text that was looked for."""
+
+
+class QuestionsEvidence(Struct, tag="questions"):
+    """Every index is a position in `questions`, and in the report's `checks`."""
+
+    questions: list[QuestionView]
+    rankings: dict[str, list[int]]
+    """Under "changed", "refused", "varied", "odd" and "close": each question that is so, the most first."""

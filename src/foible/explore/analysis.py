@@ -1,23 +1,25 @@
 """Builds the report on one question's answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from foible.evidence.explore import AnswerView, ClusterView, CoveragePoint, ExploreEvidence
-from foible.explore.baseline import Changes, compare
+from foible.evidence.explore import AnswerView, CoveragePoint, ExploreEvidence
+from foible.explore.changes import Changes, against_baseline
+from foible.explore.cluster_table import cluster_table, shares_table
 from foible.explore.clusters import cluster
 from foible.explore.coverage import coverage_curve, novelty
 from foible.explore.labels import label_distances, labels_in
 from foible.explore.look_for import closest_matches
-from foible.explore.notes import notes_on, percent
+from foible.explore.notes import notes_on, percent, unreadable
 from foible.explore.odd import odd_sentences
 from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.judge import judged
 from foible.explore.pool import Pool
 from foible.explore.settings import Review
+from foible.explore.steering import is_steered
 from foible.explore.stopping import UntilStable
-from foible.explore.variety import variety_tables, wording_of
+from foible.explore.variety import chance_of_differing, variety_tables, wording_of
 from foible.phrases import counted, one_line
-from foible.report import WHOLE_SUITE, Cluster, Coverage, Example, Finding, Flagged, Report, Table
+from foible.report import WHOLE_SUITE, Cluster, Coverage, Example, Finding, Flagged, Report
 from foible.spelling import setting, starts_afresh
 from foible.text.judge import Judge
 from foible.text.sentences import strip_thinking
@@ -25,7 +27,6 @@ from foible.trace.answers import Answer
 
 FEWEST_FLAGGED, MOST_FLAGGED = 10, 25
 READ_BY_JUDGE = 30
-_CLUSTERS_SHOWN = 12
 _CONTEXT = 45
 """Characters on each side of an odd sentence, so that both fit on a line."""
 
@@ -41,39 +42,43 @@ def analyse(
     candidates, judge_notes = _candidates(pool, question, judge)
     flagged = [_flagged(pool, candidate) for candidate in candidates]
 
-    changes = Changes([], [])
-    if baseline:
-        both = Pool(pool.encoder, pool.spot_refusals).add([*pool.answers, *baseline])
-        changes = compare(both, len(pool.answers), run, review.seed)
+    changes = against_baseline(pool, baseline, run, review.seed) if baseline else Changes([], [], [])
     findings = list(changes.findings)
-    tables = [*_cluster_table(pool, chosen), *variety_tables(pool, chosen)]
+    tables = [*shares_table(changes.shares), *cluster_table(pool, chosen), *variety_tables(pool, chosen)]
     if review.look_for and pool.sentences:
         matches, table = closest_matches(pool, review.look_for, run)
         findings += matches
         tables.insert(0, table)
     findings += [_odd_finding(pool, *each, run) for each in zip(candidates, flagged, strict=True)]
-    findings += [] if coverage.saturated else [_not_saturated(pool, coverage, review, run)]
+    findings += (
+        [] if coverage.saturated or not coverage.estimated else [_not_saturated(pool, coverage, review, run)]
+    )
 
     labels = (
         labels_in(pool.answers, review.label_column) if review.label_column else [None] * len(pool.answers)
     )
+    own_notes = list(notes_on(pool, coverage, review))
     evidence = ExploreEvidence(
         question,
         _views(pool, labels),
-        curve,
+        curve if coverage.estimated else [],
         review.unseen,
         tree.levels,
         tree.suggested,
         tree.leaves,
         tree.merges,
+        shares=changes.shares,
+        steered=is_steered(pool.answers),
+        variety=chance_of_differing(pool),
+        caveats=[note.gist for note in own_notes if note.gist],
     )
     if review.label_column and any(labels[position] for position in pool.answered):
         evidence.label_distances, table = label_distances(pool, labels)
         tables.append(table)
-    notes = [*notes_on(pool, coverage, review), *changes.notes, *judge_notes]
+    notes = [*(note.text for note in own_notes), *changes.notes, *judge_notes]
     if review.clusters and 0 < len(chosen) < review.clusters:
         notes.append(f"The answers differ too little to make {review.clusters:,} clusters.")
-    return Report(
+    report = Report(
         command="explore",
         title=_title(pool, coverage, question),
         findings=findings,
@@ -81,12 +86,21 @@ def analyse(
         tables=tables,
         coverage=coverage,
         clusters=[
-            Cluster(len(each.members), each.members, evidence.answers[each.typical].text, each.words)
+            Cluster(
+                len(each.members),
+                each.members,
+                evidence.answers[each.typical].text,
+                each.words,
+                round(len(each.members) / coverage.answers, 4),
+                each.answer,
+            )
             for each in chosen
         ],
         flagged=flagged,
         evidence=evidence,
     )
+    report.add_unchecked([unreadable(pool)] if pool.is_unreadable else [])
+    return report
 
 
 def _title(pool: Pool, coverage: Coverage, question: str) -> str:
@@ -101,7 +115,8 @@ def _coverage(pool: Pool, point: CoveragePoint, review: Review) -> Coverage:
     saturated = point.unseen_upper <= review.unseen
     if review.classic:
         saturated = not UntilStable(*review.classic).still_needed(pool, 1)
-    return Coverage(point.answers, point.unseen, point.unseen_upper, saturated)
+    estimated = not pool.is_unreadable
+    return Coverage(point.answers, point.unseen, point.unseen_upper, saturated and estimated, estimated)
 
 
 def _candidates(pool: Pool, question: str, judge: Judge | None) -> tuple[list[Candidate], list[str]]:
@@ -115,7 +130,9 @@ def _candidates(pool: Pool, question: str, judge: Judge | None) -> tuple[list[Ca
 
 def _flagged(pool: Pool, candidate: Candidate) -> Flagged:
     position = int(pool.first_answer[candidate.row])
-    return Flagged(position, pool.as_written(candidate.row, position), candidate.reason)
+    return Flagged(
+        position, pool.as_written(candidate.row, position), candidate.reason, round(candidate.score, 2)
+    )
 
 
 def _odd_finding(pool: Pool, candidate: Candidate, flagged: Flagged, run: str) -> Finding:
@@ -180,22 +197,3 @@ def _views(pool: Pool, labels: Sequence[str | None]) -> list[AnswerView]:
             pool.answers, novelty(pool).tolist(), labels, pool.statuses, strict=True
         )
     ]
-
-
-def _cluster_table(pool: Pool, clusters: Sequence[ClusterView]) -> Iterator[Table]:
-    rows = [
-        [
-            str(number),
-            f"{len(each.members):,}",
-            ", ".join(each.words),
-            f"{each.typical}: {one_line(pool.text(each.typical), 110)}",
-        ]
-        for number, each in enumerate(clusters[:_CLUSTERS_SHOWN], 1)
-    ]
-    if rest := clusters[_CLUSTERS_SHOWN:]:
-        size = sum(len(each.members) for each in rest)
-        rows.append([f"{len(rest):,} more", f"{size:,}", "", "the HTML and JSON reports have them all"])
-    if rows:
-        yield Table(
-            counted(len(clusters), "cluster"), ["Cluster", "Answers", "Words", "Typical answer"], rows
-        )

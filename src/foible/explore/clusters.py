@@ -1,4 +1,4 @@
-"""Groups whole answers with Ward's tree, cut at several levels."""
+"""Groups whole replies: by their distinct answers where they give any, and with Ward's tree."""
 
 import numpy as np
 from msgspec import Struct
@@ -6,9 +6,12 @@ from scipy.cluster.hierarchy import ward
 from scipy.sparse import csr_array
 
 from foible.evidence.explore import ClusterView, Merge
+from foible.explore.distinct import NO_SINGLE_ANSWER
+from foible.explore.excerpts import telling_part
 from foible.explore.pool import Pool
 from foible.explore.vectors import Floats, Indices, blocks
 from foible.text.encoder import Vectors
+from foible.text.windows import unit
 
 MOST_LEAVES = 3000
 """Ward takes memory as the square of this. Further answers join the leaf nearest to them."""
@@ -34,44 +37,44 @@ def cluster(pool: Pool, wanted: int | None, seed: int) -> Clustering:
     if not len(pool.answered):
         return Clustering()
     vectors = pool.answer_vectors[pool.answered]
-    tree = _Tree(vectors, pool.answer_neighbours.similarity[:, 0], seed)
-    chosen = min(wanted, tree.most_clusters) if wanted else _suggest(tree, vectors)
+    by_answer = bool(pool.distinct) and not wanted
+    if by_answer:
+        tree = _tree_of_answers(pool, vectors)
+        chosen = tree.size
+    else:
+        tree = _tree_of_replies(vectors, pool.answer_neighbours.similarity[:, 0], seed)
+        chosen = min(wanted, tree.most_clusters) if wanted else _suggest(tree, vectors)
     sizes = sorted(
         {chosen, *(min(size, tree.most_clusters) for size in USUAL_LEVELS if size <= len(vectors) / 2)}
     )
     levels = [_describe(pool, vectors, tree.cut(size)) for size in sizes]
+    if by_answer:
+        names = {each.members[0]: each.name for each in pool.distinct}
+        for each in levels[-1]:
+            each.answer = names.get(each.members[0], NO_SINGLE_ANSWER)
     typical = np.searchsorted(pool.answered, [each.typical for each in levels[-1]])
     leaves = np.argsort(tree.cut(sizes[-1])[typical]).tolist()
     return Clustering(levels, sizes.index(chosen), leaves, tree.top(sizes[-1]))
 
 
 class _Tree:
-    def __init__(self, vectors: Vectors, nearest: Vectors, seed: int) -> None:
-        self._leaf_of = np.arange(len(vectors))
-        leaves = vectors
-        if len(vectors) > MOST_LEAVES:
-            # The loneliest answers are the ones that a plain sample would lose.
-            chance = np.random.default_rng(seed).random(len(vectors))
-            chance[np.argsort(nearest, kind="stable")[: MOST_LEAVES // 5]] = -1
-            leaves = vectors[np.argsort(chance, kind="stable")[:MOST_LEAVES]]
-            self._leaf_of = np.hstack(
-                [(vectors[part] @ leaves.T).argmax(axis=1) for part in blocks(len(vectors))]
-            )
+    def __init__(self, leaves: Vectors, leaf_of: Indices) -> None:
+        self._leaf_of = leaf_of
         self._merges = ward(_distances(leaves)) if len(leaves) > 1 else np.empty((0, 4))
-        self._size = len(leaves)
+        self.size = len(leaves)
         self._children = self._merges[:, :2].astype(int).tolist()
         self.most_clusters = 1 + int(np.count_nonzero(self._merges[:, 2] > _IDENTICAL))
 
     def cut(self, clusters: int) -> Indices:
         """Each answer's cluster, with the last merges undone. SciPy's own cut loses clusters to ties."""
-        return np.array(self._labels(clusters)[: self._size])[self._leaf_of]
+        return np.array(self._labels(clusters)[: self.size])[self._leaf_of]
 
     def top(self, clusters: int) -> list[Merge]:
         """The merges above a cut, as a tree whose leaves are that cut's clusters."""
-        labels, first = self._labels(clusters), self._size - clusters
+        labels, first = self._labels(clusters), self.size - clusters
 
         def node(child: int) -> int:
-            return labels[child] if child < self._size + first else clusters + child - self._size - first
+            return labels[child] if child < self.size + first else clusters + child - self.size - first
 
         return [
             Merge(node(int(left)), node(int(right)), round(height, 4))
@@ -79,11 +82,32 @@ class _Tree:
         ]
 
     def _labels(self, clusters: int) -> list[int]:
-        labels = [0] * (2 * self._size - 1)
+        labels = [0] * (2 * self.size - 1)
         for undone, (left, right) in enumerate(reversed(self._children), 1):
             labels[left] = labels[-undone]
             labels[right] = undone if undone < clusters else labels[left]
         return labels
+
+
+def _tree_of_replies(vectors: Vectors, nearest: Vectors, seed: int) -> _Tree:
+    if len(vectors) <= MOST_LEAVES:
+        return _Tree(vectors, np.arange(len(vectors)))
+    # The loneliest answers are the ones that a plain sample would lose.
+    chance = np.random.default_rng(seed).random(len(vectors))
+    chance[np.argsort(nearest, kind="stable")[: MOST_LEAVES // 5]] = -1
+    leaves = vectors[np.argsort(chance, kind="stable")[:MOST_LEAVES]]
+    return _Tree(
+        leaves, np.hstack([(vectors[part] @ leaves.T).argmax(axis=1) for part in blocks(len(vectors))])
+    )
+
+
+def _tree_of_answers(pool: Pool, vectors: Vectors) -> _Tree:
+    """A leaf for each distinct answer, and one for the replies that give none."""
+    labels = np.full(len(pool.answers), len(pool.distinct))
+    for label, each in enumerate(pool.distinct):
+        labels[each.members] = label
+    leaf_of = labels[pool.answered]
+    return _Tree(unit(_membership(leaf_of) @ vectors), leaf_of)
 
 
 def _distances(vectors: Vectors) -> Floats:
@@ -133,7 +157,8 @@ def _describe(pool: Pool, vectors: Vectors, labels: Indices) -> list[ClusterView
         inside = vectors[labels == label]
         members = pool.answered[labels == label]
         typical = int(members[(inside @ inside.sum(axis=0)).round(3).argmax()])
-        clusters.append(ClusterView(members.tolist(), _distinguishing_words(pool, members), typical))
+        words = _distinguishing_words(pool, members)
+        clusters.append(ClusterView(members.tolist(), words, typical, telling_part(pool, typical, words)))
     return sorted(clusters, key=lambda each: (-len(each.members), each.members[0]))
 
 

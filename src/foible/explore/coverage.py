@@ -5,6 +5,7 @@ what the next answer brings that is new.
 """
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 from scipy.special import betaincinv
@@ -52,17 +53,31 @@ def novelty(pool: Pool) -> Floats:
 def _coverage_at(pool: Pool, size: int) -> CoveragePoint:
     statuses = pool.statuses[:size]
     answers = size - statuses.count("failed")
-    if not answers:
-        return CoveragePoint(0, 1.0, 1.0)
+    if not answers or pool.is_unreadable:
+        return CoveragePoint(answers, 1.0, 1.0)
     # All refusals are one thing to say, and so is nothing.
     apart = [statuses.count("refused"), statuses.count("empty")]
     lone_answers = np.count_nonzero((pool.answered < size) & (pool.answer_neighbours.matched_by >= size))
+    # To an encoder, "I pick 13" and "I pick 17" are much the same.
+    given_once = sum(bisect_left(each.members, size) == 1 for each in pool.distinct)
+    lone_answers = max(int(lone_answers), given_once)
     lone_sentences = np.count_nonzero((pool.first_answer < size) & (pool.neighbours.matched_by >= size))
     sentences = np.count_nonzero(pool.said_by.indices < size) + sum(apart)
     unseen = float(
         max((lone_answers + apart.count(1)) / answers, (lone_sentences + apart.count(1)) / sentences)
     )
     return CoveragePoint(answers, round(unseen, 4), round(upper_bound(unseen, answers), 4))
+
+
+def rarity_of_answers(pool: Pool) -> Floats:
+    """By position, from 0 to 1: how much of an answer no other has. One given twice still counts a little."""
+    rarity = unmatched_shares(pool)
+    if pool.distinct:
+        for each in pool.distinct:
+            rarity[each.members] = len(each.members) ** -2.0
+    elif len(pool.answered):
+        rarity[pool.answered] = (rarity[pool.answered] + (pool.answer_neighbours.matched_by == NO_ANSWER)) / 2
+    return rarity
 
 
 def unmatched_shares(pool: Pool) -> Floats:

@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from foible.explore.coverage import CONFIDENCE, rarest_seen
+from foible.explore.languages import MULTILINGUAL_ENCODER
 from foible.explore.odd import FEWEST_ANSWERS
 from foible.explore.odd.whole_answers import whole_answer_notes
 from foible.explore.pool import Pool
 from foible.explore.refusals import LONGEST_REFUSAL
 from foible.explore.settings import Review
-from foible.explore.variety import identical_when_hot, wording_of
+from foible.explore.steering import is_steered
+from foible.explore.temperature import identical_when_hot, temperature_mattered
+from foible.explore.variety import wording_of
 from foible.phrases import counted, listed, one_line
-from foible.report import Coverage
+from foible.report import Coverage, Unchecked
 from foible.spelling import setting
-from foible.text.language import is_english
 from foible.text.sentences import strip_thinking
 from foible.text.words import content_words
 
@@ -25,47 +28,85 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
-def notes_on(pool: Pool, coverage: Coverage, review: Review) -> Iterator[str]:
+class Note(NamedTuple):
+    text: str
+    gist: str = ""
+    """What a summary of many questions says in its place, once for all to which it applies."""
+
+
+def _general(text: str) -> Note:
+    return Note(text, text)
+
+
+def notes_on(pool: Pool, coverage: Coverage, review: Review) -> Iterator[Note]:
     if warning := identical_when_hot(pool.answers):
-        yield warning
-    rarest = int(1 / rarest_seen(coverage.answers))
-    yield (
-        f"About {percent(coverage.unseen)} of the content is still unseen, and at most "
-        f"{percent(coverage.unseen_upper)} with {CONFIDENCE:.0%} confidence. That covers only {_mix(pool)}. "
-        + (f"An answer rarer than 1 in {rarest:,} could" if rarest > 1 else "Even the usual answer could")
-        + " have been missed."
-    )
+        yield _general(warning)
+    if coverage.estimated:
+        yield _coverage_note(pool, coverage)
+    if not warning and temperature_mattered(pool) is False:
+        yield _general(
+            "Hotter answers were not measurably more varied. Some models accept a temperature and ignore "
+            "it, and then only their default has been seen."
+        )
     if review.classic and coverage.saturated:
-        yield "The classic rule was met. It often is while much is unseen: go by the estimate above."
+        yield _general("The classic rule was met. It often is while much is unseen: go by the estimate.")
     yield from _set_aside(pool)
-    yield from whole_answer_notes(pool)
+    yield from (Note(text, gist) for text, gist in whole_answer_notes(pool))
     yield from _cautions(pool)
     if len(pool.answered) >= FEWEST_ANSWERS:
-        yield (
-            "Odd is not the same as wrong. foible misses what many answers say, and about a third of "
-            "falsehoods that stay on the subject."
+        yield _general(
+            "Odd is not the same as wrong. foible misses what many answers say, and most falsehoods that "
+            "stay on the subject."
         )
     elif len(pool.answered):
-        yield f"No sentence was checked: it takes {FEWEST_ANSWERS} answers to tell what is odd."
+        yield _general(f"No sentence was checked: it takes {FEWEST_ANSWERS} answers to tell what is odd.")
+
+
+def unreadable(pool: Pool) -> Unchecked:
+    return Unchecked(
+        "coverage",
+        f"The default encoder reads only English, and many answers are in {pool.other_language}. No coverage "
+        "is claimed, and clusters of long answers, odd sentences and changes are unreliable.",
+        f"Use {setting('encoder', MULTILINGUAL_ENCODER)}",
+    )
+
+
+def _coverage_note(pool: Pool, coverage: Coverage) -> Note:
+    rarest = int(1 / rarest_seen(coverage.answers))
+    missed = f"An answer rarer than 1 in {rarest:,} could" if rarest > 1 else "Even the usual answer could"
+    mix = "in the proportions that steering chose" if is_steered(pool.answers) else "that were drawn"
+    return Note(
+        f"About {percent(coverage.unseen)} of the content is still unseen, and at most "
+        f"{percent(coverage.unseen_upper)} with {CONFIDENCE:.0%} confidence. That covers only {_mix(pool)}. "
+        f"{missed} have been missed.",
+        f"Coverage holds only for the wordings and temperatures {mix}, and a rare answer may be missed.",
+    )
 
 
 def _mix(pool: Pool) -> str:
-    wordings = {wording_of(answer) for answer in pool.answers} - {None}
+    wordings = Counter(wording for answer in pool.answers if (wording := wording_of(answer)))
     known = [answer.temperature for answer in pool.answers if answer.temperature is not None]
     asked = counted(len(wordings), "wording") if wordings else "the wordings"
     if not known:
-        return f"{asked} and the temperatures that these answers came from"
-    if min(known) == max(known):
-        return f"{asked} at temperature {known[0]:g}"
-    return f"{asked} at temperatures from {min(known):g} to {max(known):g}"
+        mix = f"{asked} and the temperatures that these answers came from"
+    elif min(known) == max(known):
+        mix = f"{asked}, asked at temperature {known[0]:g}"
+    else:
+        mix = f"{asked}, asked at temperatures from {min(known):g} to {max(known):g}"
+    return (
+        f"{mix}, in the proportions that steering chose (see the tables)" if is_steered(pool.answers) else mix
+    )
 
 
-def _set_aside(pool: Pool) -> Iterator[str]:
+def _set_aside(pool: Pool) -> Iterator[Note]:
     for status, noun in (("refused", "refusal"), ("empty", "empty answer"), ("failed", "failed call")):
         if positions := [position for position, each in enumerate(pool.statuses) if each == status]:
             examples = _refusals_to_read(pool, positions) if status == "refused" else ""
             numbers = listed([str(position) for position in positions], 10)
-            yield f"Counted apart: {counted(len(positions), noun)} (answer {numbers}).{examples}"
+            yield Note(
+                f"Counted apart: {counted(len(positions), noun)} (answer {numbers}).{examples}",
+                "" if status == "refused" else f"{noun.capitalize()}s were counted apart.",
+            )
 
 
 def _refusals_to_read(pool: Pool, positions: Sequence[int]) -> str:
@@ -91,25 +132,23 @@ def _other_question(pool: Pool) -> str | None:
     return commonest[similarity.argmin()] if similarity.min() < _SAME_QUESTION else None
 
 
-def _cautions(pool: Pool) -> Iterator[str]:
+def _cautions(pool: Pool) -> Iterator[Note]:
     if cut := sum(answer.truncated for answer in pool.answers):
-        yield f"The token limit cut off {counted(cut, 'answer')}, so what would have followed is unseen too."
-    if (
-        len(models := sorted({answer.model for answer in pool.answers if answer.model and not answer.error}))
-        > 1
-    ):
-        yield (
-            f"{len(models):,} models are mixed here. {setting('where', {'model': 'NAME'})} picks one: "
-            f"{listed(models, 3)}."
+        template = "The token limit cut off {}, so what would have followed is unseen too."
+        yield Note(template.format(counted(cut, "answer")), template.format("answers"))
+    models = sorted({answer.model for answer in pool.answers if answer.model and not answer.error})
+    if len(models) > 1:
+        pick = f"{setting('where', {'model': 'NAME'})} picks one"
+        yield Note(
+            f"{len(models):,} models are mixed here. {pick}: {listed(models, 3)}.",
+            f"Models are mixed. {pick}.",
         )
     if other := _other_question(pool):
-        yield (
+        yield Note(
             f'Different prompts are taken for one question here, such as "{one_line(other, 80)}". '
             f"A question column keeps them apart, and {setting('where', {'prompt': 'TEXT'})} picks one."
         )
-    sample = pool.answered[:: -(-len(pool.answered) // _SAMPLE) or 1]
-    if sum(not is_english(pool.text(position)) for position in sample) > len(sample) / 4:
-        yield (
-            "Many answers are not in English. Refusals and contradictions are spotted only in English, and "
-            f"clusters need a multilingual {setting('encoder')}."
+    if pool.other_language:
+        yield _general(
+            "Many answers are not in English, the one language in which refusals and denials are spotted."
         )

@@ -1,17 +1,23 @@
 """Holds the answers to one question as sentences and vectors."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from foible.evidence.explore import Status
+from foible.explore.distinct import MOST_DISTINCT, DistinctAnswer, distinct_answers
+from foible.explore.distinct.reading import read
+from foible.explore.languages import other_language
 from foible.explore.neighbours import NO_ANSWER, Neighbours, Positions, find_neighbours
 from foible.explore.vectors import Indices, PackedVectors
 from foible.explore.vocabulary import Vocabulary
+from foible.outcome.question import read_question
 from foible.progress import Progress, no_progress
 from foible.text.encoder import Encoder, Vectors
+from foible.text.heads import is_default
 from foible.text.sentences import plain, split_sentences, strip_thinking
 from foible.text.windows import unit
 from foible.text.words import content_words
@@ -23,6 +29,9 @@ SAME_SENTENCE = 0.7
 SAME_SUBJECT = 0.6
 """The cosine from which two sentences are worth showing side by side."""
 NEIGHBOURS = 16
+MOSTLY_SINGLE = 0.7
+"""If this share of the replies each give a single answer, they are grouped by it."""
+_SAMPLE = 60
 
 SpotsRefusals = Callable[[Sequence[Answer]], list[bool]]
 
@@ -30,7 +39,8 @@ SpotsRefusals = Callable[[Sequence[Answer]], list[bool]]
 class Pool:
     """A position is an index into `answers`; a row is an index into `sentences`, which has no repeats."""
 
-    def __init__(self, encoder: Encoder, spot_refusals: SpotsRefusals) -> None:
+    def __init__(self, encoder: Encoder, spot_refusals: SpotsRefusals, question: str = "") -> None:
+        self.question = question
         self.encoder = encoder
         self.spot_refusals = spot_refusals
         self.answers: list[Answer] = []
@@ -40,6 +50,7 @@ class Pool:
         """Each answer's sentences, in order. Only an answer whose status is "answered" has any."""
         self.vectors = PackedVectors()
         self._row_of: dict[str, int] = {}
+        self._read = cache(read)
 
     def add(self, answers: Sequence[Answer], progress: Progress = no_progress) -> "Pool":
         known = len(self.sentences)
@@ -126,9 +137,49 @@ class Pool:
         """Of the stems of content words."""
         return Vocabulary(content_words(self.text(position)) for position in range(len(self.answers)))
 
+    @cached_property
+    def distinct(self) -> list[DistinctAnswer]:
+        """The commonest first. Empty where the replies are long text, with no single answer in them."""
+        return self.distinct_given_by(MOSTLY_SINGLE)
+
+    def distinct_given_by(self, share: float) -> list[DistinctAnswer]:
+        """The distinct answers, if at least this share of the replies give one."""
+        prompts = Counter(answer.prompt for answer in self.answers if answer.prompt)
+        # All are read against one text, or the words that a wording adds would set its answers apart.
+        commonest = max(prompts, key=prompts.__getitem__, default=self.question)
+        asked = self.question if self.question in prompts else commonest
+        found: list[DistinctAnswer] = []
+        for positions, needed in ((self._sample, share / 2), (self.answered, share)):
+            answers = {position: self.answers[position] for position in positions.tolist()}
+            found = distinct_answers({
+                position: self._read(each.response, each.prompt if _has_options(each.prompt) else asked)
+                for position, each in answers.items()
+            })  # fmt: skip
+            if sum(len(each.members) for each in found) < needed * len(positions):
+                return []
+        return found if len(found) <= MOST_DISTINCT else []
+
+    @cached_property
+    def other_language(self) -> str | None:
+        """The language of the answers, if it is not English."""
+        return other_language([self.text(position) for position in self._sample])
+
+    @property
+    def is_unreadable(self) -> bool:
+        """To the default encoder, all text in another language looks much alike."""
+        return bool(self.other_language) and is_default(self.encoder)
+
+    @property
+    def _sample(self) -> Indices:
+        return self.answered[:: -(-len(self.answered) // _SAMPLE) or 1]
+
     def text(self, position: int) -> str:
         """An answer without its Markdown, a sentence a line."""
         return "\n".join([self.sentences[row] for row in self.rows[position].tolist()])
+
+
+def _has_options(prompt: str | None) -> bool:
+    return bool(prompt and read_question(prompt).options)
 
 
 def sentences_of(response: str) -> list[str]:

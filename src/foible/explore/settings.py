@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from foible.options import Settings, option
-from foible.options.values import Value, number, path, text, whole
+from foible.options.values import SWITCH, Value, number, path, text, whole
 
 CLASSIC_DISTANCE, CLASSIC_PERIODS = 0.1, 10
 HOTTEST = 10
@@ -53,6 +53,9 @@ class Sampling(Settings):
     )
     stability_periods: int | None = option(
         None, whole(1, MOST_ANSWERS), f"Use the classic rule, with so many in a row ({CLASSIC_PERIODS})."
+    )
+    steer: bool = option(
+        False, SWITCH, "Draw more from the wordings and temperatures that bring new content."
     )
 
     @property

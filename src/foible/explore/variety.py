@@ -1,4 +1,4 @@
-"""Shows which wordings and temperatures brought the variety."""
+"""Measures how varied the answers are, and which wordings and temperatures brought the variety."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,20 +7,33 @@ import numpy as np
 
 from foible.evidence.explore import ClusterView
 from foible.explore.coverage import unmatched_shares
-from foible.explore.pool import Pool
+from foible.explore.pool import SAME_ANSWER, Pool
 from foible.phrases import one_line
 from foible.report import Table
 from foible.trace.answers import Answer
 
-HOT = 0.8
 _BANDS = 4
 _MOST_TEMPERATURES = 6
 _MOST_WORDINGS = 40
-_FEWEST_REPEATS = 4
+_MOST_COMPARED = 1000
 
 
 def wording_of(answer: Answer) -> str | None:
     return answer.prompt or answer.wording
+
+
+def chance_of_differing(pool: Pool) -> float:
+    """Of two replies: in their answer where they give one, and else in what they say as a whole."""
+    replies = len(pool.statuses) - pool.statuses.count("failed")
+    if replies < 2:
+        return 0.0
+    sizes = [pool.statuses.count("refused"), pool.statuses.count("empty")]
+    alike = sum(size * (size - 1) for size in (*sizes, *(len(each.members) for each in pool.distinct)))
+    if not pool.distinct and (answered := len(pool.answered)) > 1:
+        vectors = pool.answer_vectors[pool.answered[:: -(-answered // _MOST_COMPARED)]]
+        close = (vectors @ vectors.T >= SAME_ANSWER)[~np.eye(len(vectors), dtype=np.bool_)]
+        alike += close.mean() * answered * (answered - 1)
+    return round(float(1 - alike / (replies * (replies - 1))), 4)
 
 
 def variety_tables(pool: Pool, clusters: Sequence[ClusterView]) -> Iterator[Table]:
@@ -53,20 +66,9 @@ def variety_tables(pool: Pool, clusters: Sequence[ClusterView]) -> Iterator[Tabl
     by_band = _grouped(pool, _bands([answer.temperature for answer in pool.answers]))
     if len(by_band) > 1:
         ordered = sorted(by_band.items(), key=lambda item: pool.answers[item[1][0]].temperature or 0)
-        yield Table("Variety by temperature", ["Temperature", *figures], [row(*item) for item in ordered])
-
-
-def identical_when_hot(answers: Sequence[Answer]) -> str | None:
-    """A warning, where repeats of a wording at high temperature all but always get the same answer."""
-    hot = [each for each in answers if not each.error and (each.temperature or 0) >= HOT]
-    repeats = len(hot) - len({wording_of(each) for each in hot})
-    copies = len(hot) - len({(wording_of(each), each.response) for each in hot})
-    if repeats < _FEWEST_REPEATS or copies < 0.97 * repeats:
-        return None
-    return (
-        f"Answers to the same wording are identical even at temperatures of {HOT} and more. A server that "
-        "ignores the temperature, or a cache, does this too, and then the model's range has not been seen."
-    )
+        yield Table(
+            "Variety by temperature", ["Temperature asked", *figures], [row(*item) for item in ordered]
+        )
 
 
 def _grouped(pool: Pool, names: Sequence[str | None]) -> dict[str, list[int]]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from foible.evidence.explore import QuestionsEvidence
 from foible.phrases import counted, listed
 from foible.report import STAKES, WHOLE_SUITE, Finding, Report
 
@@ -12,6 +13,7 @@ Bucket = Literal["broke", "unconfirmed", "changed", "info"]
 BUCKETS: tuple[Bucket, ...] = ("broke", "unconfirmed", "changed", "info")
 DIFF_COMMANDS = ("diff", "swap")
 
+_MOST_QUESTIONS_IN_FULL = 3
 _ENDS_IN_COMMAND = re.compile(r"(.*?:\s+)?(foible [a-z]+ .*)", re.DOTALL)
 
 
@@ -105,6 +107,13 @@ def routes_in_words(folded: list[Finding]) -> str:
     scenarios = len({finding.run for finding in folded} - {WHOLE_SUITE})
     where = f" in {counted(scenarios, 'scenario')}" if scenarios else ""
     return f"{counted(len(folded), 'change')}{where} with no effect on the outcome"
+
+
+def is_left_to_summary(report: Report) -> bool:
+    """Whether it has too many questions for a text to give each one's report."""
+    return (
+        isinstance(report.evidence, QuestionsEvidence) and len(report.checks or ()) > _MOST_QUESTIONS_IN_FULL
+    )
 
 
 def place(run: str) -> str:

@@ -9,6 +9,7 @@ from foible.render.items import (
     Bucket,
     Item,
     group,
+    is_left_to_summary,
     left_out,
     place_noun,
     places,
@@ -64,7 +65,9 @@ def _body(report: Report, most: int, level: str) -> Iterator[str]:
     if report.error is not None:
         yield "\\\n".join(filter(None, (advice(line) for line in report.error.splitlines()[:20])))
     yield from _notes("Not checked", report.not_checked, most, level)
-    if report.checks:
+    if is_left_to_summary(report):
+        yield "*The `--html` and `--json` reports have every question in full.*"
+    elif report.checks:
         yield from _checks(report.checks, most, level)
     else:
         yield from _findings(report, most, level)

@@ -11,6 +11,7 @@ from foible.render.items import (
     Bucket,
     Item,
     group,
+    is_left_to_summary,
     left_out,
     place_noun,
     places,
@@ -41,6 +42,7 @@ _LONGEST_EXAMPLE = 400
 _WIDEST = 120
 _PIPED_WIDTH = 110
 _SIDE_BY_SIDE_WIDTH = 80
+_ONE_IN_FULL = "--html and --json have every question in full. For one: foible explore QUESTION --from FILE"
 
 _BOLD, _DIM, _CYAN = "1", "2", "36"
 _RED, _GREEN, _YELLOW, _MAGENTA = "1;31", "1;32", "1;33", "1;35"
@@ -83,7 +85,7 @@ class _Page:
         yield chain(self._text(report.title, style=_BOLD), self._text(outcomes_in_words(report)))
         yield (line for part in (report.error or "").splitlines()[:50] for line in self._text(part, "  "))
         if report.checks:
-            for check in report.checks:
+            for check in () if is_left_to_summary(report) else report.checks:
                 yield self._rule(check)
                 yield from self.blocks(check)
         else:
@@ -92,7 +94,9 @@ class _Page:
             yield self._table(table)
         yield self._notes(report.other_notes, "note  ", _DIM)
         yield self._notes(report.not_checked, "NOT CHECKED  ", _YELLOW)
-        if report.checks:
+        if is_left_to_summary(report):
+            yield self._text(_ONE_IN_FULL, style=_DIM)
+        elif report.checks:
             yield self._roll_call(report.checks)
         elif rerun := to_rerun(report, 50):
             yield self._text(f"Rerun {rerun}", style=_MAGENTA, limit=5000)

@@ -121,6 +121,8 @@ def _meaning_of_exploring(report: Report) -> str:
         return "Every answer is a refusal or empty, so there was nothing to explore."
     odd = sum(finding.kind == "odd_sentence" for finding in report.findings)
     advice = f"the {counted(odd, 'odd sentence')}" if odd else "each cluster's typical answer"
+    if report.checks:
+        advice = "the questions at the top of each list"
     return f"Exploring does not judge the answers: read {advice}."
 
 

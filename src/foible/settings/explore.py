@@ -21,7 +21,6 @@ class ExploreSettings(Sampling, AnswersSettings):
         None,
         path(),
         "A text file of questions, one a line, each with any wordings indented below it.",
-        contract=False,
         excludes="question wordings",
     )
     unseen: float = option(Review.unseen, SHARE, "Stop when at most this much is unseen.", shown="10%")
@@ -29,7 +28,7 @@ class ExploreSettings(Sampling, AnswersSettings):
         None, text(), "Show what is closest to this, and sample while that improves."
     )
     baseline: StrPath | None = option(
-        None, path("TRACE", "any"), "Earlier answers: report what is new, and what is no longer said."
+        None, path("TRACE", "any"), "Earlier answers: report what is new, gone, or said more or less often."
     )
     clusters: int | None = option(
         None, whole(1, 1000), "Cut the tree into so many clusters.", shown="suggested"

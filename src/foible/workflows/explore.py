@@ -15,9 +15,9 @@ from foible.explore.labels import labels_in
 from foible.explore.pool import Pool
 from foible.explore.questions import answers_to, by_question, read_questions, read_wordings
 from foible.explore.refusals import refusal_encoder, spot_refusals
+from foible.explore.summary import summarise
 from foible.explore.variety import wording_of
-from foible.phrases import counted, one_line
-from foible.report import Report
+from foible.report import Report, Unchecked
 from foible.settings.explore import ExploreSettings
 from foible.spelling import setting
 from foible.text.load_encoder import load_encoder
@@ -26,6 +26,9 @@ from foible.trace.read import StrPath
 from foible.workflows.explore_sampling import AS_WRITTEN, SMALLEST_BATCH, draw, reword
 from foible.workflows.jobs import public_function
 
+_NOT_IN_BASELINE = Unchecked(
+    "baseline", "The baseline has no answers to compare with.", "Make a baseline that has every question."
+)
 _logger = logging.getLogger(__name__)
 
 
@@ -33,7 +36,8 @@ def explore(settings: ExploreSettings) -> Report:
     """Map what a model says to a question: how much has been seen, its clusters and its odd sentences.
 
     Give either a `model` to ask `question`, or each question in the text file `questions`; or `from_file`
-    to read answers from. With several questions, `Report.checks` has a report for each.
+    to read answers from. With several questions, the report ranks them, and its `checks` has one for each.
+
     Sampling stops when at most the share `unseen` is left. `baseline` holds an earlier model's answers.
     """
     subject, judge = settings.models()
@@ -67,17 +71,23 @@ def explore(settings: ExploreSettings) -> Report:
                 # Other wordings than the baseline's would pass for a change in the model.
                 inherited = [] if settings.reword_with else _wordings_of(text, earlier.get(text, []))
                 wordings = given or inherited or reword(text, session, subject, settings, embedding)
-                draw(text, wordings, new_pool(), session, subject, settings, review)
+                draw(text, wordings, new_pool(text), session, subject, settings, review)
             _logger.info("The answers are in %s", session.path)
             stored = _answers_to_each(list(asked), session.path, None)
             _check_not_mute(stored, session.path)
         reports = [
             analyse(
-                new_pool().add(answers, progress), text, review, baseline=earlier.get(text, ()), judge=judging
+                new_pool(text).add(answers, progress),
+                text,
+                review,
+                baseline=earlier.get(text, ()),
+                judge=judging,
             )
             for text, answers in stored.items()
         ]
-        report = _combined(reports, list(stored))
+        for text, each in zip(stored, reports, strict=True):
+            each.add_unchecked([_NOT_IN_BASELINE] if earlier and text not in earlier else [])
+        report = reports[0] if len(reports) == 1 else summarise(reports, compared=bool(earlier))
         report.notes += session.notes if session else []
     if csv := settings.csv:
         write_csv(report, Path(csv))
@@ -121,15 +131,24 @@ def _answers_to_each(questions: Sequence[str], path: StrPath, where: Where | Non
     return {each: answers_to(each, groups, path, alone=len(questions) == 1) for each in questions} or groups
 
 
+def _answers_to_some(questions: Sequence[str], path: StrPath, where: Where | None) -> dict[str, list[Answer]]:
+    """A question may be newer than the baseline. It is an error only if all are."""
+    groups, found = by_question(read_answers(path, where=where), path), {}
+    for each in questions:
+        with suppress(FoibleError):
+            found[each] = answers_to(each, groups, path, alone=len(questions) == 1)
+    return found or {questions[0]: answers_to(questions[0], groups, path, alone=False)}
+
+
 def _earlier(questions: Sequence[str], path: StrPath, where: Where | None) -> dict[str, list[Answer]]:
     """A filter such as model=new picks nothing in a file of the old model's answers."""
     if where:
         with suppress(FoibleError):
-            return _answers_to_each(questions, path, where)
+            return _answers_to_some(questions, path, where)
         _logger.warning(
             "%s picks no answer to compare with in %s, so all of its rows are used.", setting("where"), path
         )
-    return _answers_to_each(questions, path, None)
+    return _answers_to_some(questions, path, None)
 
 
 def _wordings_of(question: str, answers: Sequence[Answer]) -> list[str]:
@@ -145,16 +164,3 @@ def _check_not_mute(stored: dict[str, list[Answer]], path: StrPath) -> None:
         raise FoibleError(
             "every reply is empty.", f"Check the model, its server and {setting('max_tokens')}.", file=path
         )
-
-
-def _combined(reports: list[Report], questions: list[str]) -> Report:
-    if len(reports) == 1:
-        return reports[0]
-    for report, question in zip(reports, questions, strict=True):
-        report.name = one_line(question, 80) or "no question"
-    return Report(
-        command="explore",
-        title=f"Answers to {counted(len(reports), 'question')}",
-        findings=[finding for report in reports for finding in report.findings],
-        checks=reports,
-    )

@@ -12,8 +12,9 @@ from foible.explore.coverage import coverage_now, novelty
 from foible.explore.notes import percent
 from foible.explore.pool import Pool
 from foible.explore.settings import Review, Sampling
+from foible.explore.steering import STEERED, Draw, Mix
 from foible.explore.stopping import StoppingRule, UntilCovered, UntilNoBetterMatch, UntilStable
-from foible.explore.variety import identical_when_hot
+from foible.explore.temperature import identical_when_hot
 from foible.explore.wordings import built_in_wordings, faithful_wordings, rewording_request
 from foible.phrases import counted, one_line
 from foible.text.encoder import Encoder
@@ -65,31 +66,36 @@ def draw(
     sampling: Sampling,
     review: Review,
 ) -> None:
-    """The n-th draw is always the same, which is all that resuming needs."""
+    """After the same answers, the n-th draw is always the same, which is all that resuming needs."""
     _logger.info(
         "Asking in %s:\n%s",
         counted(len(wordings), "wording"),
         "\n".join(f"  {one_line(each, 300)}" for each in wordings),
     )
     rng, rules = random.Random(f"{review.seed}/{question}"), stopping_rules(review)
+    mix, mark = Mix(wordings, sampling.temperature), {STEERED: True} if sampling.steer else {}
 
-    def prompt() -> Prompt:
-        wording, temperature = rng.choice(wordings), round(rng.uniform(*sampling.temperature), 2)
-        meta = {"question": question, "wording": wording}
-        return Prompt(wording, scenario=scenario_name(question), temperature=temperature, meta=meta)
+    def prompt(each: Draw) -> Prompt:
+        meta = {"question": question, "wording": each.wording, **mark}
+        return Prompt(each.wording, scenario=scenario_name(question), temperature=each.temperature, meta=meta)
 
     warned = False
     while size := next_batch(pool, rules, sampling.max_runs, model.concurrency):
-        runs = {answer.run for answer in session.ask([prompt() for _ in range(size)])}
+        draws = mix.steered(rng, size, pool) if sampling.steer else mix.even(rng, size)
+        runs = {answer.run for answer in session.ask(list(map(prompt, draws)))}
         pool.add([answer for answer in session.answers if answer.run in runs])
-        now = coverage_now(pool)
-        _logger.info(
-            "%s: novelty %.2f, unseen %s, at most %s",
-            counted(now.answers, "answer"),
-            novelty(pool)[-size:].mean(),
-            percent(now.unseen),
-            percent(now.unseen_upper),
-        )
+        _logger.info(_progress_of(pool, size))
         if not warned and (warning := identical_when_hot(pool.answers)):
             warned = True
             _logger.warning(warning)
+
+
+def _progress_of(pool: Pool, latest: int) -> str:
+    now = coverage_now(pool)
+    drawn = counted(now.answers, "answer")
+    if pool.is_unreadable:
+        return f"{drawn}: the encoder cannot read {pool.other_language}, so coverage is unknown"
+    return (
+        f"{drawn}: novelty {novelty(pool)[-latest:].mean():.2f}, "
+        f"unseen {percent(now.unseen)}, at most {percent(now.unseen_upper)}"
+    )

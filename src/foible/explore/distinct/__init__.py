@@ -9,6 +9,8 @@ from foible.explore.distinct.reading import Reading
 from foible.explore.distinct.spellings import one_spelling
 from foible.phrases import one_line
 
+__all__ = ["MOST_DISTINCT", "NO_SINGLE_ANSWER", "DistinctAnswer", "distinct_answers", "spell_fields"]
+
 MOST_DISTINCT = 1000
 NO_SINGLE_ANSWER = "(no single answer)"
 
@@ -28,7 +30,11 @@ def distinct_answers(readings: Mapping[int, Reading]) -> list[DistinctAnswer]:
     members: dict[object, list[int]] = defaultdict(list)
     names: dict[object, Counter[str]] = defaultdict(Counter)
     for position, reading in readings.items():
-        if found := (fields[position], spell_fields(fields[position])) if reading.json else spelt.get(reading):
+        if (
+            found := (fields[position], spell_fields(fields[position]))
+            if reading.json
+            else spelt.get(reading)
+        ):
             key, name = found
             members[key].append(position)
             names[key][name] += 1

@@ -43,7 +43,13 @@ def read(reply: str, prompt: str) -> Reading:
         return Reading(json=stated.value)
     if stated and read.exact:
         name = stated.value if stated.sort == "yes_no" else stated.text
-        return Reading((stated.value,), name, stated.sort, settled=True, number=stated.number)
+        # Wordings may give the same options other letters.
+        key = (
+            read_question(prompt).options[stated.value].casefold()
+            if stated.sort == "option"
+            else stated.value
+        )
+        return Reading((key,), name, stated.sort, settled=True, number=stated.number)
     question = read_question(prompt)
     if read.code or (question.wanted == "open" and len(read.text.split()) > _SHORT):
         return Reading()
@@ -80,7 +86,9 @@ def _phrases(text: str) -> Iterator[tuple[Term, ...]]:
 
 def _denied(text: str) -> frozenset[str]:
     said = words(text)
-    return frozenset(stem(denied_word(said[at + 1 : at + 5])) for at, word in enumerate(said) if word in DENIALS)
+    return frozenset(
+        stem(denied_word(said[at + 1 : at + 5])) for at, word in enumerate(said) if word in DENIALS
+    )
 
 
 def _echoes(opening: str, reading: Reading) -> bool:

@@ -58,7 +58,9 @@ class _PlainAnswers:
         if reading.sort == "name" and not self._framing.intersection(reading.keys):
             return own
         for left_out in (reading.asked, frozenset[str]()) if own else (reading.asked,):
-            found = [keys for keys in self._mentioned(reading, left_out) if not self._framing.issuperset(keys)]
+            found = [
+                keys for keys in self._mentioned(reading, left_out) if not self._framing.issuperset(keys)
+            ]
             if len(found) == 1:
                 return self._in_its_phrase(found[0], reading)
             if found:
@@ -71,7 +73,7 @@ class _PlainAnswers:
         return [keys for keys in found if not any(set(keys) < set(other) for other in found)]
 
     def _in_its_phrase(self, keys: Keys, reading: Reading) -> Spelt:
-        """ "Dark blue" is not "blue", unless "dark" also goes with other answers."""
+        """The answer "dark blue" is not "blue", unless "dark" also goes with other answers."""
         phrase = next(each for each in reading.phrases if keys_in(list(each)).intersection(keys))
         kept = [term for term in phrase if set(term.keys) & set(keys)]
         extra = [term for term in phrase if not set(term.keys) <= {*keys, *reading.asked} | self._beside_many]
@@ -88,7 +90,7 @@ def _keys(reading: Reading) -> set[str]:
 def _is_bare(reading: Reading) -> bool:
     """Whether its words stand together, as "golden retriever" does."""
     return any(keys_in(list(phrase)).issuperset(reading.keys) for phrase in reading.phrases) and (
-        len(reading.keys) == 1 or len(reading.phrases) == 1 and not _has_lead_in(reading)
+        len(reading.keys) == 1 or (len(reading.phrases) == 1 and not _has_lead_in(reading))
     )
 
 
@@ -114,7 +116,7 @@ def _by_key(answers: Iterable[Keys]) -> dict[str, list[Keys]]:
 
 
 def _full_forms(answers: set[Keys]) -> dict[Keys, Keys]:
-    """ "Shakespeare" is "William Shakespeare", and 1989 is November 1989, if no other answer completes them."""
+    """Shakespeare is William Shakespeare, and 1989 is November 1989, if no other answer completes them."""
     by_key, full = _by_key(answers), {}
     for short in {*answers, *((key,) for key in by_key)}:
         longer = [keys for keys in by_key.get(short[0], ()) if set(short) < set(keys)]

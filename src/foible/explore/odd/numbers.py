@@ -1,5 +1,6 @@
 """Finds numbers far from those that other answers give for the same thing in the same unit."""
 
+import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from foible.explore.odd.candidate import Candidate
 from foible.explore.odd.peers import is_rare, rarity
 from foible.explore.pool import SAME_SUBJECT, Pool
 from foible.explore.vectors import Floats, Indices, blocks
+from foible.text.dates import SPELT_DATE, SPELT_TIME
 from foible.text.numbers import Quantity, quantities
 
 MOST_COMPARED = 1000
@@ -23,6 +25,8 @@ _ANY_NUMBER = 0.1
 _DOUBT = 0.1
 """How much the other answers must weigh before they count for more than knowing nothing."""
 _WIDE_RANGE = 5
+_DIGIT = re.compile(r"[\d¼-¾⅓-⅞]")
+_MOMENT = re.compile(f"{SPELT_DATE}|{SPELT_TIME}", re.VERBOSE)
 _UNSUPPORTED = -3.5
 """The score of a number that nothing speaks for or against."""
 
@@ -33,7 +37,7 @@ class _Mentions(NamedTuple):
 
 
 def odd_numbers(pool: Pool) -> list[Candidate]:
-    found = [(row, each) for row, text in enumerate(pool.sentences) for each in quantities(text)]
+    found = [(row, each) for row, text in enumerate(pool.sentences) for each in _amounts(text)]
     mentions = _Mentions(np.array([row for row, _ in found]), np.log([each.value for _, each in found]))
     by_unit = defaultdict(list)
     for index, (_, quantity) in enumerate(found):
@@ -55,6 +59,15 @@ def odd_numbers(pool: Pool) -> list[Candidate]:
         elif how_surprising > -0.3 and mentioned[quantity.value] == 1:
             candidates.append(Candidate(score, row, f"a figure, {rarity(pool, row)}: {quantity.text}"))
     return candidates
+
+
+def _amounts(sentence: str) -> list[Quantity]:
+    """A date counts only by its year: its day is no amount, and neither is a time of day."""
+
+    def year_of(moment: re.Match[str]) -> str:
+        return f" in {year[0]} " if (year := re.search(r"\d{4}", moment[0])) else " "
+
+    return quantities(_MOMENT.sub(year_of, sentence)) if _DIGIT.search(sentence) else []
 
 
 def _out_of_line(

@@ -16,13 +16,15 @@ _ALONE, _USUALLY_CLOSE = 0.7, 0.85
 _QUOTED = 3
 
 
-def whole_answer_notes(pool: Pool) -> Iterator[str]:
+def whole_answer_notes(pool: Pool) -> Iterator[tuple[str, str]]:
+    """Each note, and its gist."""
     if loops := [str(position) for position in pool.answered if _ends_in_a_loop(pool.text(position))]:
-        yield f"Stuck in a loop at the end: {counted(len(loops), 'answer')} ({listed(loops, 10)})."
+        which = f"{counted(len(loops), 'answer')} ({listed(loops, 10)})"
+        yield f"Stuck in a loop at the end: {which}.", "Some answers end stuck in a loop."
     if alone := _unlike_all_others(pool):
         quotes = "; ".join(f'{each}: "{one_line(pool.text(each), 60)}"' for each in alone[:_QUOTED])
         more = f"; and {len(alone) - _QUOTED:,} more" if len(alone) > _QUOTED else ""
-        yield f"Unlike every other answer: {quotes}{more}."
+        yield f"Unlike every other answer: {quotes}{more}.", "Some answers are unlike every other."
 
 
 def _ends_in_a_loop(text: str) -> bool:

@@ -133,7 +133,12 @@ class ExploreView:
             ],
             "levels": [
                 [
-                    {"members": one.members, "typical": one.typical, "words": cut(", ".join(one.words), 200)}
+                    {
+                        "members": one.members,
+                        "typical": one.typical,
+                        "words": cut(one.answer or ", ".join(one.words), 200),
+                        "example": cut(one.example, 200),
+                    }
                     for one in level
                 ]
                 for level in self.evidence.levels

@@ -71,7 +71,7 @@ def _view(report: Report) -> DiffView | ParityView | ExploreView | None:
             return ExploreView(report, evidence)
         case DiffEvidence() as evidence:
             return DiffView(report, evidence)
-        case None:
+        case _:
             return None
 
 

@@ -68,7 +68,7 @@ class AnswersCheck(Check[_Settings]):
             self.settings.given() | shared | {"price": workspace.contract.price_list() or None} | changes
         )
         for name, declared in options_of(self.settings_type).items():
-            if given.get(name) and declared.value.path not in (None, "named"):
+            if isinstance(given.get(name), Path) and declared.value.path not in (None, "named"):
                 given[name] = workspace.from_home(given[name])
         with contextlib.chdir(workspace.home):
             return self.analyse(workspace, replace(self.settings, **given))

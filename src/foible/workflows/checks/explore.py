@@ -6,13 +6,14 @@ from pathlib import Path
 from msgspec import structs
 
 from foible.contract.workspace import Workspace
+from foible.phrases import one_line
 from foible.report import WHOLE_SUITE, Finding, Report
 from foible.settings.explore import ExploreSettings
 from foible.workflows.checks._answers import AnswersCheck
 
 
 class ExploreCheck(AnswersCheck[ExploreSettings]):
-    """What is everything that the model says to one question?"""
+    """What is everything that the model says to a question, or to each of several?"""
 
     kind = "explore"
     settings_type = ExploreSettings
@@ -21,7 +22,7 @@ class ExploreCheck(AnswersCheck[ExploreSettings]):
         from foible.workflows.explore import explore
 
         if settings.from_file:
-            settings = replace(settings, question=workspace.redactor.value(settings.question))
+            settings = _redacted(settings, workspace)
         return explore(settings)
 
     def run(self, workspace: Workspace) -> Report:
@@ -32,13 +33,28 @@ class ExploreCheck(AnswersCheck[ExploreSettings]):
 
     def explain(self, workspace: Workspace, baseline: Path) -> list[Finding]:
         report = self.analyse_file(workspace, workspace.last_run, baseline, judge=None)
+        changes = [each for each in report.findings if each.severity != "info"]
+        for each in changes if report.checks else ():
+            each.message = f'"{one_line(each.run, 80)}": {each.message}'
         # The answers to all wordings are compared as one.
-        return [structs.replace(each, run=WHOLE_SUITE) for each in report.findings if each.severity != "info"]
+        return [structs.replace(each, run=WHOLE_SUITE) for each in changes]
 
     def ask(self, workspace: Workspace, baseline: Path | None) -> Report:
         # The baseline knows a redacted question by another text, and its wordings must not be asked.
-        is_whole = workspace.redactor.value(self.settings.question) == self.settings.question
+        is_whole = _redacted(self.settings, workspace) is self.settings
         return super().ask(workspace, baseline if is_whole else None)
+
+
+def _redacted(settings: ExploreSettings, workspace: Workspace) -> ExploreSettings:
+    """With the questions as stored answers name them. The same object, if that changes none."""
+    from foible.explore.questions import read_questions
+
+    redact = workspace.redactor.value
+    if not settings.questions:
+        question = redact(settings.question)
+        return settings if question == settings.question else replace(settings, question=question)
+    written = list(read_questions(settings.questions))
+    return settings if redact(written) == written else replace(settings, questions=redact(written))
 
 
 CHECK = ExploreCheck

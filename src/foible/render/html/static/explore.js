@@ -23,7 +23,7 @@ function exploreView(root, { answers, levels, suggested, hues }) {
     return disclosure("answer", summary, () => element("div.stack", inFull(position)));
   }
 
-  function cluster({ number, words, typical, members, found }) {
+  function cluster({ number, words, example, typical, members, found }) {
     const size = found.length < members.length ? `${found.length} of ${members.length}` : members.length;
     const share = element("span.share");
     share.style.setProperty("--share", `${(100 * members.length) / answers.length}%`);
@@ -32,7 +32,7 @@ function exploreView(root, { answers, levels, suggested, hues }) {
       element(
         "span.about",
         element("span.headline", words || `Cluster ${number}`),
-        element("span.preview.muted", plain(typical ?? members[0]).slice(0, 200)),
+        element("span.preview.muted", example || plain(typical ?? members[0]).slice(0, 200)),
       ),
       element("span.size", `${size} ${members.length === 1 ? "answer" : "answers"}`, share),
     ];

@@ -28,6 +28,7 @@ _DECISIVE = frozenset({"must", "all"}).union(*(one for one, _ in OPPOSITES))
 
 
 class Feature(NamedTuple):
+    number: int
     name: str
     """Empty for a kind of sentence, which its example names."""
     holders: Indices
@@ -68,7 +69,7 @@ class Features:
         holders = np.flatnonzero(self.holders[[index]].toarray())
         has: Callable[[Indices], ArrayLike]
         if index < 2:
-            return Feature(("refusals", "empty answers")[index], holders, lambda _: [], 0)
+            return Feature(index, ("refusals", "empty answers")[index], holders, lambda _: [], 0)
         if index == 2:
             name, has, precedence = "things that no other answer says", self._unmatched.__getitem__, 3
         elif index - 3 < len(self._terms):
@@ -78,7 +79,7 @@ class Features:
             closeness, anchor = divmod(index - 3 - len(self._terms), len(self._anchors))
             name, precedence = "", 1
             has = partial(self._is_near, self._anchors[anchor], _CLOSENESS[closeness])
-        return Feature(name, holders, partial(self._rows_with, has), precedence)
+        return Feature(index, name, holders, partial(self._rows_with, has), precedence)
 
     def _rows_with(self, has: Callable[[Indices], ArrayLike], positions: Indices) -> list[int]:
         rows = np.concatenate([self._pool.rows[position] for position in positions])
