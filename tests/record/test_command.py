@@ -12,12 +12,11 @@ from pathlib import Path
 import pytest
 
 from foible.errors import FoibleError
-from foible.record.command import record_command
 from foible.record.options import RecordOptions
 from foible.trace.read import read_trace
 from tests.support.cli import FOIBLE
 from tests.support.provider import Provider, hang, wait_until
-from tests.support.recording import chat, converse, foible_record, lines, lookup_agent, user
+from tests.support.recording import chat, converse, foible_record, lines, lookup_agent, record_command, user
 
 AGENT = """
 import json, os, sys, urllib.request
@@ -165,7 +164,7 @@ def test_an_upstream_that_never_answers_is_no_recording():
     [
         (["--", "no-such-program"], "there is no such program"),
         (["--target", "localhost:8000"], "is not the address of a server"),
-        (["--repeat", "2"], "--repeat needs a command"),
+        (["--repeat", "2"], "--repeat would do nothing without COMMAND"),
         (["--redact", "(oops"], "nor a regular expression"),
         (["--price", "cheap"], "is not a price"),
     ],

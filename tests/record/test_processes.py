@@ -60,7 +60,7 @@ def test_a_grandchild_that_will_not_quit_is_killed_and_a_bystander_is_not(monkey
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         command = subprocess.Popen(nested("stubborn"))
         worker = started_worker()
-        processes.stop_tree(command)
+        processes.stop_trees([command])
         wait_until(lambda: has_ended(worker))
         assert bystander.poll() is None
 

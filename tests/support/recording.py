@@ -9,6 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from foible.record.options import RecordOptions
+from foible.settings.agent import AgentSettings
+from foible.workflows.agent import Agent
 from tests.support.cli import FOIBLE
 from tests.support.server import chat_completion
 
@@ -84,6 +87,10 @@ def raw_upstream(answer):
     threading.Thread(target=accept, daemon=True).start()
     with listener:
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def record_command(command, out, options=None, repeat=1, **surroundings):
+    return Agent(AgentSettings(command), out, options or RecordOptions(), **surroundings).record(repeat)
 
 
 @contextmanager

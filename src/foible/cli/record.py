@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import click
 from foible.cli.flags import takes
 from foible.escaping import printable
 from foible.phrases import one_line
+from foible.progress import no_progress, progress_bar
 from foible.settings.agent import RecordSettings
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ def command(settings: RecordSettings) -> int:
     Ctrl-C.
     """
     from foible.contract.load import load_contract
-    from foible.record.command import record_command
     from foible.record.options import DEFAULT_PORT, RecordOptions
+    from foible.workflows.agent import Agent
 
     agent, out = settings.command, Path(settings.out)
     contract = load_contract(settings.config)
@@ -54,9 +55,10 @@ def command(settings: RecordSettings) -> int:
     # Only to a terminal: a pipe that nobody reads would fill up and stall the proxy.
     listener = _show_call if sys.stderr.isatty() else None
     if agent:
-        summary = record_command(
-            agent, out, options, repeat=settings.repeat or 1, stdout_to_stderr=False, listener=listener
-        )
+        with progress_bar("record") if settings.scenarios else nullcontext(no_progress) as progress:
+            shown = None if settings.scenarios else listener
+            runner = Agent(settings, out, options, progress=progress, listener=shown, shows_output=True)
+            summary = runner.record(settings.repeat or 1)
     else:
         summary = _serve(out, options, listener)
     for rule in filter(set(settings.redact).__contains__, summary.unused_rules):

@@ -22,4 +22,9 @@ def command(settings: SwapSettings, **form: bool) -> int:
     """
     from foible.workflows.swap import swap
 
-    return deliver(swap, replace(settings, config=find_contract(settings.config)), "", **form)
+    return deliver(
+        swap,
+        replace(settings, config=find_contract(settings.config)),
+        "swap" if settings.scenarios else "",
+        **form,
+    )

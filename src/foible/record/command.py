@@ -1,56 +1,107 @@
-"""Record a command, run with every SDK's base URL pointing at the proxy."""
+"""Run an agent's command, without a shell and with every SDK's base URL pointing at the proxy."""
 
 import os
 import shutil
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from foible.errors import FoibleError
-from foible.record.open_runs import Listener
-from foible.record.options import RecordOptions
-from foible.record.processes import stop_tree, termination_as_interrupt
+from foible.record.processes import stop_trees
 from foible.record.recording import Recording
-from foible.record.summary import Summary
-from foible.spelling import front_end
+from foible.spelling import front_end, setting
 
 _STANDARD_ERROR = 2
 
 
-def record_command(
-    command: Sequence[str],
-    out: str | PathLike[str],
-    options: RecordOptions = RecordOptions(),  # noqa: B008 (frozen)
-    *,
-    repeat: int = 1,
-    env: Mapping[str, str] | None = None,
-    cwd: str | PathLike[str] | None = None,
-    stdout_to_stderr: bool = True,
-    listener: Listener | None = None,
-) -> Summary:
-    """Run `command` `repeat` times, with `env` added to our environment.
+class Command:
+    def __init__(
+        self,
+        words: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: str | PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """`env` is added to our environment, and `timeout` is in seconds for each process."""
+        self.environ = {**os.environ, **(env or {})}
+        self._words = [_find(words, self.environ, cwd), *words[1:]]
+        self._cwd, self._timeout = cwd, timeout
 
-    A crash is a failed run. A recording that is empty, incomplete or never answered raises FoibleError.
-    """
-    environ = {**os.environ, **(env or {})}
-    program = _find(command, environ, cwd)
-    with termination_as_interrupt(), Recording(out, options, environ, listener) as recording:
-        summary = recording.summary
-        environ |= recording.upstreams.variables(recording.url)
-        for _ in range(repeat):
-            code = _run([program, *command[1:]], environ, cwd, _STANDARD_ERROR if stdout_to_stderr else None)
-            recording.settle()
-            crash = None
-            if code:
-                crash = (
-                    f"the command {f'was killed by signal {-code}' if code < 0 else f'exited with {code}'}"
-                )
-                summary.crashes += 1
-                summary.note(crash, f"{crash}, which is recorded as a failed run.")
-            recording.open_runs.end_all(crash=crash, name=options.run or "command")
-    summary.require_usable()
-    return summary
+    def start(self, variables: Mapping[str, str | None], **streams: Any) -> "Process":
+        """A variable that is None is removed."""
+        environ = {name: value for name, value in {**self.environ, **variables}.items() if value is not None}
+        try:
+            return Process(
+                subprocess.Popen(self._words, env=environ, cwd=self._cwd, **streams), self._timeout
+            )
+        except OSError as error:
+            raise FoibleError(
+                f"cannot run {self._words[0]!r}: {error.strerror}.",
+                "For a script, name its interpreter first.",
+            ) from error
+
+
+class Process:
+    def __init__(self, process: subprocess.Popen[bytes], timeout: float | None) -> None:
+        self._process, self._timeout = process, timeout
+        self.timed_out = False
+
+    def wait(self) -> str | None:
+        """Why it failed, or None if it did not."""
+        # Popen's own timeout polls, which would add up to 50 ms to each run.
+        timer = threading.Timer(self._timeout or 0, self._time_out)
+        try:
+            if self._timeout:
+                timer.start()
+            code = self._process.wait()
+        finally:
+            timer.cancel()
+        if self.timed_out:
+            timer.join()
+            return f"the command was stopped after {self._timeout:g} s"
+        if code < 0:
+            return f"the command was killed by signal {-code}"
+        return f"the command exited with {code}" if code else None
+
+    def note(self, crash: str) -> str:
+        advice = f" {setting('timeout')} sets the limit." * self.timed_out
+        return f"{crash}, which is recorded as a failed run.{advice}"
+
+    @staticmethod
+    def stop_all(processes: Sequence["Process"]) -> None:
+        stop_trees([each._process for each in processes])
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        Process.stop_all([self])
+
+
+def record_whole(
+    command: Command,
+    recording: Recording,
+    variables: Mapping[str, str],
+    *,
+    name: str | None,
+    shows_output: bool,
+) -> None:
+    """Run a command that goes through its own scenarios. A crash before any is a failed run called `name`."""
+    process = command.start(
+        {**variables, **recording.upstreams.variables(recording.url)},
+        stdout=None if shows_output else _STANDARD_ERROR,
+    )
+    try:
+        crash = process.wait()
+    except BaseException:
+        Process.stop_all([process])
+        raise
+    recording.settle()
+    if crash:
+        recording.summary.crashes += 1
+        recording.summary.note(crash, process.note(crash))
+    recording.open_runs.end_all(crash=crash, name=name or "command")
 
 
 def _find(command: Sequence[str], environ: Mapping[str, str], cwd: str | PathLike[str] | None) -> str:
@@ -68,22 +119,6 @@ def _find(command: Sequence[str], environ: Mapping[str, str], cwd: str | PathLik
             f"Give the program and its arguments as separate words, such as {_example()}",
         )
     return program
-
-
-def _run(
-    command: Sequence[str], environ: Mapping[str, str], cwd: str | PathLike[str] | None, stdout: int | None
-) -> int:
-    try:
-        process = subprocess.Popen(command, env=environ, cwd=cwd, stdout=stdout)
-    except OSError as error:
-        raise FoibleError(
-            f"cannot run {command[0]!r}: {error.strerror}.", "For a script, name its interpreter first."
-        ) from error
-    try:
-        return process.wait()
-    except BaseException:
-        stop_tree(process)
-        raise
 
 
 def _example() -> str:

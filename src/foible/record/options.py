@@ -19,6 +19,8 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
     """0 is any free port. None is the default port if that is free, else any."""
     run: str | None = None
     """The scenario of requests that name none."""
+    names_in_headers: bool = True
+    """Whether a request's header may name its scenario, in place of its base URL."""
     target: str | None = None
     """Where every request goes, instead of to its vendor."""
     model: str | None = None

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 _SECONDS_TO_QUIT = 5
@@ -29,9 +29,9 @@ def termination_as_interrupt() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def stop_tree(process: subprocess.Popen[bytes]) -> None:
-    """Ask the process and its descendants to quit, and kill those that do not."""
-    if process.poll() is not None:
+def stop_trees(processes: Sequence[subprocess.Popen[bytes]]) -> None:
+    """Ask the processes and their descendants to quit, and kill those that do not."""
+    if not (processes := [process for process in processes if process.poll() is None]):
         return
     import psutil
 
@@ -44,7 +44,10 @@ def stop_tree(process: subprocess.Popen[bytes]) -> None:
                     found += [root, *root.children(recursive=True)]
         return list(dict.fromkeys(found))
 
-    living = with_descendants([psutil.Process(process.pid)])
+    living = []
+    for process in processes:
+        with suppress(psutil.Error):
+            living += with_descendants([psutil.Process(process.pid)])
     try:
         for each in living:
             with suppress(psutil.Error):
@@ -58,4 +61,5 @@ def stop_tree(process: subprocess.Popen[bytes]) -> None:
         for each in living:
             with suppress(psutil.Error):
                 each.kill()
-    process.wait()
+    for process in processes:
+        process.wait()

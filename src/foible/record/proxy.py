@@ -7,6 +7,7 @@ from foible.record.net.inbound import HttpRequest, Inbound
 from foible.record.net.pool import Pool
 from foible.record.net.relay import Relay
 from foible.record.open_runs import OpenRuns
+from foible.record.options import RecordOptions
 from foible.record.rewrite import Rewriter, UpstreamRequest
 from foible.record.upstreams import Upstreams, parse_address
 from foible.spelling import setting
@@ -19,7 +20,7 @@ _MOST_MODELS = 1000
 
 class Proxy:
     def __init__(
-        self, upstreams: Upstreams, rewriter: Rewriter | None, open_runs: OpenRuns, default_run: str | None
+        self, upstreams: Upstreams, rewriter: Rewriter | None, open_runs: OpenRuns, options: RecordOptions
     ) -> None:
         self.pool = Pool()
         self.unsettled: set[Exchange] = set()
@@ -27,7 +28,7 @@ class Proxy:
         self._rewriter = rewriter
         self._open_runs = open_runs
         self._summary = open_runs.summary
-        self._default_run = default_run
+        self._options = options
 
     def handle(self, client: Inbound, request: HttpRequest) -> None:
         if header_rules.is_from_a_web_page(request.headers):
@@ -48,7 +49,8 @@ class Proxy:
         )
         exchange = None
         if api:
-            run = header_rules.run_name(request.headers) or address.run or self._default_run
+            named = self._options.names_in_headers and header_rules.run_name(request.headers)
+            run = named or address.run or self._options.run
             try:
                 exchange, outbound = self._observe(api, outbound, run)
             except (ValueError, RecursionError) as problem:

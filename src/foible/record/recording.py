@@ -55,7 +55,7 @@ class Recording:
             _allow_many_connections()
             self._loop = _new_loop()
             self._stop = asyncio.Event()
-            self._proxy = Proxy(self.upstreams, rewriter, self.open_runs, options.run)
+            self._proxy = Proxy(self.upstreams, rewriter, self.open_runs, options)
             self._thread = threading.Thread(
                 target=contextvars.copy_context().run,
                 args=(self._loop.run_until_complete, self._serve(listening)),

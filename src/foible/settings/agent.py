@@ -4,11 +4,23 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from foible.options import REQUIRED, Settings, option
-from foible.options.values import ADDRESS, VARIABLE, Value, holds_a_key, once_each, path, text, texts, whole
+from foible.options.values import (
+    ADDRESS,
+    VARIABLE,
+    Value,
+    holds_a_key,
+    number,
+    once_each,
+    path,
+    text,
+    texts,
+    whole,
+)
 from foible.settings.diff import ComparisonSettings
 from foible.settings.imports import RedactSettings
 from foible.spelling import setting
@@ -16,6 +28,8 @@ from foible.trace.read import StrPath
 from foible.wire.prices import Price, parse_price
 
 MAX_SAMPLES = 12
+SECONDS_FOR_A_SCENARIO = 600
+_MOST_PROCESSES = 256
 _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"})
 _WORDS = texts("COMMAND")
 
@@ -44,6 +58,17 @@ def _variables(env: Any) -> dict[str, str]:
     return dict(env)
 
 
+def _shard(shard: Any) -> tuple[int, int]:
+    with suppress(ValueError, TypeError):
+        index, count = map(whole().read, shard.split("/") if isinstance(shard, str) else shard)
+        if index <= count:
+            return index, count
+    raise ValueError("expected a part and the number of parts, counted from 1, such as 1/4")
+
+
+SHARD = Value("I/N", _shard)
+
+
 def _prices(prices: Any) -> Mapping[str, Price]:
     return prices if isinstance(prices, Mapping) else once_each(map(parse_price, prices))
 
@@ -58,6 +83,24 @@ class AgentSettings(Settings):
     )
     _: KW_ONLY
     target: str | None = option(None, ADDRESS, "Send requests to this origin, instead of to their vendor.")
+    scenarios: StrPath | None = option(
+        None,
+        path(),
+        "A CSV, JSON Lines or YAML file of inputs. The command runs once for each, "
+        "with the input on standard input and in FOIBLE_INPUT.",
+    )
+    shard: str | tuple[int, int] | None = option(
+        None, SHARD, "Run only this part of the scenarios, such as 1/4.", contract=False, needs="scenarios"
+    )
+    concurrency: int | None = option(
+        None, whole(1, _MOST_PROCESSES), "The most scenarios at once.", shown=1, needs="scenarios"
+    )
+    timeout: float | None = option(
+        None,
+        number("SECONDS", 0.001, 10**6),
+        "Stop the command after this long, and fail its run.",
+        shown=f"{SECONDS_FOR_A_SCENARIO} for a scenario",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +111,9 @@ class RecordSettings(AgentSettings, RedactSettings):
     port: int | None = option(
         None, whole(0, 65535, "PORT"), "The port to listen on; 0 picks a free one.", shown=4141
     )
-    run: str | None = option(None, text("NAME"), "The scenario of requests that name none.")
+    run: str | None = option(
+        None, text("NAME"), "The scenario of requests that name none.", excludes="scenarios"
+    )
     model: str | None = option(None, text("NAME"), "Rewrite the model that each request asks for.")
     repeat: int | None = option(None, whole(), "Run COMMAND this often.", shown=1, needs="command")
     price: Mapping[str, Price] = option(
@@ -76,6 +121,12 @@ class RecordSettings(AgentSettings, RedactSettings):
         Value("MODEL=IN,OUT", _prices, repeats=True),
         "A model's dollars for a million input and output tokens.",
     )
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        for name in sorted(given.keys() & {"scenarios", "timeout"} if "command" not in given else ()):
+            yield name, f"{setting(name)} would do nothing without {setting('command')}."
+        yield from super().conflicts(given)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,13 +36,15 @@ class ComparisonSettings(VerdictSettings):
             own["redact"] = (*rules.redact, *own["redact"])
         return structs.replace(rules, **own)
 
-    def between(self, before: StrPath, after: StrPath, rules: Rules) -> "DiffSettings":
+    def between(
+        self, before: StrPath, after: StrPath, rules: Rules, scenarios: Collection[str] | None = None
+    ) -> "DiffSettings":
         """The same comparison, of two traces that a larger job has made."""
         shared: dict[str, Any] = {
             name: getattr(self, name) for name in ComparisonSettings.__dataclass_fields__
         }
         shared["rules"] = rules
-        return DiffSettings(before, after, **shared)
+        return DiffSettings(before, after, scenarios=scenarios, **shared)
 
 
 @dataclass(frozen=True)

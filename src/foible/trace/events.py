@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 FORMAT = 2
 DEFAULT_RUN = "default"
 UNKNOWN_MODEL = "unknown"
+OWN_PROCESS = "own_process"
+"""In the meta of a run that one process made. It is whole only if it has an end."""
 RAW_ARGS = "_raw"
 """The only key of `args` where the model's arguments were not a JSON object."""
 

@@ -12,6 +12,7 @@ from foible.trace.decode import decode_file
 from foible.trace.events import (
     DEFAULT_RUN,
     FORMAT,
+    OWN_PROCESS,
     Event,
     LlmCall,
     Request,
@@ -168,6 +169,8 @@ def _renumber_collisions(runs: list[Run]) -> None:
 def _was_cut_off(run: Run) -> bool:
     if "foible" not in run.meta:
         return False
+    if OWN_PROCESS in run.meta:
+        return True
     for event in reversed(run.events):
         if type(event) in (ToolCall, LlmCall):
             return not isinstance(event, LlmCall) or event.stop_reason == "abandoned"

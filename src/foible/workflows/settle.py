@@ -7,10 +7,6 @@ from foible.errors import FoibleError
 from foible.phrases import counted
 from foible.report import Report
 
-SCENARIOS_VARIABLE = "FOIBLE_SCENARIOS"
-# Windows limits one variable to 32,767 characters.
-_VARIABLE_LENGTH = 30_000
-
 logger = logging.getLogger(__name__)
 
 
@@ -35,12 +31,6 @@ def settle(
         samples += repeat
         report = diff()
     return report
-
-
-def wanted_environment(scenarios: list[str]) -> dict[str, str]:
-    """Tell the command which scenarios are wanted, one a line. It is free to run them all."""
-    names = "\n".join(scenarios)
-    return {SCENARIOS_VARIABLE: names} if len(names) <= _VARIABLE_LENGTH and "\0" not in names else {}
 
 
 def _unsettled(report: Report) -> list[str]:

@@ -11,7 +11,6 @@ from msgspec import structs
 from foible.contract.load import load_contract
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
-from foible.record.command import record_command
 from foible.record.options import RecordOptions
 from foible.report import Report
 from foible.settings.agent import SwapSettings
@@ -21,9 +20,10 @@ from foible.trace.read import StrPath, read_trace
 from foible.trace.steps import steps_of
 from foible.wire import APIS
 from foible.wire.errors import Cause, cause_of
+from foible.workflows.agent import Agent
 from foible.workflows.diff import check_baseline, diff, rules_of
 from foible.workflows.jobs import public_function
-from foible.workflows.settle import settle, wanted_environment
+from foible.workflows.settle import settle
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def swap(settings: SwapSettings) -> Report:
 
     A given `baseline` is only read: the model that made it may be gone, so reruns add to the new side alone.
     """
-    command, to, baseline = settings.command, settings.to, settings.baseline
+    to, baseline = settings.to, settings.baseline
     repeat, replace, new_key_env = settings.repeat, settings.replace, settings.new_key_env
     rules = rules_of(settings)
     prices = settings.prices or (load_contract(settings.config).price_list() if settings.config else {})
@@ -48,6 +48,8 @@ def swap(settings: SwapSettings) -> Report:
         raise FoibleError(
             "the variable named for the new key is not set.", "Give the variable's name, not the key."
         )
+    old = Agent(settings, before, as_is, progress=settings.progress)
+    new = Agent(settings, after, swapped, progress=settings.progress)
     most = max(repeat, settings.max_repeat)
     logger.warning(
         "the agent's tools really run: %s%s, and up to %d to settle unconfirmed findings.",
@@ -57,19 +59,19 @@ def swap(settings: SwapSettings) -> Report:
     )
     if not baseline:
         logger.info("Recording the baseline into %s", before)
-        _check_replaced(replace, record_command(command, before, as_is, repeat=repeat).models)
+        _check_replaced(replace, old.record(repeat).models)
     check_baseline(before)
     logger.info("Recording with %s into %s", to, after)
-    models = record_command(command, after, swapped, repeat=repeat).models
+    models = new.record(repeat).models
     _check_replaced(replace, models)
     _check_reached(to, after)
 
     def record_more(scenarios: list[str], times: int) -> None:
-        for path, options in [(after, swapped)] if baseline else [(before, as_is), (after, swapped)]:
-            record_command(command, path, options, repeat=times, env=wanted_environment(scenarios))
+        for agent in [new] if baseline else [old, new]:
+            agent.record(times, scenarios)
 
     report = settle(
-        lambda: diff(settings.between(before, after, rules)),
+        lambda: diff(settings.between(before, after, rules, new.to_compare(before, after))),
         record_more,
         samples=repeat,
         limit=most,

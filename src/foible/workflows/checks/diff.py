@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foible.contract.baseline import ci_variable
 from foible.contract.workspace import Workspace
@@ -12,7 +13,10 @@ from foible.trace.read import read_trace
 from foible.trace.run import Run
 from foible.workflows.checks._check import Check
 from foible.workflows.checks._comparing import comparable_baseline, copy_redacted, diff_alike, read_runs
-from foible.workflows.settle import settle, wanted_environment
+from foible.workflows.settle import settle
+
+if TYPE_CHECKING:
+    from foible.workflows.agent import Agent
 
 
 class DiffCheck(Check[DiffCheckSettings]):
@@ -27,19 +31,20 @@ class DiffCheck(Check[DiffCheckSettings]):
         if not self.baseline.exists() and ci_variable():
             raise workspace.missing_baseline(self.baseline)
         after, left_out = Path(settings.trace or workspace.last_run), []
+        agent = None if settings.trace else self._agent(workspace)
         if settings.trace:
             trace = read_trace(settings.trace)
             copy_redacted(trace.runs, workspace.redactor, workspace.last_run)
             left_out = trace.notes
-        else:
-            self._record(workspace, settings.repeat, {})
+        if agent:
+            agent.record(settings.repeat)
         workspace.mark_complete()
         if not self.baseline.exists():
             raise workspace.missing_baseline(self.baseline)
         before = comparable_baseline(workspace, self.baseline, self.read)
         report = settle(
             lambda: diff_alike(workspace, before, after, workspace.contract.rules(), settings),
-            lambda scenarios, times: self._record(workspace, times, wanted_environment(scenarios)),
+            lambda scenarios, times: agent and agent.record(times, scenarios),
             samples=settings.repeat,
             limit=0 if settings.trace else settings.max_repeat,
         )
@@ -55,8 +60,8 @@ class DiffCheck(Check[DiffCheckSettings]):
             workspace, baseline, workspace.last_run, workspace.contract.rules(), self.settings
         ).findings
 
-    def _record(self, workspace: Workspace, times: int, wanted: dict[str, str]) -> None:
-        from foible.record.command import record_command
+    def _agent(self, workspace: Workspace) -> "Agent":
+        from foible.workflows.agent import Agent
 
         contract = workspace.contract
         options = RecordOptions(
@@ -66,8 +71,14 @@ class DiffCheck(Check[DiffCheckSettings]):
             prices=contract.price_list(),
             error_pattern=contract.error_pattern,
         )
-        command, env = self.settings.command, {**self.settings.env, **wanted}
-        record_command(command, workspace.last_run, options, repeat=times, env=env, cwd=workspace.home)
+        return Agent(
+            self.settings,
+            workspace.last_run,
+            options,
+            env=self.settings.env,
+            cwd=workspace.home,
+            progress=workspace.progress,
+        )
 
 
 CHECK = DiffCheck

@@ -1,0 +1,88 @@
+"""Files of scenarios, as people write and save them."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from foible.errors import FoibleError
+from foible.record.scenarios import Scenario, read_scenarios, shard_of
+from foible.trace.names import scenario_name
+from foible.trace.redact import Redactor
+
+BOTH = [Scenario("007", ("Hi, there", "yes"), "1.10"), Scenario(scenario_name("Café?"), ("Café?",))]
+
+
+def read(name, text, *rules):
+    Path(name).write_bytes(text.encode())
+    return read_scenarios(Path(name), Redactor(rules))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.csv", 'name,input,input_2,expected\n007,"Hi, there",yes,1.10\n,Café?,,\n'),
+        (
+            "s.csv",
+            "\ufeffMy tests\r\n\r\nInput 2;Name;INPUT;Expected\r\n"
+            "yes;007 ;Hi, there;1.10\r\n;;;\r\n;;Café?;\r\n",
+        ),
+        (
+            "s.jsonl",
+            '{"name": "007", "input": ["Hi, there", "yes"], "expected": "1.10"}\n\n{"input": "Café?"}',
+        ),
+        (
+            "s.json",
+            '[{"Name": "007", "input": ["Hi, there", "yes"], "expected": "1.10"}, {"input": "Café?"}]',
+        ),
+        ("s.yaml", '- name: 007\n  input: ["Hi, there", yes]\n  expected: 1.10\n- Café?\n'),
+        (
+            "s.YML",
+            "Scenarios:\n- Name: 007\n  Input: Hi, there\n  input_2: yes\n"
+            "  expected: 1.10\n- input: |\n    Café?\n",
+        ),
+    ],
+)
+def test_every_form_gives_the_same_scenarios(name, text, caplog):
+    assert (read(name, text), caplog.text) == (BOTH, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("s.csv", "name,question\na,b\n", 'no column "input"'),
+        ("s.csv", "name,input\n", "holds no scenario"),
+        ("s.yaml", "# later\n", "holds no scenario"),
+        ("s.csv", "name,input\na,b\nc,\n", "s.csv:3: this row has no input"),
+        ("s.csv", "name,input\na,b\na,c\n", 's.csv:3: the name "a" is already on line 2'),
+        ("s.csv", "input,expected\nb,1\nb,2\n", "s.csv:3: this input is already on line 2"),
+        ("s.csv", f"name,input\n{'a' * 201},b\n", "s.csv:2: .* cannot be a name"),
+        ("s.yaml", "- input: a\n- input:\n    note: b\n", "s.yaml:2: this input is not text"),
+        ("s.yaml", "input: a\n", "s.yaml:1: this is not a list"),
+        ("s.yaml", "- input: a\n  input: b\n", "s.yaml:2: .* already set"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(name, text, message):
+    with pytest.raises(FoibleError, match=message):
+        read(name, text)
+
+
+def test_what_is_not_used_is_pointed_out(caplog):
+    assert len(read("s.csv", "input,expectd,empty\na,1,\na,1,\n")) == 1
+    assert "line 3" in caplog.messages[0]
+    assert caplog.messages[1].endswith(": expectd.")
+
+
+def test_a_made_up_name_holds_nothing_that_is_redacted():
+    [scenario] = read("s.csv", "input\nI am ada@example.com\n", r"\w+@example\.com")
+    assert "ada" not in scenario.name
+    assert scenario.turns == ("I am ada@example.com",)
+
+
+@given(st.integers(1, 9), st.integers(0, 30))
+def test_shards_share_out_every_scenario_once(count, more):
+    scenarios = [Scenario(str(number), ("a",)) for number in range(count + more)]
+    shards = [shard_of(scenarios, (index + 1, count), Path()) for index in range(count)]
+    assert sorted(each for shard in shards for each in shard) == sorted(scenarios)
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
