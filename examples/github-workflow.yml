@@ -1,7 +1,12 @@
-# Copy to .github/workflows/foible.yml. It runs the checks in foible.yaml on each pull request.
+# Copy to .github/workflows/foible.yml. It runs the checks in foible.yaml on each pull request, and each night.
 name: foible
 
-on: pull_request
+on:
+  pull_request:
+  # A pull request plays the scenarios that it did not touch. Only a live run can see a provider change a model.
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -33,6 +38,7 @@ jobs:
         run: pip install "${FOIBLE_SOURCE:?Set the repository variable FOIBLE_SOURCE}"
 
       - name: Cache the sentence encoder
+        # The nightly run fills it for every branch: a pull request's own cache serves only itself.
         uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
@@ -42,9 +48,10 @@ jobs:
         # Any exit code but 0 fails the job. The report also goes to the run's summary page.
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          LIVE: ${{ github.event_name == 'pull_request' && 'changed' || 'all' }}
         run: |
           mkdir -p reports
-          foible check --md --html reports/foible.html --junit reports/foible.xml > reports/foible.md
+          foible check --live "$LIVE" --md --html reports/foible.html --junit reports/foible.xml > reports/foible.md
 
       - name: Keep the reports and the recordings
         if: ${{ !cancelled() }}

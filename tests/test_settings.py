@@ -26,6 +26,7 @@ from tests.support.traces import call, run, write_trace
 FUNCTIONS = {
     "diff": "diff_traces",
     "swap": "swap_model",
+    "play": "play_trace",
     "replay": "replay_trace",
     "import": "import_trace",
     "parity": "check_parity",

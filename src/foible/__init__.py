@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from foible.workflows.explore import explore_range
     from foible.workflows.import_export import ImportSummary, import_trace
     from foible.workflows.parity import check_parity
+    from foible.workflows.play import play_trace
     from foible.workflows.replay import ReplaySummary, replay_trace
     from foible.workflows.swap import swap_model
 
@@ -39,6 +40,7 @@ __all__ = [
     "diff_traces",
     "explore_range",
     "import_trace",
+    "play_trace",
     "replay_trace",
     "swap_model",
 ]
@@ -57,6 +59,7 @@ _MODULES = {
     "workflows.explore": ("explore_range",),
     "workflows.import_export": ("ImportSummary", "import_trace"),
     "workflows.parity": ("check_parity",),
+    "workflows.play": ("play_trace",),
     "workflows.replay": ("ReplaySummary", "replay_trace"),
     "workflows.swap": ("swap_model",),
 }

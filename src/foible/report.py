@@ -162,6 +162,8 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     fail_on: FailOn = "breaking"
     allow_unconfirmed: bool = False
     runs: list[ScenarioResult] | None = None
+    played: list[str] | None = None
+    """The scenarios that a trace answered, in place of the model."""
     answers: list[LabelledAnswer] | None = None
     coverage: Coverage | None = None
     clusters: list[Cluster] | None = None

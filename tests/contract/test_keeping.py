@@ -52,6 +52,7 @@ def test_an_edited_sentence_changes_one_line_and_still_plays(agent, write, accep
     assert "its runs stay, with the new prompt" in accept()
     gone, added = changed_lines(before)
     assert ("Rule 7: be kind" in gone, "Rule 7: be brief" in added) == (True, True)
+    assert check_contract(live="never").exit_code() == 0
 
 
 def test_only_the_scenario_with_another_outcome_is_replaced(agent, accept):

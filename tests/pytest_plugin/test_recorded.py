@@ -224,3 +224,27 @@ def test_a_failed_subtest_keeps_the_run_from_becoming_a_baseline(project, shop):
     """)
     assert project.runpytest_inprocess("--foible-accept").ret == pytest.ExitCode.TESTS_FAILED
     assert not (project.path / "foible_baselines").exists()
+
+
+@pytest.mark.parametrize("live", ["changed", "never"])
+def test_an_unchanged_test_is_played_with_no_key(run, shop, monkeypatch, live):
+    run("--foible-accept", marker="repeat=3").assert_outcomes(passed=1)
+    shop.requests.clear()
+    monkeypatch.delenv("OPENAI_API_KEY")
+
+    run("--foible-live", live, marker="repeat=3").assert_outcomes(passed=1)
+    assert shop.requests == []
+
+
+def test_a_swapped_model_is_asked_live_or_gives_no_pass(run, shop):
+    run("--foible-accept").assert_outcomes(passed=1)
+    shop.requests.clear()
+
+    result = run("--foible-swap", "forgetful", "--foible-live", "never")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*differs from the recorded one in the model*", "*--foible-live changed*"])
+    assert shop.requests == []
+
+    result = run("--foible-swap", "forgetful", "--foible-live", "changed")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*issue_refund is no longer called*"])

@@ -19,6 +19,7 @@ _MODULES = {
     "diff": "diff",
     "show": "show",
     "swap": "swap",
+    "play": "play",
     "replay": "replay",
     "import": "import_",
     "parity": "parity",

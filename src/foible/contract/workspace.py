@@ -19,6 +19,7 @@ from foible.errors import FoibleError
 from foible.files import writing
 from foible.progress import Progress, no_progress
 from foible.report import Report
+from foible.settings.check import Live
 from foible.trace.paths import WORK_FOLDER
 from foible.trace.redact import Redactor
 
@@ -47,6 +48,7 @@ class Workspace:
     accept_command: str
     evidence: bool = False
     seed: int = 0
+    live: Live = "all"
     progress: Progress = no_progress
 
     @cached_property

@@ -25,6 +25,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--foible-accept", action="store_true", help="make each passing test's recording its baseline"
     )
     group.addoption("--foible-model", metavar="MODEL", help="the model that parity suites ask")
+    group.addoption("--foible-swap", metavar="NAME", help="the model to put in place of the agent's own")
+    group.addoption(
+        "--foible-live",
+        choices=("all", "changed", "never"),
+        default="all",
+        help="which recorded tests ask the model; the others are played from their baseline",
+    )
     parser.addini("foible_model", "the model that parity suites ask, unless --foible-model is given")
 
 

@@ -1,13 +1,15 @@
 """Record a test, repeat it as often as it asks, and hold it to its baseline."""
 
+import dataclasses
 import os
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest import TestCase
 
 import pytest
+from msgspec.structs import replace
 
 from foible.contract.workspace import Workspace, file_name
 from foible.errors import FoibleError
@@ -22,10 +24,13 @@ from foible.pytest_plugin.verdicts import (
     settings_of,
     workspace_of,
 )
+from foible.record.playback.player import Player
 from foible.record.recorder import RecordedRun, Recorder
+from foible.record.recording import Recording
 from foible.report import Report
 from foible.settings.agent import MAX_SAMPLES
 from foible.workflows.checks._comparing import comparable_baseline, diff_alike, plan_acceptance, read_runs
+from foible.workflows.playback import Playback, playback_of
 from foible.workflows.settle import settle
 
 BASELINE_FOLDER = "foible_baselines"
@@ -47,26 +52,45 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
         settings, workspace = settings_of(item), workspace_of(item, "pytest")
         contract = workspace.contract
         stack.enter_context(workspace.fresh(WAIT_SECONDS))
+        playback = _playback(item, workspace)
         recorder = _TestRecorder(
-            workspace.last_run,
+            playback.recording if playback else workspace.last_run,
+            playback and playback.player,
             target=settings.target,
-            model=settings.model,
+            model=item.config.getoption("foible_swap") or settings.model,
             redact=contract.redact,
             prices=contract.price_list(),
             error_pattern=contract.error_pattern,
         )
         stack.enter_context(recorder)
         environment = stack.enter_context(pytest.MonkeyPatch.context())
-        for variable, value in recorder.env.items():
+        for variable, value in (recorder.env | (playback.keys if playback else {})).items():
             environment.setenv(variable, value)
         # A fixture's teardown could only make the test an error. Around the call, a finding fails it.
-        judge = _Judge(item, workspace, recorder, settings.repeat)
+        judge = _Judge(item, workspace, recorder, settings.repeat, playback)
         item.config.pluginmanager.register(judge)
         stack.callback(item.config.pluginmanager.unregister, judge)
         yield recorder
 
 
+def _baseline_of(item: pytest.Item) -> Path:
+    return item.path.parent / BASELINE_FOLDER / item.path.stem / f"{file_name(name_of(item))}.jsonl"
+
+
+def _playback(item: pytest.Item, workspace: Workspace) -> Playback | None:
+    live = item.config.getoption("foible_live")
+    return playback_of(dataclasses.replace(workspace, live=live), nearby(_baseline_of(item)), os.environ)
+
+
 class _TestRecorder(Recorder):
+    def __init__(self, path: Path, player: Player | None, **options: Any) -> None:
+        self._player = player
+        super().__init__(path, **options)
+
+    def _start(self) -> Recording:
+        self._options = replace(self._options, player=self._player)
+        return super()._start()
+
     @contextmanager
     def scenario(self, name: str, /, **meta: Any) -> Iterator[RecordedRun]:
         """A client that is built inside the block records into it."""
@@ -79,14 +103,21 @@ class _TestRecorder(Recorder):
 
 
 class _Judge:
-    def __init__(self, item: pytest.Item, workspace: Workspace, recorder: Recorder, repeat: int) -> None:
+    def __init__(
+        self,
+        item: pytest.Item,
+        workspace: Workspace,
+        recorder: Recorder,
+        repeat: int,
+        playback: Playback | None,
+    ) -> None:
         self._item = item
         self._workspace = workspace
         self._recorder = recorder
         self._repeat = repeat
+        self._playback = playback
         self._subtest_failed = False
-        test = file_name(name_of(item))
-        self._baseline = item.path.parent / BASELINE_FOLDER / item.path.stem / f"{test}.jsonl"
+        self._baseline = _baseline_of(item)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._subtest_failed |= report.failed
@@ -94,21 +125,33 @@ class _Judge:
     # Innermost, so that capture, timeouts and the like also cover the repeats.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
-        yield
+        with self._excusing():
+            yield
         with errors_fail():
             self._recorder.end_runs()
-            self._require_traffic()
-            self._run_again(self._repeat - 1)
+            if self._playback:
+                if not self._playback.player.refused:
+                    self._require_traffic()
+                self._playback.complete(lambda _: self._run_again(1), self._repeat)
+            else:
+                self._require_traffic()
+                self._run_again(self._repeat - 1)
             if self._subtest_failed:
                 return
-            if self._item.config.getoption("foible_accept"):
+            if self._item.config.getoption("foible_accept") and not (
+                self._playback and self._playback.undecided
+            ):
                 self._accept()
             else:
                 require_pass(self._item, self._compare())
 
+    def _excusing(self) -> AbstractContextManager[None]:
+        return self._playback.player.excusing(Exception) if self._playback else nullcontext()
+
     def _run_again(self, times: int) -> None:
         for _ in range(times):
-            self._item.runtest()
+            with self._excusing():
+                self._item.runtest()
             self._recorder.end_runs()
         self._recorder.summary.require_whole()
 
@@ -122,7 +165,7 @@ class _Judge:
             )
         if summary.exchanges:
             summary.require_usable()
-        for run in read_runs(self._workspace.last_run):
+        for run in read_runs(summary.path):
             if not (run.events or run.error):
                 raise FoibleError(
                     f"nothing was recorded in the scenario {run.scenario}.",
@@ -130,6 +173,8 @@ class _Judge:
                 )
 
     def _diff(self, baseline: Path) -> Report:
+        if self._playback:
+            self._playback.write_last_run()
         last_run, rules = nearby(self._workspace.last_run), self._workspace.contract.rules()
         return diff_alike(self._workspace, nearby(baseline), last_run, rules)
 
@@ -145,10 +190,14 @@ class _Judge:
             limit=MAX_SAMPLES if self._repeat > 1 else 0,
         )
         report.notes += self._workspace.how_to_accept(report)
+        if self._playback:
+            self._playback.explain(report)
         return report
 
     def _accept(self) -> None:
         baseline = nearby(self._baseline)
+        if self._playback:
+            self._playback.write_last_run()
         update = plan_acceptance(self._workspace, baseline, read_runs, lambda old: self._diff(old).findings)
         if update.is_needed:
             write_atomically({baseline: update.content})

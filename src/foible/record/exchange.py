@@ -71,6 +71,8 @@ class Exchange:
         self.body = body
         self.run = run
         """The name that the request was given, if any."""
+        self.run_id: str | None = None
+        """Where it was recorded."""
         self.url: str | None = None
         self.secrets: list[str] = []
         self.retries: int | None = None

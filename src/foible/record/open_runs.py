@@ -150,6 +150,7 @@ class OpenRuns:
             self._runs.check_model(run, model, run.id is None)
         run.error, run.awaits_tools = reply.error, bool(reply.calls) and not reply.error
         if self._runs.store(run, events + answer, {"model": asked} if asked else None):
+            exchange.run_id = run.id
             self.summary.add_call(exchange.path.partition("?")[0], exchange.status, reply)
             if self._listener and run.id:
                 self._listener(run.id, answer)

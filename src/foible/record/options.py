@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -10,6 +11,9 @@ from foible.errors import FoibleError
 from foible.patterns import BadPattern, UserPattern
 from foible.trace.redact import scrub
 from foible.wire.prices import Price
+
+if TYPE_CHECKING:
+    from foible.record.playback.player import Player
 
 DEFAULT_PORT = 4141
 
@@ -35,6 +39,8 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
     prices: Mapping[str, Price] = {}
     error_pattern: str | None = None
     """A regular expression; a tool result in which it is found is an error."""
+    player: "Player | None" = None
+    """Answers the requests that its trace holds."""
 
     def __post_init__(self) -> None:
         if self.model is not None and not self.model.strip():

@@ -29,6 +29,7 @@ class Proxy:
         self._open_runs = open_runs
         self._summary = open_runs.summary
         self._options = options
+        self._player = options.player
 
     def handle(self, client: Inbound, request: HttpRequest) -> None:
         if header_rules.is_from_a_web_page(request.headers):
@@ -48,14 +49,16 @@ class Proxy:
             url, address.path, header_rules.for_upstream(request.headers), request.body
         )
         exchange = None
+        named = self._options.names_in_headers and header_rules.run_name(request.headers)
+        run = named or address.run or self._options.run
         if api:
-            named = self._options.names_in_headers and header_rules.run_name(request.headers)
-            run = named or address.run or self._options.run
             try:
                 exchange, outbound = self._observe(api, outbound, run)
             except (ValueError, RecursionError) as problem:
                 note = f"a call to {api.name} passed through unrecorded: {problem}."
                 self._summary.note(note, note)
+        if self._player and (response := self._player.answer(exchange, run, address.path)):
+            return client.answer(response)
         self._summary.unrecorded += exchange is None
         return Relay(client, request, self.pool, exchange).start(
             outbound.url, outbound.headers, outbound.body
@@ -89,4 +92,6 @@ class Proxy:
 
     def _record(self, exchange: Exchange, interruption: str | None) -> None:
         self._open_runs.record(exchange, interruption)
+        if self._player:
+            self._player.settle(exchange)
         self.unsettled.remove(exchange)

@@ -73,16 +73,11 @@ def _prices(prices: Any) -> Mapping[str, Price]:
     return prices if isinstance(prices, Mapping) else once_each(map(parse_price, prices))
 
 
-@dataclass(frozen=True)
-class AgentSettings(Settings):
-    command: Sequence[str] = option(
-        (),
-        _WORDS._replace(read=_command),
-        "Runs the agent, from the contract's folder and without a shell. Its tools really run.",
-        flag=False,
-    )
-    _: KW_ONLY
-    target: str | None = option(None, ADDRESS, "Send requests to this origin, instead of to their vendor.")
+COMMAND = _WORDS._replace(read=_command)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioSettings(Settings):
     scenarios: StrPath | None = option(
         None,
         path(),
@@ -101,6 +96,18 @@ class AgentSettings(Settings):
         "Stop the command after this long, and fail its run.",
         shown=f"{SECONDS_FOR_A_SCENARIO} for a scenario",
     )
+
+
+@dataclass(frozen=True)
+class AgentSettings(ScenarioSettings):
+    command: Sequence[str] = option(
+        (),
+        COMMAND,
+        "Runs the agent, from the contract's folder and without a shell. Its tools really run.",
+        flag=False,
+    )
+    _: KW_ONLY
+    target: str | None = option(None, ADDRESS, "Send requests to this origin, instead of to their vendor.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,6 +34,7 @@ def check(settings: CheckSettings) -> Report:
                 f'there is no check "{name}".', suggestion(name, checks.by_name), file=checks.file
             )
     options = {"evidence": settings.keeps_evidence, "seed": settings.seed, "progress": settings.progress}
+    options["live"] = settings.live
     reports = [_run(checks.by_name[name], checks.workspace(name, **options)) for name in wanted]
     share = "" if len(wanted) == len(checks.by_name) else f"{len(wanted)} of "
     return Report(

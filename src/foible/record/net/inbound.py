@@ -7,8 +7,8 @@ import struct
 import sys
 from collections import deque
 from collections.abc import Callable
-from http import HTTPStatus
-from typing import Protocol, cast
+from http.client import responses
+from typing import NamedTuple, Protocol, cast
 
 import httptools
 from msgspec import Struct
@@ -35,6 +35,19 @@ class HttpRequest(Struct, gc=False):
         return f"{self.method} {path} HTTP/{self.version}\r\n{lines}\r\n".encode("latin-1", "replace")
 
 
+class Response(NamedTuple):
+    status: int
+    content_type: str
+    body: bytes
+
+
+def error_response(status: int, message: str) -> Response:
+    """In a shape from which every SDK shows the message."""
+    error = {"type": "foible_proxy_error", "code": status, "message": f"foible: {message}"}
+    body = {"type": "error", "error": error, "message": error["message"]}
+    return Response(status, "application/json", json.dumps(body).encode())
+
+
 class Responder(Protocol):
     def send_body(self, chunk: bytes) -> None:
         """More of a body that is streamed. An empty chunk ends it."""
@@ -46,7 +59,7 @@ class Responder(Protocol):
 
 class Inbound(asyncio.Protocol):
     def __init__(self, handle: Callable[["Inbound", HttpRequest], None], connections: set["Inbound"]) -> None:
-        """`handle` either calls `refuse`, or sets `responder`, which calls `finish` in time."""
+        """`handle` either calls `answer`, or sets `responder`, which calls `finish` in time."""
         self.responder: Responder | None = None
         self._handle = handle
         self._connections = connections
@@ -108,15 +121,16 @@ class Inbound(asyncio.Protocol):
             )
             self.transport.abort()
 
-    def refuse(self, status: int, message: str) -> None:
-        """Answer in a shape from which every SDK shows the message."""
-        error = {"type": "foible_proxy_error", "code": status, "message": f"foible: {message}"}
-        body = json.dumps({"type": "error", "error": error})
-        head = f"content-type: application/json\r\ncontent-length: {len(body)}\r\nconnection: close"
-        self.transport.write(
-            f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n{head}\r\n\r\n{body}".encode()
-        )
+    def answer(self, response: Response) -> None:
+        """Answer in the provider's place."""
+        status, content_type, body = response
+        head = f"HTTP/1.1 {status} {responses.get(status, 'Error')}\r\ncontent-type: {content_type}\r\n"
+        head += f"content-length: {len(body)}\r\nx-should-retry: false\r\nconnection: close\r\n\r\n"
+        self.transport.write(head.encode() + body)
         self.finish(reusable=False)
+
+    def refuse(self, status: int, message: str) -> None:
+        self.answer(error_response(status, message))
 
     def on_url(self, piece: bytes) -> None:
         self._path += piece

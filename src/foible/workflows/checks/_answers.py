@@ -10,8 +10,9 @@ from foible.contract.baseline import ci_variable
 from foible.contract.stable import run_of
 from foible.contract.workspace import Workspace
 from foible.options import options_of
-from foible.report import Report
+from foible.report import WHOLE_SUITE, Finding, Report
 from foible.settings.asking import AnswersSettings, PromptSettings
+from foible.spelling import flag
 from foible.trace.answers import read_answers
 from foible.trace.run import Run
 from foible.workflows.checks._check import Check
@@ -26,6 +27,8 @@ class AnswersCheck(Check[_Settings]):
         """Call the workflow."""
 
     def run(self, workspace: Workspace) -> Report:
+        if workspace.live == "never" and (self.settings.model or self.settings.judge):
+            return self._unasked()
         baseline = None
         if self.baseline and self.baseline.exists():
             baseline = comparable_baseline(workspace, self.baseline, self.read)
@@ -60,6 +63,14 @@ class AnswersCheck(Check[_Settings]):
 
     def read(self, path: Path) -> list[Run]:
         return [run_of(answer, self.kind) for answer in read_answers(path, where=self.settings.where)]
+
+    def _unasked(self) -> Report:
+        cause = "this check needs fresh answers from a model, and none was asked"
+        step = f"To ask the model: {flag('live')} changed"
+        finding = Finding(
+            "warning", "not_asked", WHOLE_SUITE, "model", cause, unconfirmed=True, next_step=step
+        )
+        return Report(command=self.kind, findings=[finding])
 
     def _at_home(self, workspace: Workspace, **changes: Any) -> Report:
         """Models such as python:module:function and hf:FOLDER are found from the contract's folder."""

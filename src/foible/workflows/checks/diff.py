@@ -1,11 +1,14 @@
 """A check that an agent still behaves as its baseline does."""
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foible.contract.baseline import ci_variable
 from foible.contract.workspace import Workspace
+from foible.errors import FoibleError
 from foible.record.options import RecordOptions
 from foible.report import Finding, Report
 from foible.settings.agent import DiffCheckSettings
@@ -13,6 +16,7 @@ from foible.trace.read import read_trace
 from foible.trace.run import Run
 from foible.workflows.checks._check import Check
 from foible.workflows.checks._comparing import comparable_baseline, copy_redacted, diff_alike, read_runs
+from foible.workflows.playback import Playback, playback_of
 from foible.workflows.settle import settle
 
 if TYPE_CHECKING:
@@ -27,28 +31,19 @@ class DiffCheck(Check[DiffCheckSettings]):
     baseline: Path
 
     def run(self, workspace: Workspace) -> Report:
-        settings = replace(self.settings, evidence=workspace.evidence)
+        settings = self.settings
         if not self.baseline.exists() and ci_variable():
             raise workspace.missing_baseline(self.baseline)
-        after, left_out = Path(settings.trace or workspace.last_run), []
-        agent = None if settings.trace else self._agent(workspace)
         if settings.trace:
             trace = read_trace(settings.trace)
             copy_redacted(trace.runs, workspace.redactor, workspace.last_run)
-            left_out = trace.notes
-        if agent:
-            agent.record(settings.repeat)
-        workspace.mark_complete()
-        if not self.baseline.exists():
-            raise workspace.missing_baseline(self.baseline)
-        before = comparable_baseline(workspace, self.baseline, self.read)
-        report = settle(
-            lambda: diff_alike(workspace, before, after, workspace.contract.rules(), settings),
-            lambda scenarios, times: agent and agent.record(times, scenarios),
-            samples=settings.repeat,
-            limit=0 if settings.trace else settings.max_repeat,
-        )
-        report.notes += [note for note in left_out if note not in report.notes]
+            workspace.mark_complete()
+            report = self._comparison(workspace, Path(settings.trace))()
+            report.notes += [note for note in trace.notes if note not in report.notes]
+        elif playback := playback_of(workspace, self.baseline, {**os.environ, **settings.env}):
+            report = self._play(workspace, playback)
+        else:
+            report = self._record(workspace)
         report.notes += workspace.how_to_accept(report)
         return report
 
@@ -60,7 +55,46 @@ class DiffCheck(Check[DiffCheckSettings]):
             workspace, baseline, workspace.last_run, workspace.contract.rules(), self.settings
         ).findings
 
-    def _agent(self, workspace: Workspace) -> "Agent":
+    def _record(self, workspace: Workspace) -> Report:
+        settings, agent = self.settings, self._agent(workspace)
+        agent.record(settings.repeat)
+        workspace.mark_complete()
+        return settle(
+            self._comparison(workspace, workspace.last_run),
+            lambda scenarios, times: agent.record(times, scenarios),
+            samples=settings.repeat,
+            limit=settings.max_repeat,
+        )
+
+    def _play(self, workspace: Workspace, playback: Playback) -> Report:
+        settings, agent = self.settings, self._agent(workspace, playback)
+        compare = self._comparison(workspace, workspace.last_run)
+
+        def record(scenarios: list[str] | None, times: int = 1) -> None:
+            with playback.player.excusing(FoibleError):
+                agent.record(times, scenarios)
+
+        def diff() -> Report:
+            playback.write_last_run()
+            return compare()
+
+        record(None)
+        playback.complete(record, settings.repeat)
+        limit = settings.max_repeat if playback.player.live else 0
+        report = settle(diff, record, samples=settings.repeat, limit=limit)
+        playback.explain(report)
+        if not playback.undecided:
+            workspace.mark_complete()
+        return report
+
+    def _comparison(self, workspace: Workspace, after: Path) -> Callable[[], Report]:
+        if not self.baseline.exists():
+            raise workspace.missing_baseline(self.baseline)
+        settings = replace(self.settings, evidence=workspace.evidence)
+        before = comparable_baseline(workspace, self.baseline, self.read)
+        return lambda: diff_alike(workspace, before, after, workspace.contract.rules(), settings)
+
+    def _agent(self, workspace: Workspace, playback: Playback | None = None) -> "Agent":
         from foible.workflows.agent import Agent
 
         contract = workspace.contract
@@ -70,12 +104,13 @@ class DiffCheck(Check[DiffCheckSettings]):
             redact=contract.redact,
             prices=contract.price_list(),
             error_pattern=contract.error_pattern,
+            player=playback.player if playback else None,
         )
         return Agent(
             self.settings,
-            workspace.last_run,
+            playback.recording if playback else workspace.last_run,
             options,
-            env=self.settings.env,
+            env={**self.settings.env, **(playback.keys if playback else {})},
             cwd=workspace.home,
             progress=workspace.progress,
         )

@@ -1,0 +1,26 @@
+"""foible play"""
+
+from dataclasses import replace
+
+import click
+
+from foible.cli.flags import takes, unused_seed
+from foible.cli.verdict import deliver, printed_form
+from foible.contract.find import find_contract
+from foible.settings.play import PlaySettings
+
+
+@click.command("play")
+@click.argument("trace", metavar="TRACE")
+@takes(PlaySettings)
+@printed_form
+@unused_seed
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+def command(settings: PlaySettings, **form: bool) -> int:
+    """Run an application on a trace's replies, with no key and no network.
+
+    It fails if the application sends a request that the trace does not hold. Its tools really run.
+    """
+    from foible.workflows.play import play
+
+    return deliver(play, replace(settings, config=find_contract(settings.config)), "", **form)

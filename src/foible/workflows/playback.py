@@ -1,0 +1,148 @@
+"""Play a baseline's scenarios first, so that a check asks the model only about those that have changed."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from foible.contract.workspace import Workspace
+from foible.errors import FoibleError
+from foible.record.playback.findings import KIND, findings_of, named, runs_in
+from foible.record.playback.keys import made_up_keys
+from foible.record.playback.player import Player
+from foible.report import WHOLE_SUITE, Finding, Report, ScenarioResult, Unchecked
+from foible.spelling import flag, front_end
+from foible.trace.read import read_trace
+from foible.trace.run import Run, Trace
+from foible.workflows.checks._comparing import copy_redacted
+
+
+class Playback:
+    """The application is recorded into `recording`, through `player`, with `keys` in its environment."""
+
+    def __init__(self, workspace: Workspace, baseline: Path, environ: Mapping[str, str]) -> None:
+        self.recording = workspace.folder / "played.jsonl"
+        self._workspace = workspace
+        self._baseline = read_trace(baseline)
+        self._before = self._baseline.scenarios()
+        runs = [workspace.redactor.run(run) for run in self._baseline.runs]
+        self.player = Player(runs, workspace.redactor, asks_live=workspace.live == "changed")
+        self.keys = made_up_keys(self.player.apis, environ)
+        self._after: dict[str, list[Run]] = {}
+        self._changes: dict[str, Finding] = {}
+
+    def complete(self, record_once: Callable[[list[str]], object], repeat: int) -> None:
+        """After a first pass, play each sample that is left, and give each changed scenario `repeat` runs."""
+        self._review()
+        # Some samples may be out of an application's reach, so the number of passes is limited.
+        for _ in range(repeat + max(map(len, self._before.values()), default=0)):
+            if not (wanted := self._wanted(repeat)):
+                break
+            record_once(wanted)
+            self._review()
+
+    @property
+    def undecided(self) -> dict[str, Finding]:
+        """The scenarios that have changed, and about which no model could be asked."""
+        player = self.player
+        return {
+            name: finding
+            for name, finding in self._changes.items()
+            if name in player.refused or not player.asks_live
+        }
+
+    def write_last_run(self) -> None:
+        """A played scenario has the baseline's own runs, and one that was asked has those that were live."""
+        self._review()
+        runs = [run for name in self._after if name in self._asked for run in self._live_runs(name)]
+        standing = [*self._played, *self.undecided, *self._unreached]
+        runs += [self._as_of_today(run) for name in standing for run in self._before.get(name, [])]
+        copy_redacted(runs, self._workspace.redactor, self._workspace.last_run)
+
+    def explain(self, report: Report) -> None:
+        """Add to the comparison of the last run what was played, what was asked and what was neither."""
+        results = {result.run: result for result in report.runs or ()}
+        for name, change in self.undecided.items():
+            finding = change if change.kind != KIND else self._unconfirmed(change)
+            report.findings.insert(0, finding)
+            if name not in results and name != WHOLE_SUITE and report.runs is not None:
+                report.runs.append(results.setdefault(name, ScenarioResult(name, [])))
+            if result := results.get(name):
+                result.findings.insert(0, finding)
+                result.outcome = "unknown"
+        if unreached := self._unreached:
+            message = f"The application stopped before {named(unreached)}."
+            report.add_unchecked([Unchecked("scenarios", message)])
+        if played := self._played:
+            report.notes.append(
+                f"Played from the baseline, since their requests are the same: {named(played)}. "
+                "That cannot show a change at the provider."
+            )
+        causes: dict[str, list[str]] = {}
+        for name in self._asked & self._changes.keys():
+            causes.setdefault(self._changes[name].cause, []).append(name)
+        report.notes += [f"Asked live, since {cause}: {named(names)}." for cause, names in causes.items()]
+        report.played = self._played
+
+    @property
+    def _played(self) -> list[str]:
+        heard = self.player.heard
+        return [
+            name
+            for name, runs in self._after.items()
+            if name in self._before and name not in self._changes and any(run.id in heard for run in runs)
+        ]
+
+    @property
+    def _asked(self) -> set[str]:
+        return self._after.keys() - self._played - self.undecided.keys()
+
+    @property
+    def _unreached(self) -> list[str]:
+        """A refused request may have ended the application. Otherwise a scenario that never ran is gone."""
+        undecided = self.undecided
+        return [name for name in self._before if undecided and name not in self._after | undecided]
+
+    def _review(self) -> None:
+        self._after = Trace("", runs_in(self.recording)).scenarios()
+        still_played = [
+            run for runs in self._after.values() for run in runs if run.scenario not in self._changes
+        ]
+        self._changes = findings_of(self.player, self._baseline, still_played) | self._changes
+        if self.player.asks_live:
+            self.player.live |= self._changes.keys()
+
+    def _as_of_today(self, run: Run) -> Run:
+        """What a scenario expects may have been edited, and the played replies are held to that."""
+        now = self._after.get(run.scenario, [run])[-1].meta
+        meta = run.meta | {"expected": now.get("expected")}
+        return replace(run, meta={name: value for name, value in meta.items() if value is not None})
+
+    def _live_runs(self, name: str) -> list[Run]:
+        """A run that began on played replies lacks the reasoning and the ids that a provider expects back."""
+        heard = self.player.heard
+        return [run for run in self._after[name] if not (run.id in heard and heard[run.id].sources)]
+
+    def _wanted(self, repeat: int) -> list[str]:
+        unplayed = [name for name in self._played if not all(c.plays for c in self.player.by_scenario[name])]
+        return sorted(
+            [name for name in self._asked if len(self._live_runs(name)) < repeat]
+            + [name for name in unplayed if len(self._after[name]) < len(self._before[name])]
+        )
+
+    def _unconfirmed(self, change: Finding) -> Finding:
+        step = f"To ask the model: {'--foible-live' if front_end() == 'pytest' else flag('live')} changed"
+        if self.player.asks_live:
+            step = "To ask the model, set the provider's key in the environment."
+        return replace(change, severity="warning", unconfirmed=True, next_step=step)
+
+
+def playback_of(workspace: Workspace, baseline: Path, environ: Mapping[str, str]) -> Playback | None:
+    """None where every scenario asks the model."""
+    if workspace.live == "never" and not baseline.exists():
+        raise FoibleError(
+            "there is no baseline yet, so nothing can be played.",
+            "Run it live first, and accept it.",
+            file=baseline,
+        )
+    return Playback(workspace, baseline, environ) if workspace.live != "all" and baseline.exists() else None

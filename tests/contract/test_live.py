@@ -1,0 +1,86 @@
+"""A check that plays what it can from its baseline, and asks the model about the rest."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from foible.workflows.check import check_contract
+from tests.support.shop import AGENT
+
+EDITED = AGENT.replace("{scenario} order", "{scenario.replace('fund', 'fund!')} order")
+
+
+@pytest.fixture
+def agent(shop, write, accept):
+    write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    check_contract()
+    accept()
+    shop.requests.clear()
+    return shop
+
+
+def asked(shop):
+    return [body["messages"][0]["content"].split()[0] for body in shop.requests if len(body["messages"]) == 1]
+
+
+@pytest.mark.parametrize("live", ["changed", "never"])
+def test_an_unchanged_agent_passes_without_a_call(agent, accept, live):
+    agent.forgets = itertools.repeat(True)
+    report = check_contract(live=live)
+
+    assert (report.exit_code(), report.checks[0].played, agent.requests) == (0, ["refund", "track"], [])
+    assert "up to date" in accept()
+
+
+def test_only_the_scenario_that_was_touched_asks_the_model(agent, write):
+    write(EDITED, "agent.py")
+    agent.forgets = itertools.repeat(True)
+    report = check_contract(live="changed")
+
+    assert asked(agent) == ["refund!"] * 3
+    assert report.checks[0].played == ["track"]
+    assert [(f.run, f.kind) for f in report.findings if f.severity == "breaking"] == [
+        ("refund", "tool_removed")
+    ]
+    assert report.exit_code() == 1
+
+
+def test_a_tool_that_answers_otherwise_sends_its_scenarios_live_from_their_start(agent, monkeypatch):
+    monkeypatch.setenv("TOOL_RESULT", "done, with a new field")
+    report = check_contract(live="changed")
+
+    assert (report.exit_code(), report.checks[0].played) == (0, [])
+    assert sorted(asked(agent)) == ["refund"] * 3 + ["track"] * 3
+
+
+def test_never_gives_no_pass_for_a_scenario_that_was_touched(agent, write, foible):
+    write(EDITED, "agent.py")
+    before = Path("base.jsonl").read_text()
+    result = foible("check", "--live", "never")
+
+    assert (result.returncode, agent.requests) == (3, [])
+    assert "+ content: refund! order" in result.stdout
+    assert "--live changed" in result.stdout
+    assert foible("accept", "--yes").returncode == 2
+    assert Path("base.jsonl").read_text() == before
+
+
+def test_a_new_rule_is_held_against_played_runs(agent, write):
+    write("tools: {issue_refund: {forbidden_in: '*'}}\n" + Path("foible.yaml").read_text())
+
+    assert check_contract(live="never").exit_code() == 1
+
+
+def test_an_agent_that_crashes_on_its_recorded_replies_does_not_pass(agent, write):
+    write(AGENT + "        raise SystemExit(1)\n", "agent.py")
+
+    assert check_contract(live="never").exit_code() in (1, 2)
+
+
+def test_never_needs_a_baseline(shop, write):
+    write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    report = check_contract(live="never")
+
+    assert (report.exit_code(), shop.requests) == (2, [])
+    assert "nothing can be played" in report.checks[0].error

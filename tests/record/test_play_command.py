@@ -1,0 +1,76 @@
+"""foible play, with real processes and no provider."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from foible import FoibleError, play_trace
+from tests.released import jobs
+from tests.support.scenarios import AGENT, cancelling, scenarios_file
+
+RELEASED = Path(jobs.__file__).parent / "v0_1" / "recording.jsonl"
+
+
+@pytest.fixture
+def recorded(foible, serve):
+    provider = serve(cancelling)
+    scenarios = scenarios_file("cancel my plan", ["hello", "thanks"])
+    result = foible(
+        "record", "-o", "t.jsonl", "--target", provider.origin, "--scenarios", scenarios, "--", *AGENT
+    )
+    assert result.returncode == 0, result.stderr
+    provider.requests.clear()
+    return provider
+
+
+def test_the_same_application_passes_with_no_call(recorded, foible):
+    result = foible("play", "t.jsonl", "--scenarios", "scenarios.jsonl", "--json", "--", *AGENT)
+
+    assert (result.returncode, recorded.requests) == (0, [])
+    assert json.loads(result.stdout)["played"] == ["cancel my plan", "hello"]
+
+
+def test_a_changed_request_is_shown_as_a_difference_in_each_form(recorded, foible):
+    scenarios = scenarios_file("cancel my plan", ["hello", "<b>thank you</b>"])
+    forms = ("--html", "r.html", "--junit", "r.xml", "--markdown", "r.md")
+    result = foible("play", "t.jsonl", "--scenarios", scenarios, *forms, "--", *AGENT)
+
+    assert result.returncode == 1
+    assert "- content: thanks" in result.stdout
+    assert "+ content: <b>thank you</b>" in result.stdout
+    for name in forms[1::2]:
+        assert "thank you" in Path(name).read_text()
+        assert "<b>thank" not in Path(name).read_text()
+
+
+def test_a_shard_answers_for_its_own_scenarios(recorded):
+    report = play_trace("t.jsonl", AGENT, scenarios="scenarios.jsonl", shard="1/2")
+
+    assert (report.exit_code(), len(report.played), report.unchecked) == (0, 1, [])
+
+
+def test_a_scenario_that_was_not_run_is_named(recorded):
+    report = play_trace("t.jsonl", AGENT, scenarios=scenarios_file("cancel my plan"))
+
+    assert [each.message for each in report.unchecked] == ["The application did not run hello."]
+
+
+def test_a_trace_of_the_first_release_plays(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(jobs.__file__).parents[2]))
+    source = (
+        "import os; from tests.released import jobs\n"
+        "for each in jobs.OPENINGS: jobs._converse(os.environ['OPENAI_BASE_URL'] + '/chat/completions', each)"
+    )
+    report = play_trace(shutil.copy(RELEASED, "."), [AGENT[0], "-c", source], redact=jobs.REDACT)
+
+    assert (report.exit_code(), len(report.played)) == (0, 3)
+
+
+def test_a_trace_without_requests_is_refused():
+    events = [{"type": "run_start", "run": "a"}, {"type": "run_end", "run": "a", "status": "ok"}]
+    Path("t.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+
+    with pytest.raises(FoibleError, match="holds no requests"):
+        play_trace("t.jsonl", AGENT)

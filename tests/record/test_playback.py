@@ -1,0 +1,188 @@
+"""Real clients run their recorded conversations again, with no provider behind the proxy."""
+
+import asyncio
+import json
+import urllib.error
+import urllib.request
+import uuid
+from datetime import datetime
+
+import agents
+import openai
+import pytest
+
+from foible.record.options import RecordOptions
+from foible.record.playback.findings import findings_of, runs_in
+from foible.record.playback.player import NOWHERE, Player
+from foible.record.recording import Recording
+from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
+from tests.record import test_sdks as sdks
+from tests.support.recording import user
+from tests.support.server import chat_completion
+from tests.support.vendors import ANSWER, all_vendors
+
+
+@pytest.fixture
+def through(monkeypatch):
+    """Run `application(url)` through the proxy into a file, and return what it did."""
+
+    def through(path, application, **options):
+        proxy = Recording(path, RecordOptions(**options), {})
+        try:
+            for name, value in proxy.upstreams.variables(proxy.url).items():
+                monkeypatch.setenv(name, value)
+            return application(proxy.url)
+        finally:
+            proxy.close()
+
+    return through
+
+
+@pytest.fixture
+def play(through, tmp_path):
+    """Play trace.jsonl. It gives what the application returned, and the findings."""
+
+    def play(application, redact=()):
+        trace = read_trace("trace.jsonl")
+        player = Player(trace.runs, Redactor(redact))
+        result = through("played.jsonl", application, target=NOWHERE, player=player, redact=redact)
+        return result, list(findings_of(player, trace, runs_in(tmp_path / "played.jsonl")).values())
+
+    return play
+
+
+def ask(url, *messages, **fields):
+    """The reply's message, or the status that refused it."""
+    body = json.dumps({"model": "m", "messages": messages, **fields}).encode()
+    request = urllib.request.Request(f"{url}/v1/chat/completions", body, {"content-type": "application/json"})
+    try:
+        with urllib.request.urlopen(request) as response:
+            return json.load(response)["choices"][0]["message"]
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def system(text):
+    return {"role": "system", "content": text}
+
+
+async def echo(request):
+    return chat_completion(f"You said: {(await request.json())['messages'][-1]['content']}")
+
+
+@pytest.mark.parametrize("streams", [(False, False), (True, True), (False, True)])
+@pytest.mark.parametrize(
+    "agent",
+    [
+        sdks.openai_chat,
+        sdks.openai_responses,
+        sdks.openai_linked,
+        sdks.anthropic_messages,
+        sdks.gemini,
+        sdks.ollama_chat,
+    ],
+)
+def test_each_sdk_runs_its_tool_loop_on_the_trace(through, play, serve, agent, streams):
+    through("trace.jsonl", lambda _: agent(streams[0]), target=serve(all_vendors))
+
+    assert play(lambda _: agent(streams[1])) == (ANSWER, [])
+    [recorded], [played] = read_trace("trace.jsonl").runs, read_trace("played.jsonl").runs
+    assert [(c.name, c.args, c.result) for c in played.tool_calls] == [
+        (c.name, c.args, c.result) for c in recorded.tool_calls
+    ]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_openai_agents_framework_runs_on_the_trace(through, play, serve, stream):
+    agents.set_tracing_disabled(True)
+    looked_up = []
+
+    @agents.function_tool
+    def weather(city: str) -> str:
+        looked_up.append(city)
+        return "sunny"
+
+    async def run(url):
+        async with openai.AsyncOpenAI(api_key=sdks.KEY, base_url=f"{url}/v1") as client:
+            agent = agents.Agent(
+                "forecaster", tools=[weather], model=agents.OpenAIResponsesModel("m", client)
+            )
+            if not stream:
+                return (await agents.Runner.run(agent, sdks.QUESTION)).final_output
+            result = agents.Runner.run_streamed(agent, sdks.QUESTION)
+            async for _ in result.stream_events():
+                pass
+            return result.final_output
+
+    through("trace.jsonl", lambda url: asyncio.run(run(url)), target=serve(all_vendors))
+
+    assert play(lambda url: asyncio.run(run(url))) == (ANSWER, [])
+    assert sorted(looked_up) == ["Lima", "Lima", "Oslo", "Oslo"]
+
+
+def test_a_clock_and_a_fresh_id_are_no_change_and_the_reply_repeats_the_new_id(through, play, serve):
+    def application(ticket, now):
+        return lambda url: ask(url, system(f"It is now {now}."), user(f"Open ticket {ticket}"))["content"]
+
+    through("trace.jsonl", application(uuid.uuid4(), "2024-03-01T09:15:07"), target=serve(echo))
+    ticket = uuid.uuid4()
+
+    assert play(application(ticket, datetime.now().isoformat())) == (f"You said: Open ticket {ticket}", [])
+
+
+def test_a_redacted_value_comes_back_in_the_reply(through, play, serve):
+    redact = (r"\w+@example\.com",)
+
+    def application(url):
+        return ask(url, user("Write to ada@example.com"))["content"]
+
+    through("trace.jsonl", application, target=serve(echo), redact=redact)
+
+    assert play(application, redact) == ("You said: Write to ada@example.com", [])
+
+
+@pytest.mark.parametrize(
+    ("policy", "fields", "lines"),
+    [
+        (
+            "Be kind. Refund within 14 days. Be brief.",
+            {},
+            ["@@ the system prompt", "- Refund within 30 days. ", "+ Refund within 14 days. "],
+        ),
+        (None, {"temperature": 0.2}, ["@@ the parameter temperature", "+ 0.2"]),
+        (None, {"model": "n"}, ["@@ the model", "- m", "+ n"]),
+    ],
+)
+def test_a_request_that_differs_is_refused_and_shown_as_a_diff(through, play, serve, policy, fields, lines):
+    recorded = "Be kind. Refund within 30 days. Be brief."
+    through("trace.jsonl", lambda url: ask(url, system(recorded), user("Refund?")), target=serve(echo))
+
+    status, [finding] = play(lambda url: ask(url, system(policy or recorded), user("Refund?"), **fields))
+
+    assert (status, finding.kind, finding.severity) == (400, "request_changed", "breaking")
+    assert finding.notes == lines
+
+
+def test_equal_requests_get_each_recorded_sample_in_turn(through, play, serve):
+    words = iter(["one", "two", "three"])
+
+    async def counting(_):
+        return chat_completion(next(words))
+
+    def thrice(url):
+        return [ask(url, user("Count"))["content"] for _ in range(3)]
+
+    through("trace.jsonl", thrice, target=serve(counting))
+
+    assert play(thrice) == (["one", "two", "three"], [])
+
+
+def test_a_retry_that_succeeded_is_not_played_as_a_failure(through, play, serve):
+    def application(_):
+        client = openai.OpenAI(api_key=sdks.KEY)
+        return client.chat.completions.create(model="m", messages=[user("Hi")]).choices[0].message.content
+
+    through("trace.jsonl", application, target=serve(sdks.failing(2)))
+
+    assert play(application) == ("Hello.", [])
