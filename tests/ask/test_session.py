@@ -185,3 +185,37 @@ def test_one_failed_call_to_a_helper_is_for_its_caller_to_judge(provider, model)
         assert session.helper("rewording")(["q"]) == [None]
         with pytest.raises(TooManyFailures):
             session.helper("judge")(["a", "b"])
+
+
+CONTEXT = {
+    "system": "The customer is Ada.",
+    "earlier": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}],
+    "tools": [{"name": "refund", "parameters": {"type": "object"}}],
+    "response_schema": {"type": "object"},
+}
+
+
+def test_a_prompt_brings_its_own_context(provider):
+    with Session(Model("mock", base_url=provider.url, system="Be brief."), source="parity") as session:
+        session.ask([Prompt("q", **CONTEXT)])
+
+    [request] = provider.requests
+    said = [each["content"] for each in request.body["messages"]]
+    assert said == ["Be brief.\n\nThe customer is Ada.", "Hi", "Hello", "q"]
+    assert request.body["tools"][0]["function"] == {"name": "refund", "parameters": {"type": "object"}}
+    assert request.body["response_format"]["json_schema"]["schema"] == {"type": "object"}
+
+
+def test_a_resume_tells_prompts_apart_by_their_context():
+    model = Model(lambda prompt, system=None, **rest: f"{system} {len(rest['messages'])}")
+    prompts = [Prompt("q", **CONTEXT | {"system": name}) for name in ("Ada", "Bo")]
+    with Session(model, "answers.jsonl", source="parity") as session:
+        session.ask(prompts[1:])
+    with Session(model, "answers.jsonl", source="parity", resume=True) as session:
+        assert [answer.response for answer in session.ask(prompts)] == ["Ada 2", "Bo 2"]
+
+
+def test_a_function_that_cannot_take_the_context_is_refused():
+    refused = pytest.raises(FoibleError, match=r"cannot be called as f\(prompt, system\)")
+    with Session(Model(lambda prompt: "a"), source="parity") as session, refused:
+        session.ask([Prompt("q", system="Ada")])

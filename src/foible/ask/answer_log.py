@@ -6,7 +6,7 @@ from typing import Any
 from foible.ask.backend import Completion
 from foible.ask.resume import Stored
 from foible.trace.answers import Answer, answer_of
-from foible.trace.events import FORMAT, Event, Input, Output, RunEnd
+from foible.trace.events import FORMAT, Event, Input, Output, RunEnd, ToolCall
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
@@ -43,7 +43,9 @@ class AnswerLog:
         error = completion.call.error
         events: list[Event] = [Input(content=prompt), completion.call]
         if error is None:
-            events.append(Output(content="".join(e.content for e in completion.said if type(e) is Output)))
+            calls = [event for event in completion.said if type(event) is ToolCall]
+            words = "".join(event.content for event in completion.said if type(event) is Output)
+            events += [*calls, Output(content=words or completion.call.text or "")]
         end = RunEnd(status="error" if error else "ok", error=error)
         run = self._redactor.run(Run("", scenario, meta, [*events, end], error))
         run_id = self._writer.start(run.scenario, run.meta, run.events)

@@ -5,6 +5,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from foible.trace.events import Event, LlmCall
+from foible.wire.question import Question
 
 
 class Completion(Struct):
@@ -21,7 +22,7 @@ def failed(model: str, error: str) -> Completion:
 
 
 class Backend(Protocol):
-    async def complete(self, prompt: str, temperature: float | None) -> Completion:
+    async def complete(self, question: Question) -> Completion:
         """One attempt. Raises TransientError if another may succeed, and FoibleError if no call can."""
 
     async def close(self) -> None: ...

@@ -46,12 +46,11 @@ class Checkpoint:
         ends = defaults.eos_token_id if isinstance(defaults.eos_token_id, list) else [defaults.eos_token_id]
         self._ends = sorted({*ends, self._tokenizer.eos_token_id} - {None})
 
-    def encode(self, prompt: str, system: str | None, template_fields: dict[str, Any]) -> list[int]:
+    def encode(self, messages: list[dict[str, str]], template_fields: dict[str, Any]) -> list[int]:
         if not self._tokenizer.chat_template:
-            return list(self._tokenizer(f"{system}\n\n{prompt}" if system else prompt)["input_ids"])
-        messages = [{"role": "system", "content": system}] if system else []
+            return list(self._tokenizer("\n\n".join(message["content"] for message in messages))["input_ids"])
         text = self._tokenizer.apply_chat_template(
-            [*messages, {"role": "user", "content": prompt}],
+            messages,
             add_generation_prompt=True,
             tokenize=False,
             **template_fields,

@@ -22,6 +22,8 @@ from foible.phrases import one_line
 from foible.spelling import setting
 from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
+from foible.wire.question import Question
+from foible.wire.values import present
 
 _ERROR_LENGTH = 400
 _FORM = "Write it as python:module:function, for a function that takes a prompt and returns text."
@@ -32,24 +34,34 @@ class FunctionBackend:
         self._model = model
         with redirect_stdout(sys.stderr):
             self._function = _import(model.name) if isinstance(model.spec, str) else model.spec
-        settings = {"system": model.system, "max_tokens": model.max_tokens}
-        self._arguments = {name: value for name, value in settings.items() if value is not None} | model.extra
-        self._takes_temperature = not _mismatch(self._function, self._arguments | {"temperature": 1.0})
-        if not self._takes_temperature and (problem := _mismatch(self._function, self._arguments)):
-            raise FoibleError(
-                f"{model.label} cannot be called as f({', '.join(['prompt', *self._arguments])}): {problem}.",
-                f"It gets the prompt, and as keywords any {setting('system')}, "
-                f"{setting('max_tokens')} and {setting('extra')} fields.",
-            )
+        self._takes_temperature: dict[frozenset[str], bool] = {}
+        self._arguments(Question("", model.system, max_tokens=model.max_tokens))
 
-    async def complete(self, prompt: str, temperature: float | None) -> Completion:
-        temperature = temperature if self._takes_temperature else None
-        arguments = self._arguments | ({} if temperature is None else {"temperature": temperature})
+    def _arguments(self, question: Question) -> dict[str, Any]:
+        """The keywords of a call. Only the temperature is left out where the function cannot take it."""
+        arguments = question.context() | present(max_tokens=question.max_tokens) | self._model.extra
+        names = frozenset(arguments)
+        if names not in self._takes_temperature:
+            takes_it = not _mismatch(self._function, arguments | {"temperature": 1.0})
+            if not takes_it and (problem := _mismatch(self._function, arguments)):
+                listed = ", ".join(["prompt", *arguments])
+                raise FoibleError(
+                    f"{self._model.label} cannot be called as f({listed}): {problem}.",
+                    f"It gets the prompt, and as keywords any {setting('system')}, {setting('max_tokens')} "
+                    f"and {setting('extra')} fields, and a suite's messages, tools and response_schema.",
+                )
+            self._takes_temperature[names] = takes_it
+        return arguments | (
+            present(temperature=question.temperature) if self._takes_temperature[names] else {}
+        )
+
+    async def complete(self, question: Question) -> Completion:
+        arguments = self._arguments(question)
         started = time.perf_counter()
         deadline = asyncio.timeout(self._model.timeout)
         try:
             async with deadline:
-                text = await _result_of(partial(self._function, prompt, **arguments))
+                text = await _result_of(partial(self._function, question.prompt, **arguments))
         except (Exception, SystemExit) as error:
             reason = (
                 f"no answer within {self._model.timeout:g} s" if deadline.expired() else _described(error)
@@ -60,7 +72,9 @@ class FunctionBackend:
         if not isinstance(text, str):
             raise FoibleError(f"{self._model.label} returned a {type(text).__name__}, not text.", _FORM)
         call = LlmCall(model=self._model.name, latency_ms=round((time.perf_counter() - started) * 1000, 1))
-        return Completion(call, [Output(content=text.encode(errors="replace").decode())], temperature)
+        return Completion(
+            call, [Output(content=text.encode(errors="replace").decode())], arguments.get("temperature")
+        )
 
     async def close(self) -> None:
         """There is nothing to release."""

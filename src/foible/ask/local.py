@@ -15,6 +15,7 @@ from foible.errors import FoibleError, missing_extra
 from foible.phrases import one_line
 from foible.spelling import setting
 from foible.trace.events import LlmCall, Output, Tokens
+from foible.wire.question import Question
 
 if TYPE_CHECKING:
     from foible.ask.checkpoint import Checkpoint
@@ -26,8 +27,7 @@ _logger = logging.getLogger(__name__)
 
 
 class _Waiting(NamedTuple):
-    prompt: str
-    temperature: float | None
+    question: Question
     completion: asyncio.Future[Completion]
 
 
@@ -46,8 +46,13 @@ class LocalBackend:
         self._thread = ThreadPoolExecutor(1)
         self._abandon = threading.Event()
 
-    async def complete(self, prompt: str, temperature: float | None) -> Completion:
-        waiting = _Waiting(prompt, temperature, asyncio.get_running_loop().create_future())
+    async def complete(self, question: Question) -> Completion:
+        if question.tools or question.response_schema:
+            raise FoibleError(
+                f"{self._model.label} cannot be given tools or a response schema.",
+                f"Serve the model with vLLM, llama.cpp or Ollama, and name it with {setting('base_url')}.",
+            )
+        waiting = _Waiting(question, asyncio.get_running_loop().create_future())
         self._queue.append(waiting)
         if self._batcher is None or self._batcher.done():
             self._batcher = asyncio.create_task(self._work_off_queue())
@@ -92,7 +97,8 @@ class LocalBackend:
         """Prompts that leave less room in the context go apart, so as not to cut the others short."""
         checkpoint, name = self._checkpoint, self._model.name
         prompts = [
-            checkpoint.encode(each.prompt, self._model.system, self._template_fields) for each in batch
+            checkpoint.encode(each.question.messages(with_system=True), self._template_fields)
+            for each in batch
         ]
         completions = [failed(name, "the prompt is longer than the model's context") for _ in batch]
         rooms = [checkpoint.room_after(prompt, self._fields["max_new_tokens"]) for prompt in prompts]
@@ -113,12 +119,14 @@ class LocalBackend:
                     tokens=Tokens(len(prompts[row]), result.tokens),
                     stop_reason="stop" if result.finished else "length",
                 )
-                completions[row] = Completion(call, [Output(content=result.text)], batch[row].temperature)
+                completions[row] = Completion(
+                    call, [Output(content=result.text)], batch[row].question.temperature
+                )
         return completions
 
     def _temperature_of(self, waiting: _Waiting) -> float:
         default = self._checkpoint.default_temperature
-        return default if waiting.temperature is None else float(waiting.temperature)
+        return default if waiting.question.temperature is None else float(waiting.question.temperature)
 
 
 def _load(name: str) -> "Checkpoint":

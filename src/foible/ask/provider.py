@@ -38,14 +38,14 @@ class ProviderBackend:
         self._connection = Connection(model, self._endpoint, capped=capped)
         self._rejects = _Quirk.NONE
 
-    async def complete(self, prompt: str, temperature: float | None) -> Completion:
-        quirks = self._rejects
+    async def complete(self, question: Question) -> Completion:
+        quirks, temperature = self._rejects, question.temperature
         while True:
             if _Quirk.TEMPERATURE in quirks:
                 temperature = None
             elif temperature and _Quirk.TEMPERATURE_OVER_ONE in quirks:
                 temperature = min(temperature, 1.0)
-            url, body = self._request(prompt, temperature, quirks)
+            url, body = self._request(question._replace(temperature=temperature), quirks)
             completion = await self._connection.post(self._api, url, msgspec.json.encode(body))
             completion.temperature = temperature
             if completion.call.error is None:
@@ -60,9 +60,8 @@ class ProviderBackend:
     async def close(self) -> None:
         await self._connection.close()
 
-    def _request(self, prompt: str, temperature: float | None, quirks: _Quirk) -> tuple[str, dict[str, Any]]:
+    def _request(self, question: Question, quirks: _Quirk) -> tuple[str, dict[str, Any]]:
         model = self._model
-        question = Question(prompt, model.system, temperature=temperature, max_tokens=model.max_tokens)
         path, body = self._api.request(model.name, question)
         if _Quirk.LIMIT_NAME in quirks:
             body = {_OTHER_LIMIT.get(name, name): value for name, value in body.items()}

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
@@ -23,6 +23,8 @@ from foible.spelling import setting
 from foible.trace.answers import Answer
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
+from foible.wire.question import Question
+from foible.wire.setup import declared_tools
 
 _HELPER_TOKENS = 512
 _logger = logging.getLogger(__name__)
@@ -35,6 +37,25 @@ class Prompt:
     scenario: str | None = None
     temperature: float | None = None
     meta: dict[str, Any] = field(default_factory=dict)
+    system: str | None = None
+    """It follows the model's own."""
+    earlier: Sequence[Mapping[str, str]] = ()
+    """The messages before `text`, each a `role` of user or assistant and its `content`."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    """Each a `name`, `description` and `parameters`, or a declaration in any provider's form."""
+    response_schema: dict[str, Any] | None = None
+
+    def question(self, system: str | None = None, max_tokens: int | None = None) -> Question:
+        system = "\n\n".join(filter(None, [system, self.system])) or None
+        tools = list(declared_tools({"tools": [dict(tool) for tool in self.tools]}))
+        return Question(
+            self.text, system, self.earlier, tools, self.response_schema, self.temperature, max_tokens
+        )
+
+    def key(self, respondent: dict[str, Any]) -> str:
+        """Equal for prompts that may stand in for each other on a resume."""
+        context = filter(None, [self.question().context()])
+        return digest(respondent, self.scenario, self.text, self.temperature, self.meta, *context)
 
 
 @dataclass
@@ -152,7 +173,7 @@ class Session:
         respondent.backend = respondent.backend or _backend(respondent.model, self._spend, seed)
 
     def _ask(self, respondent: _Respondent, prompts: Sequence[Prompt]) -> list[Answer]:
-        keys = [digest(respondent.meta, p.scenario, p.text, p.temperature, p.meta) for p in prompts]
+        keys = [prompt.key(respondent.meta) for prompt in prompts]
         answers = {n: answer for n, key in enumerate(keys) if (answer := self._log.take(key))}
         if respondent is self._subject and prompts:
             self._check_same_job(found=bool(answers))
@@ -176,9 +197,8 @@ class Session:
 
     async def _fetch(self, respondent: _Respondent, prompt: Prompt, key: str) -> Answer:
         assert respondent.backend
-        completion = await respondent.caller.call(
-            partial(respondent.backend.complete, prompt.text, prompt.temperature)
-        )
+        question = prompt.question(respondent.model.system, respondent.model.max_tokens)
+        completion = await respondent.caller.call(partial(respondent.backend.complete, question))
         meta = {**prompt.meta, **respondent.meta, "asked": key}
         meta["temperature"] = prompt.temperature if completion.call.error else completion.temperature
         meta = {name: value for name, value in meta.items() if value is not None}

@@ -30,6 +30,15 @@ class Question(NamedTuple):
     temperature: float | None = None
     max_tokens: int | None = None
 
+    def context(self) -> Json:
+        """Whatever goes with the prompt, as plain values."""
+        return present(
+            system=self.system,
+            messages=[dict(message) for message in self.earlier] or None,
+            tools=[tool.declared("parameters") for tool in self.tools] or None,
+            response_schema=self.response_schema,
+        )
+
     def messages(self, *, with_system: bool = False) -> list[Json]:
         system = [{"role": "system", "content": self.system}] if with_system and self.system else []
         return [*system, *map(dict, self.earlier), {"role": "user", "content": self.prompt}]
