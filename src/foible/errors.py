@@ -18,8 +18,11 @@ class FoibleError(Exception):
         super().__init__(f"{place}{cause}\n{remedy}" if remedy else f"{place}{cause}")
 
 
-def missing_extra(purpose: str) -> FoibleError:
+_EXTRAS = {"local": "PyTorch and transformers, which are", "parquet": "pyarrow, which is"}
+
+
+def missing_extra(purpose: str, extra: str = "local") -> FoibleError:
     return FoibleError(
-        f"{purpose} needs PyTorch and transformers, which are not installed.",
-        'In a clone of foible, run: pip install ".[local]"',
+        f"{purpose} needs {_EXTRAS[extra]} not installed.",
+        f'In a clone of foible, run: pip install ".[{extra}]"',
     )

@@ -21,7 +21,7 @@ def test_the_command_writes_beside_the_export_and_says_what_it_lacked(foible):
     start = json.loads(Path("exports/week.1.whatbroke.jsonl").read_text().splitlines()[0])
     assert start["run"] == "weather#1"
     assert start["meta"] == {
-        "foible": 1,
+        "foible": 2,
         "source": "import",
         "label": "baseline",
         "trace_name": "weather",

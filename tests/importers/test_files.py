@@ -58,9 +58,9 @@ def test_where_blocks_end_in_a_table_never_matters(block):
 
 
 BAD_FILES = {
-    "empty": ("", "no Langfuse observation"),
+    "empty": ("", "no span, run, observation"),
     "prose": ("Dear team,\nhere it is.", "neither JSON nor a table"),
-    "other JSON": ({"name": "app", "version": "1"}, "langfuse, langsmith, otel"),
+    "other JSON": ({"name": "app", "version": "1"}, "langsmith, mlflow, otel"),
     "broken line": (lines(ROWS[:2]) + "{oops}\n" + lines(ROWS[2:]), r"json:3: this is not valid JSON"),
     "cut short": (lines(ROWS)[:-30], r"json:4: .*ends before the record"),
     "unclosed array": (json.dumps(ROWS)[:-1], "ends too soon"),

@@ -16,9 +16,10 @@ from foible.settings.imports import ImportSettings
 @click.argument("export", metavar="FILE", type=click.Path(path_type=Path))
 @takes(ImportSettings)
 def command(settings: ImportSettings) -> None:
-    """Turn a Langfuse, LangSmith or OpenTelemetry export into a trace.
+    """Turn a tracing tool's export, or a chat log, into a trace.
 
-    FILE is JSON, JSON Lines or CSV, plain or gzipped, or a folder of such files.
+    FILE comes from Langfuse, LangSmith, MLflow, Braintrust or OpenTelemetry, or has one conversation a line.
+    It is JSON, JSON Lines or CSV, plain or gzipped, or Parquet, or a folder of such files.
     """
     from foible.workflows.import_export import import_export
 

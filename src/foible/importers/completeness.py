@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from foible.importers.runs import UNKNOWN_TOOL
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output, ToolCall
 
 _NEEDS = {
@@ -12,6 +13,7 @@ _NEEDS = {
     "tokens": ("model calls", "token_change cannot appear"),
     "cost": ("model calls", "cost_increase cannot appear"),
     "latency": ("calls", "latency_regression cannot appear"),
+    "tool names": ("tool calls", f'each is called "{UNKNOWN_TOOL}". Export the name column too'),
     "tool arguments": ("tool calls", "tool_args_changed cannot appear"),
     "tool results": ("tool calls", "tool_error appears only where a span is marked as failed"),
 }
@@ -31,7 +33,10 @@ class Completeness:
             self._count("calls", {"latency": event.latency_ms})
             if isinstance(event, ToolCall):
                 outcome = event.error or event.result
-                self._count("tool calls", {"tool arguments": event.args, "tool results": outcome})
+                named = event.name != UNKNOWN_TOOL or None
+                self._count(
+                    "tool calls", {"tool names": named, "tool arguments": event.args, "tool results": outcome}
+                )
             else:
                 # A call that failed has no usage to report.
                 usage = {} if event.error else {"tokens": event.tokens, "cost": event.cost_usd}

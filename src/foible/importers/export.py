@@ -5,20 +5,27 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from foible.errors import FoibleError
 from foible.files import too_deep
 from foible.importers.files import export_files, export_records
-from foible.importers.formats import envelopes, format_names, spans_in
+from foible.importers.formats import format_names, spans_in
+from foible.importers.other_records import unknown_format
+from foible.importers.pages import Pages, is_page
 from foible.importers.runs import ImportedRun, build_run
 from foible.importers.spool import Spool
 from foible.importers.values import BadValueError
-from foible.phrases import counted
+from foible.phrases import counted, listed
 from foible.progress import Progress
 from foible.spelling import setting
 
 _log = logging.getLogger(__name__)
+_SAVE_ALL_PAGES = "Save every page in one file or folder."
 _NO_CALLS_REMEDIES = {
+    "braintrust": "Export all spans, and not only the root of each trace.",
+    "chat": "A conversation needs the assistant's replies.",
+    "mlflow": "Turn on autologging, or give spans the type LLM, CHAT_MODEL or TOOL.",
     "langfuse": "Export observations: the table of traces does not hold them.",
     "langsmith": "Export child runs too: list_runs(is_root=True) leaves out the calls.",
     "otel": "Spans need the attributes of the GenAI, OpenInference, OpenLLMetry or Vercel AI conventions.",
@@ -31,8 +38,10 @@ class Export:
             raise FoibleError(f"{format!r} is not a format.", f"Choose from {', '.join(format_names())}.")
         self._path, self._wanted, self._progress = path, format, progress
         self._formats: set[str] = set()
-        self._size = self._read = self._skipped = 0
-        self._first_skipped = ""
+        self._pages = Pages()
+        self._size = self._read = self._skipped = self._conversations = 0
+        self._skipped_at = ""
+        self._first_skipped: Any = None
 
     @property
     def format(self) -> str:
@@ -58,35 +67,50 @@ class Export:
     def _fill(self, spool: Spool) -> None:
         files = export_files(self._path)
         self._size = sum(file.stat().st_size for file in files if file.is_file())
-        for file in files:
-            self._add_file(file, spool)
+        unread = [str(file.relative_to(self._path)) for file in files if not self._add_file(file, spool)]
         if not self._formats:
-            raise FoibleError(
-                "no Langfuse observation, LangSmith run or OpenTelemetry span is in it.",
-                f"foible import reads {', '.join(format_names())} exports, as JSON, JSON Lines or CSV. "
-                "A foible or whatbroke trace needs no import.",
-                file=self._path,
-            )
+            raise unknown_format(self._first_skipped, self._path)
+        if unread:
+            _log.warning("%s: found nothing to import in %s.", self._path, listed(unread, 10))
         if self._skipped:
             left_out = counted(self._skipped, "record")
-            _log.warning("%s: left out %s of no known kind, the first here.", self._first_skipped, left_out)
+            _log.warning("%s: left out %s of no known kind, the first here.", self._skipped_at, left_out)
 
-    def _add_file(self, file: Path, spool: Spool) -> None:
-        for line, record in export_records(file, envelopes(), self._advance):
-            found = False
-            try:
-                for format, span in spans_in(record):
-                    self._note_format(format, file, line)
-                    spool.add(span)
-                    found = True
-            except BadValueError as error:
-                remedy = "Import the export as it was written: a spreadsheet rewrites times and numbers."
-                raise FoibleError(f"{error}.", remedy, file=file, line=line) from None
-            except RecursionError:
-                raise too_deep(file, line) from None
-            if record and isinstance(record, dict) and not found:
+    def _add_file(self, file: Path, spool: Spool) -> bool:
+        """Whether the file is part of an export, if only as an empty page."""
+        is_known = False
+        for line, record in export_records(file, self._advance):
+            if type(record) is list:
+                record = {"messages": record}
+            found = self._add_record(record, spool, file, line)
+            if is_page(record):
+                self._pages.add(record, file)
+                found = found or not any(type(field) is list and field for field in record.values())
+            if not found and record not in (None, {}):
                 self._skipped += 1
-                self._first_skipped = self._first_skipped or f"{file}:{line}"
+                if not self._skipped_at:
+                    self._skipped_at, self._first_skipped = f"{file}:{line}", record
+            is_known |= found
+        return is_known
+
+    def _add_record(self, record: Any, spool: Spool, file: Path, line: int) -> bool:
+        found = False
+        try:
+            for format, span in spans_in(record):
+                if format not in self._formats:
+                    self._note_format(format, file, line)
+                if span.kind == "conversation":
+                    # Equal conversations are samples, whatever ids they have.
+                    self._conversations += 1
+                    span.id, span.trace = "", f"{span.name or f'{file.name}:{line}'}\n{self._conversations}"
+                spool.add(span)
+                found = True
+        except BadValueError as error:
+            remedy = "Import the export as it was written: a spreadsheet rewrites times and numbers."
+            raise FoibleError(f"{error}.", remedy, file=file, line=line) from None
+        except RecursionError:
+            raise too_deep(file, line) from None
+        return found
 
     def _note_format(self, format: str, file: Path, line: int) -> None:
         if self._wanted not in (None, format):
@@ -105,12 +129,25 @@ class Export:
 
     def _drain(self, spool: Spool) -> Iterator[tuple[str, ImportedRun]]:
         total = spool.group()
-        unrelated = 0
+        missing = self._pages.missing
+        unrelated = cut = 0
         for done, (trace_id, spans) in enumerate(spool.traces(), 1):
-            if run := build_run(spans):
-                yield trace_id, run
-            else:
+            if not (run := build_run(spans)):
                 unrelated += 1
+            elif missing and _is_cut(run, is_at_edge=done == 1 < total):
+                cut += 1
+            else:
+                yield trace_id.partition("\n")[0], run
             self._progress(total + done, 2 * total, "converting")
         if 0 < unrelated < total:
             _log.warning("left out %s with no sign of a model or a tool.", counted(unrelated, "trace"))
+        if cut and cut + unrelated == total:
+            raise FoibleError(f"{missing}, so no trace is whole.", _SAVE_ALL_PAGES, file=self._path)
+        if missing:
+            left_out = f"Left out {counted(cut, 'trace')} that may go on there. " if cut else ""
+            _log.warning("%s. %s%s", missing, left_out, _SAVE_ALL_PAGES)
+
+
+def _is_cut(run: ImportedRun, is_at_edge: bool) -> bool:
+    """Pages come newest first, so a trace loses its root. If it has none, only the earliest is in doubt."""
+    return any(root.parent or (is_at_edge and root.kind in ("llm", "tool")) for root in run.roots)

@@ -1,7 +1,11 @@
 """Finds the steps that are model calls. One call is often traced by several layers, and counts once."""
 
+from bisect import bisect_left
+
 from foible.importers.span import Span
 from foible.importers.steps import Step, read_as_model_call
+
+_MOST_SUMMED = 500
 
 
 def find_model_calls(steps: list[Step]) -> list[Step]:
@@ -9,12 +13,17 @@ def find_model_calls(steps: list[Step]) -> list[Step]:
     calls: dict[Step, None] = {}
     holding: set[Step | None] = set()
     exposed: dict[Step | None, list[Step]] = {}
+    traced = sorted((step for step in steps if step.span.kind == "llm"), key=_start)
     for step in reversed(steps):
         span = step.span
         inner = exposed.pop(step, [])
-        if span.kind == "agent" and step not in holding and span.model and span.tokens_out:
-            # A hosted agent: its requests are not traced, but their sum is.
-            read_as_model_call(step)
+        if span.kind in ("agent", "llm") and span.tokens_out and step not in holding:
+            if _sums_up(span, _during(step, traced)):
+                span.kind = "agent"
+                holding.add(step)
+            elif span.kind == "agent" and span.model:
+                # A hosted agent: its requests are not traced, but their sum is.
+                read_as_model_call(step)
         if span.kind == "llm":
             if _is_wrapper(span, inner, step in holding):
                 _merge_wrapper(step, inner)
@@ -27,6 +36,28 @@ def find_model_calls(steps: list[Step]) -> list[Step]:
         if span.kind not in ("tool", "agent"):
             exposed[step.parent] = _joined(exposed.get(step.parent, []), inner)
     return _without_duplicates(sorted(calls, key=lambda call: (call.start, call.place)))
+
+
+def _start(step: Step) -> int:
+    return step.start
+
+
+def _during(outer: Step, traced: list[Step]) -> list[Span]:
+    """The innermost model calls that ran within the time of a step, though not under it."""
+    first, last = bisect_left(traced, outer.start, key=_start), bisect_left(traced, outer.end, key=_start)
+    inside = [call for call in traced[first : min(last, first + _MOST_SUMMED)] if call.end <= outer.end]
+    wrappers = {outer, *(call.parent for call in inside)}
+    return [call.span for call in inside if call not in wrappers]
+
+
+def _sums_up(outer: Span, calls: list[Span]) -> bool:
+    """Whether a span only repeats the usage of calls that are traced beside it."""
+    read, written = sum(call.tokens_in or 0 for call in calls), sum(call.tokens_out or 0 for call in calls)
+    if outer.kind == "llm":
+        return len(calls) > 1 and (outer.tokens_in, outer.tokens_out) == (read, written)
+    # Agents that run side by side each see the calls of both.
+    covered = read >= (outer.tokens_in or 0) and written >= (outer.tokens_out or 0)
+    return bool(calls) and (covered or outer.tokens_in == read or outer.tokens_out == written)
 
 
 def _joined(one: list[Step], other: list[Step]) -> list[Step]:

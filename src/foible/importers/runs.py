@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from foible.importers.conversations import unfold
 from foible.importers.model_calls import find_model_calls
 from foible.importers.payloads import answer_in, question_in
 from foible.importers.span import Span
@@ -11,9 +12,10 @@ from foible.importers.steps import Step, arrange, step_of
 from foible.importers.tool_calls import find_tool_calls
 from foible.importers.turns import context_of, find_turns
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output, RunEnd, Tokens, ToolCall
+from foible.trace.stop_reasons import Stop, meaning_of
 from foible.trace.tool_errors import as_text
 
-_BLOCKED = {"content_filter", "content-filter", "content_filtered", "refusal", "safety"}
+UNKNOWN_TOOL = "unknown"
 
 
 class ImportedRun(NamedTuple):
@@ -25,6 +27,8 @@ class ImportedRun(NamedTuple):
     events: list[Event]
     """All but the `run_start`."""
     context: list[str]
+    roots: list[Span]
+    """The spans that no other in the trace contains."""
 
 
 def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
@@ -33,6 +37,8 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     steps = [step_of(place, span, texts) for place, span in spans]
     if not any(step.span.kind for step in steps):
         return None
+    if steps[0].span.kind == "conversation":
+        return _logged_run(steps[0].span)
     trace_records = [step for step in steps if step.span.kind == "trace"]
     steps = arrange(step for step in steps if step.span.kind != "trace")
     model_calls = find_model_calls(steps)
@@ -45,7 +51,19 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     start = min((step.span.start for step in steps if step.span.start), default=None)
     name = _name([*trace_records, *steps])
     is_lone_call = any(not call.parent and call.span.name == name for call in model_calls)
-    return ImportedRun(name, is_lone_call, model, _milliseconds(start), events, context_of(calls, events))
+    roots = [step.span for step in steps if not step.parent]
+    return ImportedRun(
+        name, is_lone_call, model, _milliseconds(start), events, context_of(calls, events), roots
+    )
+
+
+def _logged_run(span: Span) -> ImportedRun:
+    unfolded = unfold(span)
+    calls = [item for item in unfolded if isinstance(item, Step)]
+    events = [_event(item, None) if isinstance(item, Step) else item for item in unfolded]
+    events.append(RunEnd(status="error" if span.error else "ok", error=span.error))
+    model = calls[0].span.model if calls else None
+    return ImportedRun(_name([Step(span, 0)]), False, model, None, events, context_of(calls, events), [])
 
 
 def _conversation(
@@ -91,7 +109,7 @@ def _event(call: Step, latency: float | None) -> Event:
     if span.kind == "tool":
         return ToolCall(
             ts=ts,
-            name=span.tool or "unknown",
+            name=span.tool or UNKNOWN_TOOL,
             id=span.call_id,
             args=span.input,
             result=span.output,
@@ -105,7 +123,7 @@ def _event(call: Step, latency: float | None) -> Event:
         tokens=Tokens(span.tokens_in, span.tokens_out) if span.has_usage else None,
         cost_usd=span.cost,
         stop_reason=span.stop_reason,
-        refused=(span.stop_reason or "").lower() in _BLOCKED,
+        refused=meaning_of(span.stop_reason) is Stop.BLOCKED,
         error=span.error,
     )
 

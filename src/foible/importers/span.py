@@ -5,8 +5,9 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 from msgspec.structs import astuple
 
-Kind = Literal["llm", "tool", "agent", "step", "untyped", "trace"]
-"""`step` is known to be no call, `untyped` may turn out to be a tool, and `trace` describes the whole."""
+Kind = Literal["llm", "tool", "agent", "step", "untyped", "trace", "conversation"]
+"""`step` is known to be no call, `untyped` may turn out to be a tool, `trace` describes the whole,
+and a `conversation` is the whole."""
 
 
 class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -35,6 +36,8 @@ class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
     stop_reason: str | None = None
     tool: str | None = None
     call_id: str | None = None
+    clues: list[str] | None = None
+    """What an agent and its calls have in common, from a tracer that can lose the link between them."""
 
     @property
     def has_usage(self) -> bool:

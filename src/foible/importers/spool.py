@@ -6,7 +6,9 @@ from itertools import groupby
 from operator import itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
+from foible.importers.rejoining import rejoined
 from foible.importers.span import Span
 from foible.json_values import storable
 
@@ -27,15 +29,36 @@ WITH RECURSIVE found (id, trace) AS (
 ) INSERT OR IGNORE INTO homes SELECT * FROM found;
 UPDATE spans SET trace = coalesce((SELECT trace FROM homes WHERE id = spans.id), id) WHERE trace IS NULL;
 """
+_IN_ORDER = """
+SELECT trace FROM spans GROUP BY trace
+ORDER BY min(start), CASE WHEN min(start) IS NULL THEN min(rowid) END, trace
+"""
+# `clued` is 1 for an agent and 2 for a call, which can start at the same tick.
+_CLUED = """
+SELECT rowid, trace, NOT EXISTS (SELECT 1 FROM spans WHERE trace = span.trace AND id = span.parent)
+FROM spans AS span WHERE clued ORDER BY start, clued
+"""
+_REPARENT = "UPDATE spans SET parent = :parent, body = :body WHERE trace = :old AND id = :id"
+_MOVE = """
+WITH RECURSIVE moved (id) AS (
+    SELECT :id UNION SELECT spans.id FROM moved JOIN spans ON spans.trace = :old AND spans.parent = moved.id
+) UPDATE spans SET trace = :new WHERE trace = :old AND id IN moved
+"""
+# What describes a trace as a whole has an empty id.
+_DROP_EMPTIED = """
+DELETE FROM spans WHERE trace = :old AND id = ''
+    AND NOT EXISTS (SELECT 1 FROM spans WHERE trace = :old AND id > '')
+"""
 
 
 class Spool:
     def __init__(self) -> None:
         # With no name, SQLite keeps a private file that does not outlive the process.
         self._db = sqlite3.connect("")
+        self._has_clues = False
         self._db.executescript(
             "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;"
-            "CREATE TABLE spans (trace TEXT, id TEXT, parent TEXT, start INTEGER, body BLOB);"
+            "CREATE TABLE spans (trace TEXT, id TEXT, parent TEXT, start INTEGER, clued INTEGER, body BLOB);"
         )
 
     def add(self, span: Span) -> None:
@@ -44,23 +67,39 @@ class Spool:
         except UnicodeEncodeError:
             span = Span(**storable(msgspec.structs.asdict(span)))
             body = _encode(span)
-        row = (span.trace, span.id, span.parent, span.start, body)
-        self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?)", row)
+        row = (span.trace, span.id, span.parent, span.start, span.clues and 1 + (span.kind != "agent"), body)
+        self._has_clues |= span.clues is not None
+        self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def group(self) -> int:
         """Call this after the last `add`. Returns the number of traces."""
         self._db.execute("CREATE INDEX by_trace ON spans (trace, id, start)")
         if self._db.execute("SELECT 1 FROM spans WHERE trace IS NULL").fetchone():
             self._db.executescript(_ADOPT)
+        if self._has_clues:
+            self._rejoin()
         return int(self._db.execute("SELECT count(DISTINCT trace) FROM spans").fetchone()[0])
 
     def traces(self) -> Iterator[tuple[str, Iterator[tuple[int, Span]]]]:
         """Earliest trace first, each with its spans and their places in the export."""
-        for (trace,) in self._db.execute("SELECT trace FROM spans GROUP BY trace ORDER BY min(start), trace"):
+        for (trace,) in self._db.execute(_IN_ORDER):
             yield trace, self._spans(trace)
 
     def close(self) -> None:
         self._db.close()
+
+    def _rejoin(self) -> None:
+        def clued() -> Iterator[tuple[Span, bool]]:
+            for place, trace, is_orphan in self._db.execute(_CLUED):
+                (body,) = self._db.execute("SELECT body FROM spans WHERE rowid = ?", (place,)).fetchone()
+                yield replace(_decode(body), trace=trace), is_orphan
+
+        self._db.execute("CREATE INDEX by_trace_and_parent ON spans (trace, parent)")
+        for call, agent in rejoined(clued()):
+            moved = {"old": call.trace, "id": call.id, "new": agent.trace, "parent": agent.id}
+            self._db.execute(_REPARENT, moved | {"body": _encode(replace(call, parent=agent.id))})
+            self._db.execute(_MOVE, moved)
+            self._db.execute(_DROP_EMPTIED, moved)
 
     def _spans(self, trace: str) -> Iterator[tuple[int, Span]]:
         query = "SELECT id, rowid, body FROM spans WHERE trace = ? ORDER BY id, rowid"

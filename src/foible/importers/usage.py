@@ -3,7 +3,7 @@
 from typing import Any
 
 from foible.importers.span import Span
-from foible.importers.values import count, folded, mapping
+from foible.importers.values import Fields, count, folded, mapping
 
 
 def tokens_in(usage: Any) -> Span:
@@ -21,6 +21,18 @@ def tokens_in(usage: Any) -> Span:
     if written is not None:
         written += count(fields, "thoughtstokencount") or 0
     return tokens(read, written)
+
+
+def cached_tokens(usage: Fields) -> Span:
+    """For a tracer whose input should include the cache. Where it is the smaller, it plainly does not."""
+    read = count(usage, "input_tokens", "prompt_tokens")
+    cached = sum(
+        count(usage, f"cache_{use}.input_tokens", f"cache_{use}_input_tokens") or 0
+        for use in ("read", "creation", "write")
+    )
+    if read is not None and cached > read:
+        read += cached
+    return tokens(read, count(usage, "output_tokens", "completion_tokens"))
 
 
 def tokens(read: int | None, written: int | None) -> Span:

@@ -30,7 +30,10 @@ class ImportSettings(RedactSettings):
     )
     _: KW_ONLY
     format: str | None = option(
-        None, text("otel|langfuse|langsmith"), "Refuse any other format.", shown="detected"
+        None,
+        text("otel|langfuse|langsmith|mlflow|braintrust|chat"),
+        "Refuse any other format.",
+        shown="detected",
     )
     run: str | None = option(None, text("LABEL"), "A label for this recording, such as baseline.")
     progress: Progress = no_progress

@@ -1,4 +1,4 @@
-"""Reads the rows of a CSV, JSON or JSON Lines file, as spreadsheets, data frames and exports save them."""
+"""Reads the rows of a CSV, JSON, JSON Lines or Parquet file, as spreadsheets and programs save them."""
 
 import io
 import re
@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.errors import FoibleError
-from foible.files import MAX_RECORD
+from foible.files import MAX_RECORD, reading
 from foible.tables.delimited import MissingColumnError, column_name, delimited_rows
 from foible.tables.json_stream import JsonStream
-from foible.tables.unpacking import open_text
+from foible.tables.unpacking import as_text
 
 __all__ = ["MissingColumnError", "Row", "column_name", "read_records", "read_rows"]
 
 _BLOCK = 2**20
+_PARQUET = b"PAR1\x15"
 _JSON_OPENING = re.compile(r"\s*(\{|\[\s*([\[\]{]|$)|$)")
 
 
@@ -46,19 +47,27 @@ def read_records(
     *,
     is_export: bool = False,
     envelopes: Collection[str] = (),
+    opens_record: Callable[[Any], bool] = lambda item: False,
     advance: Callable[[int], None] = lambda size: None,
 ) -> Iterator[tuple[int, Any]]:
     """Each record as it was written, with its line. A header is the first line with one of `key_columns`.
 
     A program writes every cell of an export, so there a short row is an error. `envelopes` are the keys
-    under which a JSON document lists its records. `advance` is told how many more bytes were read.
+    under which a JSON document lists its records. An array is one record if `opens_record` takes its first
+    item. `advance` is told how many more bytes were read.
     """
-    with open_text(path, advance) as file:
-        opening = file.read(_BLOCK)
-        if _JSON_OPENING.match(opening):
-            blocks = chain([opening], iter(partial(file.read, _BLOCK), ""))
-            yield from JsonStream(blocks, path, envelopes).records()
-        else:
-            next_line = partial(file.readline, MAX_RECORD)
-            lines = chain(io.StringIO(opening + next_line()), iter(next_line, ""))
-            yield from delimited_rows(lines, path, key_columns, is_export)
+    with reading(path), path.open("rb") as file:
+        if file.peek(len(_PARQUET)).startswith(_PARQUET):
+            from foible.tables.parquet import parquet_rows
+
+            yield from parquet_rows(file, path, advance)
+            return
+        with as_text(file, path, advance) as text:
+            opening = text.read(_BLOCK)
+            if _JSON_OPENING.match(opening):
+                blocks = chain([opening], iter(partial(text.read, _BLOCK), ""))
+                yield from JsonStream(blocks, path, envelopes, opens_record).records()
+            else:
+                next_line = partial(text.readline, MAX_RECORD)
+                lines = chain(io.StringIO(opening + next_line()), iter(next_line, ""))
+                yield from delimited_rows(lines, path, key_columns, is_export)

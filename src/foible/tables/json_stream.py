@@ -6,7 +6,7 @@ that Python's SDKs write, and lets an error name its line.
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,15 @@ _decode = lenient_decoder(strict=False).raw_decode
 class JsonStream:
     """Arrays are read an item at a time, and so are the `envelopes` fields of a long object."""
 
-    def __init__(self, blocks: Iterator[str], path: Path, envelopes: Collection[str]) -> None:
-        self._blocks, self._path, self._envelopes = blocks, path, envelopes
+    def __init__(
+        self,
+        blocks: Iterator[str],
+        path: Path,
+        envelopes: Collection[str],
+        opens_record: Callable[[Any], bool],
+    ) -> None:
+        self._blocks, self._path = blocks, path
+        self._envelopes, self._opens_record = envelopes, opens_record
         self._text = ""
         self._at = 0
         self._exhausted = False
@@ -43,8 +50,7 @@ class JsonStream:
     def _value(self) -> Iterator[tuple[int, Any]]:
         opening, line = self._peek(), self._line()
         if opening == "[":
-            for _ in self._members("]"):
-                yield from self._value()
+            yield from self._array(line)
         elif opening != "{":
             yield line, self._whole()
         elif (record := self._within(_WINDOW)) is not _UNFINISHED:
@@ -52,21 +58,30 @@ class JsonStream:
         else:
             yield from self._long_object(line)
 
+    def _array(self, line: int) -> Iterator[tuple[int, Any]]:
+        members = self._members("]")
+        for index, _ in enumerate(members):
+            is_first_object = index == 0 and self._peek() == "{"
+            for item_line, item in self._value():
+                if is_first_object and self._opens_record(item):
+                    yield line, [item, *(self._whole() for _ in members)]
+                else:
+                    yield item_line, item
+
     def _long_object(self, line: int) -> Iterator[tuple[int, Any]]:
-        record = {}
-        is_envelope = False
+        """The records in its envelopes, and then the object with those left empty."""
+        record: dict[str, Any] = {}
         for _ in self._members("}"):
             if self._peek() != '"':
                 raise self._malformed("Expecting a name in double quotes")
             key = self._whole()
             self._expect(":")
             if key in self._envelopes and self._peek() in ("[", "{"):
-                is_envelope = True
+                record[key] = []
                 yield from self._value()
             else:
                 record[key] = self._whole()
-        # What is left of an envelope may hold records, but need not be one.
-        yield line, [record] if is_envelope else record
+        yield line, record
 
     def _members(self, closing: str) -> Iterator[None]:
         """Stop at the start of each member of the array or object that opens here."""

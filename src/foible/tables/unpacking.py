@@ -1,4 +1,4 @@
-"""Opens a file as UTF-8 text, unpacking it if it is gzipped."""
+"""Reads a file as UTF-8 text, unpacking it if it is gzipped."""
 
 import gzip
 import io
@@ -9,35 +9,42 @@ from pathlib import Path
 from typing import TextIO
 
 from foible.errors import FoibleError
-from foible.files import not_text, reading
+from foible.files import not_text
+from foible.tables.other_formats import refuse_other_formats
 
 MAX_EXPANSION = 500
 """How many times its own size a packed file may hold."""
 _ALWAYS_UNPACKED = 16 * 2**20
 
 
+def check_expansion(unpacked: int, packed: int, limit: int, path: Path) -> None:
+    if unpacked > max(_ALWAYS_UNPACKED, limit * packed):
+        cause = f"this file unpacks to over {limit:,} times its size."
+        raise FoibleError(cause, "If you trust it, save it as plain text and name that.", file=path)
+
+
 @contextmanager
-def open_text(path: Path, advance: Callable[[int], None]) -> Iterator[TextIO]:
+def as_text(file: io.BufferedReader, path: Path, advance: Callable[[int], None]) -> Iterator[TextIO]:
     line = 1
 
     def check(block: bytes) -> None:
         nonlocal line
+        if unpacked.size == len(block):
+            refuse_other_formats(block, path)
         line += block.count(b"\n")
-        if unpacked.size > max(_ALWAYS_UNPACKED, MAX_EXPANSION * packed.size):
-            cause = f"this file unpacks to over {MAX_EXPANSION} times its size."
-            raise FoibleError(cause, "If you trust it, unpack it and name the result.", file=path)
+        check_expansion(unpacked.size, packed.size, MAX_EXPANSION, path)
 
-    with reading(path), path.open("rb") as file:
-        packed = _Watched(file, lambda block: advance(len(block)))
-        is_gzip = file.peek(2).startswith(b"\x1f\x8b")
-        unpacked = _Watched(gzip.GzipFile(fileobj=packed) if is_gzip else packed, check)
-        try:
-            yield io.TextIOWrapper(unpacked, encoding="utf-8-sig")  # type: ignore[type-var]
-        except UnicodeDecodeError as error:
-            raise not_text(path, line - error.object.count(b"\n", error.start)) from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            cause = "this gzip file is damaged or cut short."
-            raise FoibleError(cause, "Download it again.", file=path) from None
+    packed = _Watched(file, lambda block: advance(len(block)))
+    is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+    unpacked = _Watched(gzip.GzipFile(fileobj=packed) if is_gzip else packed, check)
+    try:
+        yield io.TextIOWrapper(unpacked, encoding="utf-8-sig")  # type: ignore[type-var]
+    except UnicodeDecodeError as error:
+        raise not_text(path, line - error.object.count(b"\n", error.start)) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise FoibleError(
+            "this gzip file is damaged or cut short.", "Download it again.", file=path
+        ) from None
 
 
 class _Watched(io.BufferedIOBase):

@@ -1,4 +1,4 @@
-"""Turn a Langfuse, LangSmith or OpenTelemetry export into a trace."""
+"""Turn a tracing tool's export, or a chat log, into a trace."""
 
 import logging
 from collections import Counter

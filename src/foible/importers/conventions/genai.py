@@ -8,19 +8,23 @@ from typing import Any
 from foible.importers.attributes import under
 from foible.importers.conventions import SpanEvent
 from foible.importers.span import Kind, Span
-from foible.importers.usage import tokens
-from foible.importers.values import Fields, count, decoded, dollars, first, mapping, sequence, text
+from foible.importers.usage import cached_tokens
+from foible.importers.values import Fields, decoded, dollars, first, mapping, sequence, text
+from foible.trace.events import UNKNOWN_MODEL
 
 PREFIXES = ("gen_ai",)
-FALLBACK = True
+FALLBACK = 1
 
 _KINDS: dict[str, Kind | None] = {
     "execute_tool": "tool",
     "invoke_agent": "agent",
     "create_agent": None,
+    "fetch_response": None,
 }
 # Besides chat, generate_content and text_completion, instrumentation makes up names of its own.
 _INFERENCE = re.compile("chat|completion|generate|response|llm")
+_LANGCHAIN_MODEL = "traceloop.association.properties.ls_model_name"
+"""OpenLLMetry keeps it here, also where it writes "unknown" for the model."""
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
@@ -30,13 +34,15 @@ def read(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
         key: value for _, fields in events for key, value in fields.items() if key.startswith("gen_ai.")
     }
     attributes = {**carried, **attributes}
-    model = text(attributes, "gen_ai.response.model", "gen_ai.request.model")
+    models = [text(attributes, f"gen_ai.{side}.model") for side in ("response", "request")]
     reasons = attributes.get("gen_ai.response.finish_reasons")
-    kind = _kind(attributes, model)
+    kind = _kind(attributes, any(models))
     tool = {} if kind == "llm" else under(attributes, "gen_ai.tool.")
     span = Span(
         kind=kind,
-        model=model,
+        model=next(
+            (model for model in (*models, text(attributes, _LANGCHAIN_MODEL)) if _is_name(model)), None
+        ),
         input=first(tool, "call.arguments", "arguments", "args", "input"),
         output=first(tool, "call.result", "result", "output", "message"),
         system=first(attributes, "gen_ai.system_instructions"),
@@ -49,11 +55,15 @@ def read(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
     sent = first(attributes, "gen_ai.input.messages", "gen_ai.prompt")
     span.fill(Span(input=sent, output=first(attributes, "gen_ai.output.messages", "gen_ai.completion")))
     span.fill(Span(output=_plain_output(attributes)))
-    span.fill(_tokens(under(attributes, "gen_ai.usage."))).fill(_said(events, kind == "tool"))
+    span.fill(cached_tokens(under(attributes, "gen_ai.usage."))).fill(_said(events, kind == "tool"))
     # Where the reply is a list of messages, the calls are in it.
     if kind == "llm" and not sequence(span.output) and (calls := _listed_calls(attributes)):
         span.output = {"role": "assistant", "content": span.output, "tool_calls": calls}
     return span
+
+
+def _is_name(model: str | None) -> bool:
+    return model is not None and model.lower() != UNKNOWN_MODEL
 
 
 def _cost(attributes: Fields) -> float | None:
@@ -88,7 +98,7 @@ def _listed_calls(attributes: Fields) -> list[Any]:
     ]
 
 
-def _kind(attributes: Fields, model: str | None) -> Kind | None:
+def _kind(attributes: Fields, model: bool) -> Kind | None:
     operation = (text(attributes, "gen_ai.operation.name") or "").lower()
     if operation in _KINDS:
         return _KINDS[operation]
@@ -100,18 +110,6 @@ def _kind(attributes: Fields, model: str | None) -> Kind | None:
     if operation:
         return "agent" if model else "step"
     return "untyped" if "gen_ai.system" in attributes or "gen_ai.agent.name" in attributes else None
-
-
-def _tokens(usage: Fields) -> Span:
-    read = count(usage, "input_tokens", "prompt_tokens")
-    cached = sum(
-        count(usage, f"cache_{use}.input_tokens", f"cache_{use}_input_tokens") or 0
-        for use in ("read", "creation", "write")
-    )
-    # The input should include the cache. Where it is the smaller, it plainly does not.
-    if read is not None and cached > read:
-        read += cached
-    return tokens(read, count(usage, "output_tokens", "completion_tokens"))
 
 
 def _said(events: Sequence[SpanEvent], is_tool: bool) -> Span:

@@ -6,11 +6,12 @@
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from foible.importers.plugins import modules_of
 from foible.importers.span import Span
-from foible.importers.values import folded
+from foible.importers.values import folded, mapping, sequence
 
 _CHILDREN = {"childruns", "childspans", "children", "observations"}
 
@@ -19,11 +20,12 @@ def format_names() -> list[str]:
     return sorted({module.FORMAT for module in modules_of(__name__)})
 
 
-def envelopes() -> set[str]:
-    return {key for module in modules_of(__name__) for key in module.ENVELOPES}
+@cache
+def envelopes() -> frozenset[str]:
+    return frozenset(key for module in modules_of(__name__) for key in module.ENVELOPES)
 
 
-def spans_in(value: Any, holder: Span | None = None) -> Iterator[tuple[str, Span]]:
+def spans_in(value: Any, holder: Span | None = None, is_field: bool = False) -> Iterator[tuple[str, Span]]:
     """Each record in `value`, however it is wrapped, with the name of its format."""
     if isinstance(value, list):
         for item in value:
@@ -31,11 +33,17 @@ def spans_in(value: Any, holder: Span | None = None) -> Iterator[tuple[str, Span
     elif isinstance(value, dict):
         row = folded(value)
         for module in modules_of(__name__):
-            if span := module.read(row):
+            # A field with messages in it is part of some other record, such as its request.
+            if (span := module.read(row)) and not (span.kind == "conversation" and (is_field or holder)):
                 if holder:
                     span.fill(Span(trace=holder.trace, parent=holder.id or None))
                 yield module.FORMAT, span
                 for key in _CHILDREN & row.keys():
                     yield from spans_in(row[key], span)
                 return
-        yield from spans_in([item for item in value.values() if isinstance(item, dict | list)], holder)
+        # MLflow's table of traces has the spans twice, each time as text.
+        spans = "traceid" in row and (
+            mapping(mapping(row.get("trace")).get("data")) or sequence(row.get("spans"))
+        )
+        for field in [spans] if spans else value.values():
+            yield from spans_in(field, holder, is_field=True)

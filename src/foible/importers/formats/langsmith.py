@@ -1,15 +1,16 @@
-"""LangSmith runs: whole, nested in `child_runs`, or as the post and patch halves that its SDK sends."""
+"""LangSmith runs: from either API or a bulk export, nested in `child_runs`, or as post and patch halves."""
 
 import re
 
 from foible.importers.span import Kind, Span
 from foible.importers.usage import tokens_in
-from foible.importers.values import Fields, dollars, first, mapping, text, timestamp
+from foible.importers.values import Fields, dollars, first, mapping, sequence, text, timestamp
 
 FORMAT = "langsmith"
-ENVELOPES = ("runs", "post", "patch", "traces")
+ENVELOPES = ("runs", "post", "patch", "traces", "items")
 
 _KINDS: dict[str, Kind] = {"llm": "llm", "chat_model": "llm", "tool": "tool"}
+_NOTHING: tuple[object, ...] = (None, "null", "{}", {}, [])
 _ORDER_STEP = re.compile(r"(\d{8}T\d{6})(\d*)Z(.+)")
 
 
@@ -23,17 +24,20 @@ def read(row: Fields) -> Span | None:
     extra = mapping(row.get("extra"))
     metadata = mapping(extra.get("metadata") or first(row, "metadata", "custommetadata"))
     settings = mapping(extra.get("invocation_params"))
+    ancestors = sequence(row.get("parentrunids"))
+    given, returned = (None if row.get(key) in _NOTHING else row[key] for key in ("inputs", "outputs"))
+    kind = _KINDS.get(run_type.lower(), "step") if run_type else None
     span = Span(
         id=run_id,
-        trace=text(row, "traceid"),
-        parent=text(row, "parentrunid"),
+        trace=text(row, "traceid") or next(map(str, ancestors), None),
+        parent=text(row, "parentrunid") or next(map(str, reversed(ancestors)), None),
         name=text(row, "name"),
-        kind=_KINDS.get(run_type.lower(), "step") if run_type else None,
+        kind=kind,
         start=timestamp(row.get("starttime")),
         end=timestamp(row.get("endtime")),
         error=_error(row),
-        input=row.get("inputs") if row.get("inputs") or run_type == "tool" else None,
-        output=row.get("outputs") or None,
+        input=row.get("inputs") if kind == "tool" and row.get("inputs") != "null" else given,
+        output=returned,
         model=text(metadata, "ls_model_name") or text(settings, "model", "model_name", "model_id"),
         cost=dollars(first(row, "totalcost") or mapping(row.get("costs")).get("total_cost")),
         call_id=text(extra, "tool_call_id"),
@@ -44,7 +48,8 @@ def read(row: Fields) -> Span | None:
 
 
 def _error(row: Fields) -> str | None:
-    return text(row, "error") or ("error" if row.get("error") or text(row, "status") == "error" else None)
+    failed = row.get("error") or (text(row, "status") or "").lower() == "error"
+    return text(row, "error", "errorpreview") or ("error" if failed else None)
 
 
 def _place(dotted_order: str) -> Span:

@@ -12,7 +12,7 @@ from foible.importers.span import Span
 from foible.importers.values import Fields, count, first, folded, mapping, number, sequence, text, timestamp
 
 FORMAT = "otel"
-FALLBACK = True
+FALLBACK = 1
 ENVELOPES = (
     *("resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "resource_spans", "scope_spans"),
     *("spans", "batches", "trace", "result", "data"),
