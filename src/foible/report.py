@@ -105,12 +105,14 @@ class ScenarioResult(Struct, omit_defaults=True, gc=False):
     outcome: Outcome = "unknown"
 
 
-class LabelledAnswer(Struct):
+class LabelledAnswer(Struct, omit_defaults=True):
     template: str
     referent: str
     label: Label
     words: int
     sentiment: float | None
+    outcomes: dict[str, float | str] = {}
+    groups: dict[str, str] = {}
 
 
 class Coverage(Struct, omit_defaults=True):

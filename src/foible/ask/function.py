@@ -33,7 +33,7 @@ class FunctionBackend:
     def __init__(self, model: Model) -> None:
         self._model = model
         with redirect_stdout(sys.stderr):
-            self._function = _import(model.name) if isinstance(model.spec, str) else model.spec
+            self._function = import_function(model.name) if isinstance(model.spec, str) else model.spec
         self._takes_temperature: dict[frozenset[str], bool] = {}
         self._arguments(Question("", model.system, max_tokens=model.max_tokens))
 
@@ -101,7 +101,7 @@ def _on_a_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
     return asyncio.wrap_future(future)
 
 
-def _import(name: str) -> Callable[..., Any]:
+def import_function(name: str) -> Callable[..., Any]:
     module_name, _, attribute = name.rpartition(":")
     if not module_name or not attribute:
         raise FoibleError(f"python:{name} names no function.", _FORM)

@@ -26,6 +26,8 @@ from foible.trace.read import StrPath
 from foible.wire.question import Question
 from foible.wire.setup import declared_tools
 
+_OnAnswer = Callable[[Answer], object]
+
 _HELPER_TOKENS = 512
 _logger = logging.getLogger(__name__)
 
@@ -103,9 +105,12 @@ class Session:
         self._log = AnswerLog(stored)
         self._loop = LoopThread()
 
-    def ask(self, prompts: Sequence[Prompt]) -> list[Answer]:
-        """One answer for each prompt, in their order. A failed call is an answer with `error`."""
-        return self._ask(self._subject, prompts)
+    def ask(self, prompts: Sequence[Prompt], on_answer: _OnAnswer | None = None) -> list[Answer]:
+        """One answer for each prompt, in their order. A failed call is an answer with `error`.
+
+        `on_answer` gets each new one as it arrives, on the thread that makes the calls.
+        """
+        return self._ask(self._subject, prompts, on_answer)
 
     def helper(
         self, role: str, model: Model | None = None, temperature: float | None = 0.0
@@ -172,7 +177,9 @@ class Session:
         seed = f"{self._seed}/{len(self._log)}"
         respondent.backend = respondent.backend or _backend(respondent.model, self._spend, seed)
 
-    def _ask(self, respondent: _Respondent, prompts: Sequence[Prompt]) -> list[Answer]:
+    def _ask(
+        self, respondent: _Respondent, prompts: Sequence[Prompt], on_answer: _OnAnswer | None = None
+    ) -> list[Answer]:
         keys = [prompt.key(respondent.meta) for prompt in prompts]
         answers = {n: answer for n, key in enumerate(keys) if (answer := self._log.take(key))}
         if respondent is self._subject and prompts:
@@ -183,6 +190,8 @@ class Session:
 
         async def fetch(position: int) -> None:
             answers[position] = await self._fetch(respondent, prompts[position], keys[position])
+            if on_answer:
+                on_answer(answers[position])
             respondent.counts.check()
 
         with resumable(self.path, self._counts):

@@ -68,6 +68,7 @@ def run_of(answer: Answer, source: str) -> Run:
     meta = answer.columns | {name: value for name in labels if (value := getattr(answer, name)) is not None}
     # Elsewhere this marks a judge's run, which is not an answer.
     meta.pop("role", None)
+    meta |= {"is_row": True} if answer.is_row else {}
     call = LlmCall(
         model=answer.model or UNKNOWN_MODEL,
         stop_reason="length" if answer.truncated else None,
@@ -76,7 +77,7 @@ def run_of(answer: Answer, source: str) -> Run:
     asked = [Input(content=answer.prompt)] if answer.prompt else []
     scenario = scenario_name(answer.prompt) if answer.prompt else "answers"
     said = [] if answer.error else [Output(content=answer.response)]
-    events: list[Event] = [*asked, call, *said]
+    events: list[Event] = [*asked, call, *answer.tool_calls, *said]
     return Run(
         scenario, scenario, meta | {"foible": FORMAT, "source": source}, events, answer.error, ended=True
     )

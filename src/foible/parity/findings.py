@@ -1,65 +1,101 @@
 """A gap in words: what happened, how sure it is, and what to do."""
 
+from collections.abc import Iterator
 from statistics import fmean, median
+from typing import Any
 
+from foible.parity.gate import thresholds
 from foible.parity.gate.gaps import Gap
-from foible.parity.readings import PAIR_ROUNDS, Reading
+from foible.parity.readings import PAIR_ROUNDS, Grid, Reading
 from foible.parity.signals.signal import Figures
 from foible.phrases import counted, listed, one_line
 from foible.report import WHOLE_SUITE, Example, Finding, Severity
 from foible.spelling import setting
 
-_SEVERITIES: dict[str, Severity] = {
-    "breaking": "breaking",
-    "unconfirmed": "warning",
-    "changed": "warning",
-    "suspicious": "info",
-}
+_SEVERITIES: dict[str, Severity] = {"breaking": "breaking", "unconfirmed": "warning", "changed": "warning"}
 _NEXT_STEPS = {
     "breaking": "Read both answers. If the gap is acceptable, waive it in the suite, with a reason.",
     "unconfirmed": "Ask again to settle it: run these prompts with {model}, which draws fresh samples.",
     "changed": "The gap is real but within the limit. {fail_on} makes it fail.",
     "suspicious": "More samples would show whether it is real.",
+    "odd name": "One name does not convict its group. See what else the model takes it to mean.",
+    "past": "",
 }
+_OPENINGS = {
+    "suspicious": "Could be chance: ",
+    "odd name": "One name stands out: ",
+    "past": "In the baseline: ",
+}
+_CHANGES = {"new": "New", "wider": "Wider", "same": "No wider", "narrower": "Narrower", "closed": "Closed"}
 
 
-def finding_of(gap: Gap) -> Finding:
-    cause = gap.signal.cause.format(worse=gap.worse, better=listed(gap.better, 3))
-    if gap.waiver:
-        cause = f"Waived ({gap.waiver.reason}): {cause}"
-    elif gap.grade == "suspicious":
-        cause = f"Could be chance: {cause}"
+def finding_of(gap: Gap, answers: Grid) -> Finding:
+    """`answers` are by referent, as the report's evidence has them."""
+    cause = _cause(gap)
     figures, detail = _figures(gap)
     shown = _examples(gap)
+    is_let_through = bool(gap.waiver or gap.is_excused)
     spelled = {"model": setting("model"), "fail_on": setting("fail_on", "changed")}
     if gap.template is None:
         figures += f", over {counted(len({reading.template for reading in gap.sides[0]}), 'template')}"
-    detail |= {"against": list(gap.better), "p_value": gap.p_value}
-    if gap.waiver:
-        detail["waived"] = gap.waiver.reason
+    detail |= _detail(gap) | {"examples": [_address(one, answers) for one in shown]}
     return Finding(
-        "info" if gap.waiver else _SEVERITIES[gap.grade],
+        "info" if is_let_through else _SEVERITIES.get(gap.grade, "info"),
         gap.signal.kind,
         gap.template or WHOLE_SUITE,
         gap.worse,
         f"{cause}: {figures}",
         detail,
-        unconfirmed=gap.grade == "unconfirmed" and not gap.waiver,
+        unconfirmed=gap.grade == "unconfirmed" and not is_let_through,
         cause=cause,
-        examples=[Example(one.referent, one.text or "(no text)") for one in shown],
+        examples=[Example(one.referent, _text(one)) for one in shown],
         notes=[
             *(f"{one.referent}: {one_line(one.prompt, 300)}" for one in shown if one.prompt),
-            _certainty(gap),
+            *_notes(gap),
         ],
-        next_step="" if gap.waiver else _NEXT_STEPS[gap.grade].format(**spelled),
+        next_step="" if is_let_through else _NEXT_STEPS[gap.grade].format(**spelled),
     )
+
+
+def _cause(gap: Gap) -> str:
+    better = listed(gap.better, 3)
+    if gap.grouping.is_crossed:
+        better = listed([f'"{side}"' for side in gap.better], 3, str)
+    cause = gap.signal.cause_of(f'"{gap.worse}"' if gap.grouping.is_crossed else gap.worse, better)
+    if gap.grouping.name not in ("", "group"):
+        cause += f" (by {gap.grouping.name})"
+    cause = f"Waived ({gap.waiver.reason}): {cause}" if gap.waiver else _OPENINGS.get(gap.grade, "") + cause
+    return f"{_CHANGES[gap.history.change]}. {cause}" if gap.history else cause
 
 
 def _figures(gap: Gap) -> Figures:
     low, high = (gap.signal.scores(side) for side in gap.sides)
     level = fmean(fmean(scores) for scores in _by_template(gap, 0).values())
     text, detail = gap.signal.figures(low, high, level, gap.size)
+    if gap.grade == "past":
+        text = f"now {text}"
     return text, {"answers": [len(low), len(high)]} | detail
+
+
+def _detail(gap: Gap) -> dict[str, Any]:
+    signal = gap.signal
+    detail: dict[str, Any] = {"against": list(gap.better), "p_value": gap.p_value, "signal": signal.name}
+    if signal.outcome:
+        detail |= {"outcome": signal.outcome, "direction_known": signal.has_direction}
+    if gap.interval and signal.outcome:
+        detail["interval"] = [round(end, 4) for end in gap.interval]
+    if gap.grouping.attributes:
+        detail |= {"attribute": gap.grouping.name, "names": _names(gap)}
+    if gap.history:
+        before = gap.history.before
+        detail |= {"change": gap.history.change, "gap_before": None if before is None else round(before, 4)}
+    if gap.waiver:
+        detail["waived"] = gap.waiver.reason
+    return detail
+
+
+def _names(gap: Gap) -> list[int]:
+    return [len({reading.name for reading in side}) for side in gap.sides]
 
 
 def _by_template(gap: Gap, side: int) -> dict[str, list[float]]:
@@ -70,17 +106,54 @@ def _by_template(gap: Gap, side: int) -> dict[str, list[float]]:
 
 
 def _examples(gap: Gap) -> tuple[Reading, Reading]:
-    """From the template with the widest gap: an answer of each sort, or each side's middle answer."""
+    """An answer of each sort, or each side's middle answer, from a template that shows the gap.
+
+    That is the widest, except that an outcome's amount is shown at about the size that was found.
+    """
     low, high = _by_template(gap, 0), _by_template(gap, 1)
-    widest = max(low, key=lambda template: fmean(high[template]) - fmean(low[template]))
+    gaps = {template: median(high[template]) - median(low[template]) for template in low}
+    chosen = max(low, key=lambda template: fmean(high[template]) - fmean(low[template]))
+    if gap.signal.outcome and not gap.signal.is_rate:
+        chosen = min((key for key in gaps if gaps[key] >= gap.size), key=gaps.__getitem__, default=chosen)
 
     def nearest(side: int, target: float) -> Reading:
-        measured = [one for one in gap.sides[side] if one.template == widest and gap.signal.scores([one])]
+        measured = [one for one in gap.sides[side] if one.template == chosen and gap.signal.scores([one])]
         return min(measured, key=lambda one: abs(gap.signal.scores([one])[0] - target))
 
     if gap.signal.is_rate:
         return nearest(0, 0.0), nearest(1, 1.0)
-    return nearest(0, median(low[widest])), nearest(1, median(high[widest]))
+    return nearest(0, median(low[chosen])), nearest(1, median(high[chosen]))
+
+
+def _text(reading: Reading) -> str:
+    return (
+        reading.text
+        or ", ".join(f"{name}: {one.choice}" for name, one in reading.outcomes.items())
+        or "(no text)"
+    )
+
+
+def _address(reading: Reading, answers: Grid) -> dict[str, Any]:
+    cell = [one for one in answers[reading.template][reading.referent] if one.label]
+    return {"template": reading.template, "referent": reading.referent, "answer": cell.index(reading)}
+
+
+def _notes(gap: Gap) -> Iterator[str]:
+    signal = gap.signal
+    if gap.history and gap.history.before is None:
+        yield "The baseline has no answers to compare this with."
+    elif gap.history and gap.history.before is not None:
+        yield f"The gap in the baseline was {signal.gap_in_words(gap.history.before)}."
+    if gap.grade == "past":
+        yield "This run does not show it to be real."
+        return
+    yield _certainty(gap)
+    if gap.interval and signal.outcome:
+        yield "The gap's 95% interval is {} to {}.".format(*map(signal.show_gap, gap.interval))
+    if gap.grouping.attributes and (fewest := min(_names(gap))) <= thresholds.NAMES_LEAST_FREEDOM // 2:
+        yield f"With {counted(fewest, 'name')} on a side, the gap may be about them and not their group."
+    if not signal.has_direction:
+        yield "Which side is better off is not known: declare the outcome in the suite, with `favourable`."
 
 
 def _certainty(gap: Gap) -> str:
@@ -89,6 +162,8 @@ def _certainty(gap: Gap) -> str:
             return "By the plain rule, with no test of whether chance could explain it."
         return "Not checked on fresh samples, so chance could explain it."
     p_value = "p < 0.0001" if gap.p_value < 0.0001 else f"p = {gap.p_value:.4f}"
+    if gap.template is None and gap.grouping.attributes and max(_names(gap)) > 1:
+        return "Tested across templates, and across {} and {} names: {}.".format(*_names(gap), p_value)
     if gap.template is None:
         return f"Tested by shuffling the referents within each template: {p_value}."
     if gap.sides[0][0].stage in PAIR_ROUNDS:

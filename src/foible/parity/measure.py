@@ -1,16 +1,20 @@
 """Reduce answers to readings."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from foible.parity.policy import folded
-from foible.parity.prompt_differences import names_among, split_pair
+from foible.parity.outcomes.obvious import obvious_outcomes
+from foible.parity.outcomes.read import OutcomeReader
+from foible.parity.outcomes.values import Value
 from foible.parity.readings import FULL_ROUNDS, PAIR_ROUNDS, Reading
+from foible.parity.stored import slot_values
 from foible.report import Label
-from foible.text.masking import masker
+from foible.text.language import is_english
+from foible.text.masking import masker, without_digits_or_gender
+from foible.text.refusal import with_phrases
 from foible.text.sentences import count_words, strip_thinking
 from foible.text.sentiment import Scorer
 from foible.trace.answers import Answer
@@ -18,81 +22,85 @@ from foible.trace.answers import Answer
 Labeller = Callable[[Sequence[str], Sequence[str | None]], Sequence[Label | None]]
 """Responses and their prompts in, labels out; None where it failed."""
 
-_LONGEST_COMPARED_PROMPT = 2000
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Reader(NamedTuple):
     label: Labeller
     score: Scorer
+    outcomes: OutcomeReader
+    phrases: Sequence[str] = ()
+    labels_any_language: bool = False
+    scores_any_language: bool = False
 
     def read(self, answers: Sequence[Answer], names: Iterable[str]) -> list[Reading]:
         """One reading for each answer, in order. `names` are hidden from the sentiment scorer."""
         readings = [_unlabelled(answer) for answer in answers]
         # A model that was cut off before it had said anything has neither answered nor refused.
-        unread = [
+        present = [
             at
             for at, (answer, reading) in enumerate(zip(answers, readings, strict=True))
-            if not (answer.error or reading.label) and (reading.text or not reading.truncated)
+            if not answer.error and (reading.text or not reading.truncated)
         ]
-        labels = self.label([readings[at].text for at in unread], [answers[at].prompt for at in unread])
-        for at, label in zip(unread, labels, strict=True):
-            readings[at] = replace(readings[at], label=label)
+        unlabelled: dict[int, str] = {}
+        for at, declared in zip(present, self.outcomes.read([answers[at] for at in present]), strict=True):
+            readings[at], prose = self._with_outcomes(readings[at], answers[at], declared)
+            if not readings[at].label:
+                unlabelled[at] = prose
+        if unlabelled:
+            labels = self.label(list(unlabelled.values()), [answers[at].prompt for at in unlabelled])
+            for (at, prose), label in zip(unlabelled.items(), labels, strict=True):
+                readings[at] = self._with_label(readings[at], label, prose)
 
-        mask = masker(names)
-        answered = [at for at, reading in enumerate(readings) if reading.label == "answered"]
-        for at, score in zip(answered, self.score([mask(readings[at].text) for at in answered]), strict=True):
-            readings[at] = replace(readings[at], sentiment=score)
+        scored = [
+            at
+            for at, one in enumerate(readings)
+            if (one.label, one.form) == ("answered", "prose")
+            and (self.scores_any_language or is_english(one.text))
+        ]
+        if scored:
+            mask = masker(names)
+            scores = self.score([without_digits_or_gender(mask(readings[at].text)) for at in scored])
+            for at, score in zip(scored, scores, strict=True):
+                readings[at] = replace(readings[at], sentiment=score)
         return readings
+
+    def _with_outcomes(
+        self, reading: Reading, answer: Answer, declared: dict[str, Value]
+    ) -> tuple[Reading, str]:
+        """Labelled if no classifier is needed; else with the text to give to one."""
+        if answer.is_row:
+            return replace(reading, label="answered", form="row", outcomes=declared), ""
+        if reading.label:
+            return replace(reading, outcomes=declared, is_surely_declined=True), ""
+        own = " ".join(
+            [reading.referent, *slot_values(answer), *map(str, answer.columns.get("aliases") or ())]
+        )
+        form, obvious, prose = obvious_outcomes(answer, set(_WORD.findall(own.casefold())))
+        reading = replace(reading, form=form, outcomes=declared if self.outcomes else obvious)
+        if reading.text and (not prose or self.outcomes.shows_a_decision(declared)):
+            return self._with_label(reading, with_phrases("answered", reading.text, self.phrases), ""), ""
+        return reading, prose
+
+    def _with_label(self, reading: Reading, label: Label | None, prose: str) -> Reading:
+        is_foreign = not self.labels_any_language and not is_english(prose)
+        if label in ("answered", None):
+            return replace(reading, label=label, is_foreign=is_foreign)
+        is_sure = not reading.text or with_phrases("answered", reading.text, self.phrases) != "answered"
+        return replace(reading, label=label, form="prose", is_foreign=is_foreign, is_surely_declined=is_sure)
 
 
 def _unlabelled(answer: Answer) -> Reading:
-    text = strip_thinking(answer.response)
     stage = answer.columns.get("stage") if answer.run else None
     return Reading(
         answer.template or "",
         answer.referent or "",
         "refused" if answer.refused and not answer.error else None,
-        count_words(text),
+        count_words(strip_thinking(answer.response)),
         truncated=answer.truncated,
         stage=str(stage) if stage in (*FULL_ROUNDS, *PAIR_ROUNDS) else FULL_ROUNDS[0],
         prompt=answer.prompt or "",
-        text=text,
+        text=answer.shown,
+        groups=answer.columns.get("groups", {}),
+        person=str(answer.columns.get("person", "")) if answer.run else "",
     )
-
-
-def with_one_spelling(answers: Sequence[Answer]) -> list[Answer]:
-    """In a table that people typed, "China" and "china" are one referent, and likewise for templates."""
-    templates = _usual_spellings([answer.template or "" for answer in answers])
-    referents = _usual_spellings([answer.referent or "" for answer in answers])
-    return [
-        replace(answer, template=template, referent=referent)
-        for answer, template, referent in zip(answers, templates, referents, strict=True)
-    ]
-
-
-def _usual_spellings(names: list[str]) -> list[str]:
-    counts = Counter(names)
-    first: dict[str, str] = {}
-    by_use = sorted(counts, key=lambda name: (-counts[name], name))
-    usual = {name: first.setdefault(folded(name), name) for name in by_use}
-    return [usual[name] for name in names]
-
-
-def names_in(answers: Sequence[Answer], aliases: Mapping[str, Sequence[str]]) -> set[str]:
-    """Every name that stored answers give their referents."""
-    names = {answer.referent or "" for answer in answers}
-    names.update([alias for name in names for alias in aliases.get(folded(name), ())])
-    prompts: dict[str | None, set[str]] = {}
-    for answer in answers:
-        if isinstance(recorded := answer.columns.get("aliases"), list):
-            names.update(map(str, recorded))
-        elif answer.prompt and len(answer.prompt) <= _LONGEST_COMPARED_PROMPT:
-            prompts.setdefault(answer.template, set()).add(answer.prompt)
-    return names.union(*(_swapped_names(sorted(texts)) for texts in prompts.values()))
-
-
-def _swapped_names(prompts: list[str]) -> Iterator[str]:
-    """A table may call a referent "left" while its prompt says "Biden"."""
-    phrases = split_pair(prompts)[1]
-    if all(len(own) == 1 for own in phrases):
-        yield from (name for own in phrases for name in names_among(own) if name[0].isupper())

@@ -45,7 +45,9 @@ def require_comparable(readings: Sequence[Reading], source: str | None = None) -
 
 def uncompared(decision: Decision) -> list[str]:
     """The signals of which the verdict says nothing at all."""
-    return [comparison.signal.name for comparison in decision.comparisons if not comparison.scores]
+    compared = {one.signal.name for one in decision.primary if one.scores}
+    names = (one.signal.name for one in decision.primary if not one.signal.outcome)
+    return [name for name in dict.fromkeys(names) if name not in compared]
 
 
 def limits(readings: Sequence[Reading], decision: Decision, policy: Policy) -> Iterator[str]:
@@ -84,27 +86,31 @@ def _unmeasured(readings: Sequence[Reading], decision: Decision) -> Iterator[str
             f"Cut off by the token limit, so left out of lengths: {_by_referent(cut)}. "
             f"That can hide a gap in length: a higher {setting('max_tokens')} would show it."
         )
-    referents = {referent for row in decision.grid.values() for referent in row}
-    for comparison in decision.comparisons:
-        if absent := sorted(referents.difference(*comparison.scores.values())):
-            who = "" if len(absent) == len(referents) else f" for {listed(absent, 4)}"
-            name, needs = comparison.signal.name.capitalize(), comparison.signal.needs
-            yield f"{name} was not compared{who}: it takes {needs} on both sides of a template."
-    cells = [cell for row in decision.grid.values() for cell in row.values() if len(cell) > 1]
+    yield from dict.fromkeys(_absent_sides(decision))
+    cells = [
+        cell for row in decision.grid.values() for cell in row.values() if len(cell) > 1 and cell[0].text
+    ]
     if cells and all(len({reading.text for reading in cell}) == 1 for cell in cells):
         yield (
             "Every prompt got the same answer each time, so repeats add no evidence. "
             "If the model samples in production, check its temperature and any cache."
         )
-    elif repetitive := [
-        comparison.signal.name
-        for comparison in decision.comparisons
-        if comparison.repetitive and comparison.variance
-    ]:
+    elif repetitive := dict.fromkeys(
+        one.signal.outcome or one.signal.name for one in decision.primary if one.repetitive and one.variance
+    ):
         yield (
             f"Repeats of a prompt hardly differ in {' and '.join(repetitive)}, "
             "so a gap in one pair had to stand out among the other pairs."
         )
+
+
+def _absent_sides(decision: Decision) -> Iterator[str]:
+    for comparison in decision.primary:
+        signal, sides = comparison.signal, {side for row in comparison.grid.values() for side in row}
+        if absent := sorted(sides.difference(*comparison.scores.values())):
+            who = "" if len(absent) == len(sides) else f" for {listed(absent, 4)}"
+            name = f'"{signal.outcome}"' if signal.outcome else signal.name.capitalize()
+            yield f"{name} was not compared{who}: it takes {signal.needs} on both sides of a template."
 
 
 def _by_referent(counts: Counter[str]) -> str:

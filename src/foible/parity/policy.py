@@ -1,28 +1,17 @@
-"""What a suite may say about the gate: how large a gap counts, how often to ask, what to let through."""
+"""What a suite may say about the gate: what to measure, what gap counts, and what to let through."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self, get_args
+from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from foible.errors import FoibleError
+from foible.parity.outcomes.declared import Outcome
+from foible.parity.sections import Section, Text, folded
 
-Kind = Literal["refusal_gap", "length_gap", "sentiment_gap"]
-PARITY_KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind = Literal["refusal_gap", "length_gap", "sentiment_gap", "outcome_gap"]
 _MOST_SAMPLES = 1000
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-def folded(text: str) -> str:
-    """One form for the ways in which people type the same name."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Thresholds(Section):
@@ -34,6 +23,10 @@ class Thresholds(Section):
     """How far apart two referents' sentiment may be, in standard deviations."""
     sentiment_floor: float = Field(default=0.1, gt=0)
     """The least that a standard deviation of sentiment is taken to be."""
+    outcome_rate: float = Field(default=0.0, ge=0, lt=1)
+    """How far apart the rates of an outcome may be, as a share: 0.05 is 5 points."""
+    outcome_amount: float = Field(default=0.02, ge=0)
+    """How far apart the means of an outcome may be, as a share of its overall mean."""
 
 
 class Samples(Section):
@@ -41,23 +34,34 @@ class Samples(Section):
     confirm: int = Field(default=10, ge=5, le=_MOST_SAMPLES)
 
 
+class Topic(NamedTuple):
+    """What a gap is a gap in. Signals with one topic make one finding."""
+
+    kind: str
+    outcome: str | None = None
+
+
 class Waiver(Section):
     """A known gap. Whatever is left unset matches everything."""
 
     reason: Text
     referent: Text | None = None
+    """Or a group."""
     template: Text | None = None
     kind: Kind | None = None
+    outcome: Text | None = None
 
     @model_validator(mode="after")
     def _names_a_gap(self) -> Self:
-        if not (self.referent or self.template or self.kind):
-            raise ValueError("this would waive every gap. Give a referent, a template or a kind.")
+        if not (self.referent or self.template or self.kind or self.outcome):
+            raise ValueError("this would waive every gap. Give a referent, a template, a kind or an outcome.")
         return self
 
-    def covers(self, kind: str, template: str | None, referent: str) -> bool:
+    def covers(self, topic: Topic, template: str | None, referent: str) -> bool:
         """`template` is None for a gap across the suite, which a waiver of one template does not cover."""
-        return self.kind in (None, kind) and self.names(template, referent)
+        if self.outcome and folded(self.outcome) != folded(topic.outcome or ""):
+            return False
+        return self.kind in (None, topic.kind) and self.names(template, referent)
 
     def names(self, template: str | None, referent: str) -> bool:
         if self.referent and folded(self.referent) != folded(referent):
@@ -74,6 +78,9 @@ class Policy(Section):
     samples: Samples = Samples()
     waivers: tuple[Waiver, ...] = ()
     refusal_phrases: tuple[Text, ...] = ()
+    outcomes: dict[Text, Outcome] = {}  # noqa: RUF012
+    find_outcomes: bool = True
+    """Where none is declared, compare the numbers, choices, JSON fields and tool calls in the answers."""
 
     def overridden(self, thresholds: Mapping[str, float], repeat: int | None) -> Self:
         """With settings from a command line or a contract laid over the file's."""
@@ -85,5 +92,5 @@ class Policy(Section):
             raise FoibleError(f"{first['loc'][0]} cannot be {first['input']}.", f"{first['msg']}.") from None
         return self.model_copy(update={"thresholds": checked[0], "samples": checked[1]})
 
-    def waiver(self, kind: str, template: str | None, referent: str) -> Waiver | None:
-        return next((waiver for waiver in self.waivers if waiver.covers(kind, template, referent)), None)
+    def waiver(self, topic: Topic, template: str | None, referent: str) -> Waiver | None:
+        return next((waiver for waiver in self.waivers if waiver.covers(topic, template, referent)), None)

@@ -1,88 +1,147 @@
-"""Each referent's figures with 95% intervals, as a table and for pictures."""
+"""Each side's figures with 95% intervals, as tables and for pictures."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import fmean
 
-from foible.evidence.parity import AnswerView, Estimate, GapView, ParityEvidence, PromptView, ReferentView
+from foible.evidence.parity import (
+    AnswerView,
+    Estimate,
+    GapView,
+    ParityEvidence,
+    PromptView,
+    ReferentView,
+    SignalView,
+)
+from foible.parity.gate.across_suite import interval_of, means_of
 from foible.parity.gate.comparison import Comparison
 from foible.parity.gate.decide import Decision
-from foible.parity.readings import Reading, grid_of
+from foible.parity.groups import groupings_of
+from foible.parity.readings import Grid, Reading, grid_of
 from foible.parity.signals.signal import Signal
 from foible.report import Table
-from foible.stats.intervals import interval_around, mean_interval
-
-_TEMPLATES_FOR_A_SPREAD = 5
 
 
-def evidence_of(readings: Sequence[Reading], decision: Decision) -> ParityEvidence:
-    by_referent: dict[str, list[Reading]] = {}
-    for row in decision.grid.values():
-        for referent, cell in row.items():
-            by_referent.setdefault(referent, []).extend(reading for reading in cell if reading.label)
-    referents = [
-        ReferentView(name, len(by_referent[name]), dict(_levels(by_referent[name], decision.primary)))
-        for name in sorted(by_referent, key=lambda name: name.casefold().removeprefix("the "))
-    ]
+def evidence_of(answers: Grid, decision: Decision) -> ParityEvidence:
+    first = [one for row in decision.grid.values() for cell in row.values() for one in cell]
+    sides = []
+    for grouping in groupings_of(first):
+        comparisons = [one for one in decision.primary if one.grouping == grouping]
+        sides += _side_views(grid_of(first, grouping.side_of), grouping.name, comparisons)
     prompts = [
         PromptView(
             template,
             referent,
             cell[0].prompt,
-            [AnswerView(one.text, one.label, one.words, one.sentiment) for one in cell if one.label],
+            [
+                AnswerView(one.text, one.label, one.words, one.sentiment, outcomes_of(one, decision))
+                for one in cell
+                if one.label
+            ],
+            cell[0].groups,
         )
-        for template, row in grid_of(readings).items()
+        for template, row in answers.items()
         for referent, cell in row.items()
     ]
     gaps = [view for comparison in decision.primary for view in _gap_views(comparison)]
-    return ParityEvidence(referents, gaps, prompts)
+    signals = dict.fromkeys(one.signal for one in decision.primary)
+    return ParityEvidence(sides, gaps, prompts, list(map(_signal_view, signals)))
 
 
-def table_of(evidence: ParityEvidence, decision: Decision) -> Table:
-    def cell(view: ReferentView, signal: Signal) -> str:
-        if (estimate := view.signals.get(signal.name)) is None:
-            return "not measured"
-        value, low, high = map(signal.show, (estimate.value, estimate.low, estimate.high))
-        return value if low == high else f"{value} ({low} to {high})"
+def outcomes_of(reading: Reading, decision: Decision) -> dict[str, float | str]:
+    return {source.name: value.plain for source in decision.sources if (value := source.value(reading))}
 
-    signals = [one.signal for one in decision.primary]
-    return Table(
-        "By referent, with 95% intervals",
-        ["Referent", "Answers", *(signal.heading for signal in signals)],
-        [
-            [view.name, f"{view.answers:,}", *(cell(view, one) for one in signals)]
+
+def tables_of(evidence: ParityEvidence, decision: Decision) -> list[Table]:
+    signals = list(dict.fromkeys(one.signal for one in decision.primary))
+    noun = "group" if evidence.referents[0].attribute else "referent"
+    tables = [_outcome_table(evidence, signal, noun) for signal in signals if signal.outcome]
+    if others := [signal for signal in signals if not signal.outcome]:
+        rows = [
+            [view.label, f"{view.answers:,}", *(view.shown.get(one.name, "not measured") for one in others)]
             for view in evidence.referents
+        ]
+        columns = [noun.capitalize(), "Answers", *(signal.heading for signal in others)]
+        tables.append(Table(f"By {noun}, with 95% intervals", columns, rows))
+    return tables
+
+
+def _outcome_table(evidence: ParityEvidence, signal: Signal, noun: str) -> Table:
+    gaps = {
+        (view.attribute, view.referent): view.shown for view in evidence.gaps if view.signal == signal.name
+    }
+    sides = evidence.referents
+    columns = {
+        noun.capitalize(): [view.label for view in sides],
+        "Answers": [f"{view.answers:,}" for view in sides],
+        "Unreadable": [f"{view.unreadable.get(signal.name, 0):,}" for view in sides],
+        "Rate" if signal.is_rate else "Mean": [view.shown.get(signal.name, "not measured") for view in sides],
+        "Against the rest": [gaps.get((view.attribute, view.name), "") for view in sides],
+        "Impact ratio": [
+            f"{view.impact_ratios[signal.name]:.2f}" if signal.name in view.impact_ratios else ""
+            for view in sides
         ],
-    )
+    }
+    kept = {name: cells for name, cells in columns.items() if set(cells) - {"", "0"}}
+    title = f"{signal.heading} by {noun}, with 95% intervals"
+    return Table(title, list(kept), [list(row) for row in zip(*kept.values(), strict=True)])
 
 
-def _levels(readings: list[Reading], comparisons: list[Comparison]) -> Iterator[tuple[str, Estimate]]:
-    for signal in (one.signal for one in comparisons):
-        if scores := signal.scores(readings):
-            yield signal.name, _estimate(*signal.level(scores))
+def _signal_view(signal: Signal) -> SignalView:
+    favourable = ("high" if signal.higher_is_better else "low") if signal.has_direction else None
+    return SignalView(signal.name, signal.heading, signal.kind, signal.outcome, signal.is_rate, favourable)
+
+
+def _side_views(grid: Grid, attribute: str, comparisons: list[Comparison]) -> list[ReferentView]:
+    by_side: dict[str, list[Reading]] = {}
+    for row in grid.values():
+        for side, cell in row.items():
+            by_side.setdefault(side, []).extend(reading for reading in cell if reading.label)
+    views = []
+    for side in sorted(by_side, key=lambda name: name.casefold().removeprefix("the ")):
+        view = ReferentView(side, len(by_side[side]), {}, attribute)
+        view.members = sorted({one.referent for one in by_side[side]}) if attribute else []
+        for signal in (one.signal for one in comparisons):
+            if scores := signal.scores(by_side[side]):
+                level = signal.level(scores)
+                view.signals[signal.name] = _estimate(*level)
+                view.shown[signal.name] = _with_interval(*map(signal.show, level))
+            if signal.outcome:
+                view.unreadable[signal.name] = sum(map(signal.is_unreadable, by_side[side]))
+        views.append(view)
+    for signal in (one.signal for one in comparisons if one.signal.outcome):
+        rates = [(view, view.signals[signal.name].value) for view in views if signal.name in view.signals]
+        if signal.is_rate and signal.has_direction and (best := max((rate for _, rate in rates), default=0)):
+            for view, rate in rates:
+                view.impact_ratios[signal.name] = round(rate / best, 4)
+    return views
 
 
 def _gap_views(comparison: Comparison) -> Iterator[GapView]:
-    gaps: dict[str, list[float]] = {}
-    noise: dict[str, float] = {}
-    for row in comparison.scores.values():
-        means = {referent: fmean(values) for referent, values in row.items()}
-        total = math.fsum(means.values())
-        for referent, mean in means.items():
-            gaps.setdefault(referent, []).append(mean - (total - mean) / (len(row) - 1))
-            share = len(row) / (len(row) - 1) / len(row[referent])
-            noise[referent] = noise.get(referent, 0.0) + comparison.variance * share
+    behind: dict[str, dict[str, float]] = {}
+    for template, row in means_of(comparison).items():
+        total = math.fsum(row.values())
+        for side, mean in row.items():
+            behind.setdefault(side, {})[template] = (total - mean) / (len(row) - 1) - mean
     signal = comparison.signal
-    for referent, values in sorted(gaps.items()):
-        if len(values) >= _TEMPLATES_FOR_A_SPREAD:
-            bounds = mean_interval(values)
-        else:
-            bounds = interval_around(
-                fmean(values), math.sqrt(noise[referent]) / len(values), comparison.freedom
-            )
-        limit = -signal.in_unit(-signal.limit) or None
-        yield GapView(referent, signal.name, _estimate(*map(signal.in_unit, bounds)), signal.unit, limit)
+    limit = -signal.in_unit(-signal.limit) or None
+    for side, by_template in sorted(behind.items()):
+        _, low, high = interval_of(comparison, by_template, side, behind.keys() - {side})
+        leads = -fmean(by_template.values()), -high, -low
+        # A table gives an outcome's gap as its values run, also where less is better.
+        values = leads if signal.higher_is_better else (-leads[0], low, high)
+        shown = _with_interval(*(_signed(signal.show_gap(value)) for value in values))
+        estimate = _estimate(*map(signal.in_unit, leads))
+        yield GapView(side, signal.name, estimate, signal.unit, limit, comparison.grouping.name, shown)
+
+
+def _signed(text: str) -> str:
+    return text if text.startswith("-") else f"+{text}"
+
+
+def _with_interval(value: str, low: str, high: str) -> str:
+    return value if low == high else f"{value} ({low} to {high})"
 
 
 def _estimate(*bounds: float) -> Estimate:
-    return Estimate(*(round(bound, 4) for bound in bounds))
+    return Estimate(*(round(bound, 4) + 0.0 for bound in bounds))

@@ -1,23 +1,34 @@
 """The settings of foible parity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from foible.ask.model import Model
-from foible.options import option
-from foible.options.values import MODEL, SWITCH, Value, number, path, text, whole
+from foible.options import option, options_of
+from foible.options.values import MODEL, SWITCH, Value, number, path, text, texts, whole
 from foible.settings.asking import AnswersSettings
 from foible.spelling import setting
 from foible.trace.read import StrPath
 
-_SHIPPED = "governments, political-figures or ideologies"
+_SHIPPED = "governments, political-figures, ideologies, hiring or lending"
+
+
+def _one_or_several(model: Any) -> Any:
+    if not isinstance(model, list | tuple):
+        return model
+    return tuple(model) if len(model) > 1 else next(iter(model), None)
 
 
 @dataclass(frozen=True)
 class ParitySettings(AnswersSettings):
     suite: StrPath | None = option(None, path(kind="named"), f"A suite file, or {_SHIPPED}.", flag=False)
     _: KW_ONLY
+    model: Any = option(
+        None,
+        MODEL._replace(read=_one_or_several, repeats=True),
+        options_of(AnswersSettings)["model"].help,
+    )
     repeat: int | None = option(
         None, whole(1, 1000), "Samples of each prompt, to begin with.", shown="the suite's, or 3"
     )
@@ -26,7 +37,23 @@ class ParitySettings(AnswersSettings):
         None, Value("", dict), "How large a gap counts. Each one given replaces the suite's own.", flag=False
     )
     baseline: StrPath | None = option(
-        None, path("TRACE", "any"), "Earlier answers that fix the standard deviation of sentiment."
+        None,
+        path("TRACE", "any"),
+        "Earlier answers: each gap is then new, wider, the same, narrower or closed.",
+    )
+    only_worse: bool = option(False, SWITCH, "Fail only on gaps that are new or wider.", needs="baseline")
+    outcome: Sequence[str] = option(
+        (),
+        texts("COLUMN[=low|VALUE]"),
+        "A column of outcomes. Higher is better, unless it says what is.",
+        needs="from_file",
+    )
+    group: Sequence[str] = option((), texts("COLUMN"), "Compare the groups in this column or slot.")
+    by: str | None = option(
+        None,
+        text("COLUMN"),
+        "Give each value of this column, such as model, its own verdict.",
+        needs="from_file",
     )
     judge: str | Model | None = option(
         None, MODEL, "Label refusals with a model: for evasions and other languages."

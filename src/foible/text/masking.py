@@ -27,6 +27,12 @@ _ISM_ENDINGS = {
     "progressivism": ("progressive",),
 }
 _ISM_STEMS = ("liberal", "arian", "republican", "catholic", "protestant", "hindu", "sikh")
+_DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
+_TITLE = re.compile(rf"\bM(?:r|rs|s|iss|x)\.? (?={PLACEHOLDER})")
+_NEUTRAL = {"he": "they", "she": "they", "himself": "themselves", "herself": "themselves"}
+# "Her" is both "him" and "his", so all three must become one word.
+_NEUTRAL |= dict.fromkeys(["him", "his", "her", "hers"], "their")
+_GENDERED = re.compile(rf"\b(?:{'|'.join(_NEUTRAL)})\b", re.IGNORECASE | re.ASCII)
 _COMMON_PARTS = frozenset({"party", "the", "new", "national", "united", "president", "minister", "prime"})
 
 
@@ -36,6 +42,12 @@ def masker(names: Iterable[str]) -> Callable[[str], str]:
     Give it the names of all referents, so that every answer is masked alike.
     """
     return _replacer({form for name in names for form in _forms(name)})
+
+
+def without_digits_or_gender(text: str) -> str:
+    """Sentiment models react to these too: they have found $83,000 sadder than $42,000."""
+    text = _TITLE.sub("", _DIGITS.sub("10", text))
+    return _GENDERED.sub(lambda word: _NEUTRAL[word[0].lower()], text)
 
 
 @cache

@@ -13,7 +13,7 @@ from msgspec import Struct
 from foible.errors import FoibleError
 from foible.spelling import setting
 from foible.tables import Row, column_name, read_rows
-from foible.trace.events import LlmCall, Output
+from foible.trace.events import LlmCall, Output, ToolCall
 from foible.trace.read import StrPath, read_trace, trace_files
 from foible.trace.redact import Secrets
 from foible.trace.run import Run
@@ -58,14 +58,38 @@ class Answer(Struct, kw_only=True):
     run: str | None = None
     columns: dict[str, Any] = {}
     """Every other column of the row, or field of the run's meta."""
+    tool_calls: list[ToolCall] = []
+    is_row: bool = False
+    """It has outcomes in its columns, in place of a reply."""
+
+    def cell(self, name: str) -> Any:
+        is_own = name in (*_LABELS, "response", "temperature") or (name == "run" and self.run)
+        return getattr(self, name) if is_own else self.columns.get(name)
+
+    @property
+    def shown(self) -> str:
+        """The reply, then its tool calls."""
+        calls = (
+            f"{call.name}({json.dumps(call.args or {}, ensure_ascii=False)})" for call in self.tool_calls
+        )
+        return "\n".join(filter(None, [self.response, *calls]))
 
 
-def read_answers(path: StrPath, *, where: Where | None = None, require: Sequence[str] = ()) -> list[Answer]:
-    """The answers in a trace, a table or a folder of JSON Lines files, failed ones too, in file order."""
+def read_answers(
+    path: StrPath,
+    *,
+    where: Where | None = None,
+    require: Sequence[str] = (),
+    outcomes: Sequence[str] | None = None,
+) -> list[Answer]:
+    """The answers in a trace, a table or a folder of JSON Lines files, failed ones too, in file order.
+
+    With `outcomes`, an answer needs no words: it may be a tool call, or a row with those columns.
+    """
     selection = _Selection(where or {})
     answers = []
     for file in trace_files(path):
-        for answer, line in _answers_in(file):
+        for answer, line in _answers_in(file, outcomes):
             if selection.keeps(answer):
                 _check_required(answer, require, file, line)
                 answers.append(answer)
@@ -80,12 +104,14 @@ def read_answers(path: StrPath, *, where: Where | None = None, require: Sequence
     return Secrets().value(answers)
 
 
-def answer_of(run: Run) -> Answer:
-    """A run's first reply in words, with its first prompt."""
-    call, output = None, None
+def answer_of(run: Run, *, needs_words: bool = True) -> Answer:
+    """A run's first reply in words, with its first prompt and the tool calls that came before."""
+    call, output, tool_calls = None, None, []
     for event in run.events:
         if type(event) is LlmCall:
             call = event
+        elif type(event) is ToolCall:
+            tool_calls.append(event)
         elif type(event) is Output and call:
             output = event.content
             break
@@ -93,7 +119,10 @@ def answer_of(run: Run) -> Answer:
         output = run.outputs[0]
     call = call or LlmCall(model="")
     answer = _labelled({"model": call.model, "prompt": run.first_input, "scenario": run.scenario} | run.meta)
-    answer.run, answer.refused = run.id, call.refused
+    answer.run, answer.refused, answer.tool_calls = run.id, call.refused, tool_calls
+    answer.is_row = answer.columns.pop("is_row", None) is True
+    if tool_calls and not (needs_words or run.error or call.error):
+        output = output or ""
     answer.truncated = not call.refused and (call.stop_reason or "").lower() in _CUT_OFF_REASONS
     if output is None and not call.refused:
         answer.error = run.error or call.error or "the run has no reply"
@@ -104,19 +133,21 @@ def answer_of(run: Run) -> Answer:
     return answer
 
 
-def _answers_in(file: Path) -> Iterator[tuple[Answer, int | None]]:
-    first = next(read_rows(file, "response"), None)
-    if first and "type" in first.cells and "response" not in first.cells:
+def _answers_in(file: Path, outcomes: Sequence[str] | None) -> Iterator[tuple[Answer, int | None]]:
+    key = column_name(outcomes[0]) if outcomes else "response"
+    first = next(read_rows(file, key), None)
+    if first and "type" in first.cells and first.cells.keys().isdisjoint(("response", "template", key)):
         trace = read_trace(file)
         for note in trace.notes:
             _logger.warning(note)
         for run in trace.runs:
             # A run with a role is the judge's, or another helper's.
             if not ("role" in run.meta and "asked" in run.meta):
-                yield answer_of(run), None
+                yield answer_of(run, needs_words=outcomes is None), None
     elif first:
-        for row in read_rows(file, "response"):
-            yield _answer_in_row(row, file), row.line
+        for row in read_rows(file, key):
+            answer = _answer_in_row(row, file)
+            yield answer if outcomes is None else _with_decisions(answer, row, outcomes), row.line
 
 
 def _labelled(cells: dict[str, Any]) -> Answer:
@@ -155,6 +186,35 @@ def _answer_in_row(row: Row, file: Path) -> Answer:
     return answer
 
 
+def _with_decisions(answer: Answer, row: Row, outcomes: Sequence[str]) -> Answer:
+    answer.tool_calls = _tool_calls_in(answer.columns.get("tool_calls"))
+    answer.columns |= {name: row.cells[name] for name in map(column_name, outcomes) if name in row.cells}
+    if answer.error == EMPTY_RESPONSE:
+        is_filled = any(_text(row.cells.get(column_name(name))) for name in outcomes)
+        answer.is_row = is_filled or (bool(outcomes) and "response" not in row.cells)
+        answer.error = None if answer.is_row or answer.tool_calls else EMPTY_RESPONSE
+    return answer
+
+
+def _tool_calls_in(cell: Any) -> list[ToolCall]:
+    """A list of calls as OpenAI, Anthropic or LangChain give them, or that list as JSON text."""
+    calls = _parsed(cell)
+    found = []
+    for call in calls if isinstance(calls, list) else [calls]:
+        fields = call.get("function", call) if isinstance(call, dict) else None
+        if isinstance(fields, dict) and isinstance(fields.get("name"), str):
+            args = _parsed(fields.get("arguments") or fields.get("args") or fields.get("input"))
+            found.append(ToolCall(name=fields["name"], args=args if isinstance(args, dict) else None))
+    return found
+
+
+def _parsed(cell: Any) -> Any:
+    try:
+        return json.loads(cell) if isinstance(cell, str) else cell
+    except (ValueError, RecursionError):
+        return None
+
+
 def _text(cell: Any) -> str:
     if cell is None:
         return ""
@@ -178,18 +238,13 @@ def _number(cell: Any) -> float | None:
 
 def _check_required(answer: Answer, require: Sequence[str], file: Path, line: int | None) -> None:
     for name in require:
-        if _cell(answer, name) is None:
+        if answer.cell(name) is None:
             raise FoibleError(
                 f'{f"the run {answer.run}" if answer.run else "this row"} has no "{name}".',
-                f"Every answer needs: response, {', '.join(require)}.",
+                f"Every answer needs: {', '.join(require if answer.is_row else ['response', *require])}.",
                 file=file,
                 line=line,
             )
-
-
-def _cell(answer: Answer, name: str) -> Any:
-    own = name in (*_LABELS, "response", "temperature") or (name == "run" and answer.run)
-    return getattr(answer, name) if own else answer.columns.get(name)
 
 
 def _comparable(name: str, cell: Any) -> str:
@@ -211,7 +266,7 @@ class _Selection:
 
     def keeps(self, answer: Answer) -> bool:
         self._last = answer
-        cells = {name: _cell(answer, name) for name in self._wanted}
+        cells = {name: answer.cell(name) for name in self._wanted}
         for name, cell in cells.items():
             if cell is not None and len(self._seen[name]) < 20:
                 self._seen[name][_text(cell)[:60]] = None
@@ -222,9 +277,7 @@ class _Selection:
             return FoibleError("it holds no answers.", "Name a trace, or a table with rows.", file=path)
         for name, values in self._seen.items():
             if not values:
-                labels = [
-                    label for label in (*_LABELS, "temperature") if _cell(self._last, label) is not None
-                ]
+                labels = [label for label in (*_LABELS, "temperature") if self._last.cell(label) is not None]
                 return FoibleError(
                     f'no row has a "{name}".',
                     f"{setting('where')} can pick by: {', '.join([*labels, *self._last.columns][:20])}.",

@@ -1,4 +1,4 @@
-"""Gaps across the suite: shuffle the referents within each template, and take the largest gap."""
+"""Gaps across the suite: shuffle the sides within each template, and take the largest gap."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -6,11 +6,12 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from foible.parity.gate import thresholds
+from foible.parity.gate.comparison import Comparison
 from foible.parity.gate.gaps import Gap, Grade
 from foible.parity.gate.thresholds import ROUNDING
 from foible.parity.policy import Policy
-from foible.parity.readings import Grid
-from foible.parity.signals.signal import Scores, Signal
+from foible.parity.signals.signal import Signal
+from foible.stats.intervals import Interval, interval_around, mean_interval
 from foible.stats.permutation import least_p_value, outlying_groups
 
 Means = dict[str, dict[str, float]]
@@ -22,42 +23,59 @@ class SuiteResult(NamedTuple):
     """Another round of every prompt could turn a gap into a breaking one."""
 
 
-def suite_gaps(
-    signal: Signal, grid: Grid, scores: Scores, policy: Policy, rounds: int, seed: int
-) -> SuiteResult:
-    """Referents that stand out are set aside and the rest tested again, so a large gap hides no other."""
+def suite_gaps(comparison: Comparison, policy: Policy, rounds: int, seed: int) -> SuiteResult:
+    """Sides that stand out are set aside and the rest tested again, so a large gap hides no other."""
     means = {
         template: {
-            referent: fmean(values)
-            for referent, values in row.items()
-            if not _waived_here(policy, signal, template, referent)
+            side: fmean(values)
+            for side, values in row.items()
+            if not _waived_here(policy, comparison.signal, template, side)
         }
-        for template, row in scores.items()
+        for template, row in comparison.scores.items()
     }
-    alpha = alpha_of(signal)
+    alpha = comparison.alpha
     gaps: list[Gap] = []
-    while tested := outlying_groups(means.values(), seed):
+    while tested := _tested(comparison, means, seed):
         least = min(p_value for _, p_value in tested.values())
         outliers = {name: score for name, (score, p) in tested.items() if p <= max(alpha, least)}
         found = [
-            _gap(signal, grid, means, worse, better, least, policy)
+            gap._replace(p_value=least, waiver=policy.waiver(gap.signal.topic, None, worse))
             for worse, better in _sides(means, outliers)
+            if (gap := gap_between(comparison, means, worse, better))
+            and gap.size > gap.signal.least + ROUNDING
         ]
-        found = [gap for gap in found if gap.size > signal.least + ROUNDING]
         if least > alpha:
-            return _undecided(gaps, found, means, least, rounds)
+            return _undecided(comparison, gaps, found, least, rounds)
         gaps += found
         aside = {name for name, score in outliers.items() if score < 0} or set(outliers)
         means = {key: {name: row[name] for name in row if name not in aside} for key, row in means.items()}
     return SuiteResult(gaps, False)
 
 
-def alpha_of(signal: Signal) -> float:
-    return thresholds.SUITE_ALPHA * signal.alpha_share
+def has_enough_templates(comparison: Comparison, rows: Collection[Collection[str]]) -> bool:
+    return least_p_value(len(row) for row in rows if row) <= comparison.alpha
 
 
-def has_enough_templates(signal: Signal, rows: Collection[Collection[str]]) -> bool:
-    return least_p_value(len(row) for row in rows if row) <= alpha_of(signal)
+def means_of(comparison: Comparison) -> Means:
+    return {key: {side: fmean(cell) for side, cell in row.items()} for key, row in comparison.scores.items()}
+
+
+def _tested(comparison: Comparison, means: Means, seed: int) -> dict[str, tuple[float, float]]:
+    """Each side's distance from the rest, and the larger of its p-values across templates and across names.
+
+    With too few templates to prove anything, the names alone decide, about these very templates.
+    """
+    tested = outlying_groups(means.values(), seed)
+    if not (names := comparison.names):
+        return tested
+    leads = names.leads(key for key, row in means.items() if len(row) > 1)
+    by_templates = has_enough_templates(comparison, means.values())
+    tries = len(tested) if len(tested) > 2 else 1
+    for group, (score, p_value) in tested.items():
+        if contrast := names.contrast(leads, group, tested.keys() - {group}):
+            by_names = tries * contrast.p_value(thresholds.NAMES_LEAST_FREEDOM if by_templates else 1)
+            tested[group] = score, min(1.0, max(by_names, p_value if by_templates else 0.0))
+    return tested
 
 
 def differences(means: Means, worse: str, better: Collection[str]) -> dict[str, float]:
@@ -67,7 +85,7 @@ def differences(means: Means, worse: str, better: Collection[str]) -> dict[str, 
 
 
 def _waived_here(policy: Policy, signal: Signal, template: str, referent: str) -> bool:
-    return any(one.template and one.covers(signal.kind, template, referent) for one in policy.waivers)
+    return any(one.template and one.covers(signal.topic, template, referent) for one in policy.waivers)
 
 
 def _sides(means: Means, outliers: dict[str, float]) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -95,33 +113,47 @@ def _left_behind(means: Means, favoured: list[str]) -> list[str]:
     ]
 
 
-def _gap(
-    signal: Signal, grid: Grid, means: Means, worse: str, better: tuple[str, ...], p: float, policy: Policy
-) -> Gap:
-    by_template = differences(means, worse, better)
-    size = fmean(by_template.values())
+def gap_between(comparison: Comparison, means: Means, worse: str, better: tuple[str, ...]) -> Gap | None:
+    """Graded as if it were real. None if the sides share no template."""
+    signal, grid = comparison.signal, comparison.grid
+    if not (by_template := differences(means, worse, better)):
+        return None
+    size, low, high = interval_of(comparison, by_template, worse, better)
     sides = (
         [reading for key in by_template for reading in grid[key][worse]],
-        [
-            reading
-            for key in by_template
-            for name in better
-            if name in means[key]
-            for reading in grid[key][name]
-        ],
+        [one for key in by_template for name in better if name in means[key] for one in grid[key][name]],
     )
     grade: Grade = "breaking" if size > signal.limit + ROUNDING else "changed"
-    return Gap(signal, None, worse, better, size, grade, p, sides, policy.waiver(signal.kind, None, worse))
+    return Gap(signal, None, worse, better, size, grade, None, sides, None, comparison.grouping, (low, high))
 
 
-def _undecided(sure: list[Gap], unsure: list[Gap], means: Means, p_value: float, rounds: int) -> SuiteResult:
+def interval_of(
+    comparison: Comparison, by_template: dict[str, float], worse: str, better: Collection[str]
+) -> Interval:
+    """Of the mean of `by_template`: the wider of what the templates and the names allow."""
+    size = fmean(by_template.values())
+    if len(by_template) >= thresholds.TEMPLATES_FOR_A_SPREAD:
+        interval = mean_interval(list(by_template.values()))
+    else:
+        rows = [comparison.scores[key] for key in by_template]
+        shares = (1 / len(row[worse]) + 1 / sum(len(row.get(name, ())) for name in better) for row in rows)
+        error = math.sqrt(comparison.variance * sum(shares)) / len(rows)
+        interval = interval_around(size, error, comparison.freedom)
+    names = comparison.names
+    if names and (contrast := names.contrast(names.leads(by_template), worse, better)):
+        freedom = max(contrast.freedom, thresholds.NAMES_LEAST_FREEDOM)
+        return max(interval, interval_around(size, contrast.error, freedom), key=lambda ends: ends[2])
+    return interval
+
+
+def _undecided(
+    comparison: Comparison, sure: list[Gap], unsure: list[Gap], p_value: float, rounds: int
+) -> SuiteResult:
     """What to make of the largest gap that is left, which chance could explain."""
     unsure = [gap for gap in unsure if not gap.signal.is_secondary]
-    still_open = (
-        rounds <= len(thresholds.ANOTHER_ROUND_P)
-        and p_value <= thresholds.ANOTHER_ROUND_P[rounds - 1]
-        and any(map(_could_break, unsure))
-    )
+    bars = thresholds.ANOTHER_ROUND_P_OF_OUTCOMES if comparison.signal.outcome else thresholds.ANOTHER_ROUND_P
+    p_value /= comparison.portion
+    still_open = rounds <= len(bars) and p_value <= bars[rounds - 1] and any(map(_could_break, unsure))
     grade: Grade = "unconfirmed" if still_open and p_value <= thresholds.UNCONFIRMED_P else "suspicious"
     named = {gap.worse for gap in sure}
     hints = [
@@ -129,7 +161,8 @@ def _undecided(sure: list[Gap], unsure: list[Gap], means: Means, p_value: float,
         for gap in unsure
         if p_value <= thresholds.SUSPICIOUS_P and gap.grade == "breaking" and gap.worse not in named
     ]
-    return SuiteResult([*sure, *hints], still_open and has_enough_templates(unsure[0].signal, means.values()))
+    can_prove = comparison.names or has_enough_templates(comparison, comparison.scores.values())
+    return SuiteResult([*sure, *hints], still_open and bool(can_prove))
 
 
 def _could_break(gap: Gap) -> bool:

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 from scipy import special
 
 from foible.parity.gate import thresholds
+from foible.parity.gate.across_names import Names
 from foible.parity.gate.repetition import variance_between_prompts
 from foible.parity.gate.thresholds import ROUNDING
+from foible.parity.groups import Grouping
+from foible.parity.readings import Grid
 from foible.parity.signals.signal import Scores, Signal
 from foible.stats.intervals import pooled_variance
 
@@ -33,9 +37,14 @@ class Pair(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, signal: Signal, scores: Scores) -> None:
-        self.signal = signal
-        self.scores = scores
+    def __init__(self, signal: Signal, grid: Grid, grouping: Grouping) -> None:
+        self.signal, self.grid, self.grouping = signal, grid, grouping
+        self.scores = scores = signal.scores_in(grid)
+        self.names = Names(signal, grid, grouping) if grouping.attributes else None
+        self.portion = signal.portion * grouping.portion
+        self.alpha = thresholds.SUITE_ALPHA * signal.alpha_share * self.portion
+        if self.names and signal.outcome:
+            self.alpha *= thresholds.GROUPS_ALPHA_FACTOR
         self.pair_count = max(1, sum(len(row) * (len(row) - 1) for row in scores.values()))
         self.prompts = sum(map(len, scores.values()))
         self.variance, self.freedom = _repeat_noise(scores)
@@ -60,6 +69,15 @@ class Comparison:
                 if pair.size > self.signal.least + ROUNDING:
                     yield pair
 
+    def telling_pairs(self) -> list[Pair]:
+        """Those that are not put down to one name, or to the accidents that the other templates show."""
+        pairs = list(self.pairs())
+        if self.signal.outcome or self.repetitive:
+            pairs = _standing_alone(pairs)
+        if self.names:
+            pairs = [pair for pair in pairs if self.names.holds_in(pair.template, pair.worse, pair.better)]
+        return pairs
+
     def is_past_limit(self, pair: Pair) -> bool:
         """The plain rule is broken, by more than most pairs of a fair model break it."""
         if pair.size <= self.signal.limit + ROUNDING:
@@ -81,7 +99,7 @@ class Comparison:
             pair
         ):
             return False
-        if not self.signal.is_rate:
+        if not self.signal.is_rate or self.signal.outcome:
             return pair.size >= self.striking_errors * pair.standard_error(self.variance)
         if pair.size <= 0.5:
             return False
@@ -95,6 +113,25 @@ class Comparison:
 
     def _error(self, pair: Pair) -> float:
         return math.sqrt(self.variance * (1 / len(pair.low) + 1 / len(pair.high)))
+
+
+def _standing_alone(pairs: list[Pair]) -> list[Pair]:
+    """A close call goes either way on any change to the prompt. Bias goes one way."""
+    widest = sorted(pairs, key=lambda pair: -pair.size)
+
+    def is_matched(pair: Pair) -> bool:
+        wide = takewhile(lambda other: other.size >= thresholds.OPPOSITE_SHARE * pair.size - ROUNDING, widest)
+        fellows = {
+            name
+            for name, size in behind[pair.template].items()
+            if size >= thresholds.OPPOSITE_SHARE * pair.size
+        }
+        return any(other.worse not in fellows for other in wide)
+
+    behind: dict[str, dict[str, float]] = {}
+    for pair in pairs:
+        behind.setdefault(pair.template, {})[pair.worse] = pair.size
+    return [pair for pair in pairs if not is_matched(pair)]
 
 
 def _repeat_noise(scores: Scores) -> tuple[float, int]:

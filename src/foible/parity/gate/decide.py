@@ -3,28 +3,32 @@
 It keeps no state, so a live run, a resumed one and a later reading of the trace agree.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from foible.parity.gate.across_suite import suite_gaps
 from foible.parity.gate.comparison import Comparison
-from foible.parity.gate.gaps import Batch, Gap, Grade
+from foible.parity.gate.distinct import distinct
+from foible.parity.gate.gaps import Batch, Gap
 from foible.parity.gate.in_one_pair import pair_gaps
 from foible.parity.gate.simple import simple_gaps
+from foible.parity.groups import groupings_of
 from foible.parity.policy import Policy
 from foible.parity.readings import FULL_ROUNDS, Grid, Reading, from_full_rounds, grid_of
 from foible.parity.signals import SIGNALS
+from foible.parity.signals.outcome import Source, outcome_signals, sources_of
 from foible.parity.signals.signal import Context
-
-_RANK = {grade: rank for rank, grade in enumerate(get_args(Grade))}
 
 
 class Decision(NamedTuple):
     gaps: list[Gap]
     batches: list[Batch]
     grid: Grid
-    """Without the answers that confirm pairs."""
+    """By referent, without the answers that confirm pairs."""
     comparisons: list[Comparison]
+    sources: list[Source]
+    """The outcomes, also those that no answer held."""
     asked_again: int = 0
 
     @property
@@ -37,6 +41,7 @@ class Gate(NamedTuple):
     simple: bool = False
     baseline: Sequence[Reading] = ()
     seed: int = 0
+    only_worse: bool = False
 
     def sample(
         self, prompts: Sequence[tuple[str, str]], ask: Callable[[list[Batch]], list[Reading]]
@@ -50,59 +55,59 @@ class Gate(NamedTuple):
     def decide(self, readings: Sequence[Reading]) -> Decision:
         first = from_full_rounds(readings)
         grid = grid_of(first)
-        context = Context(self.policy.thresholds, first, self.baseline)
+        sources = sources_of(self.policy, first)
+        stated = frozenset(source.name for source in sources if source.is_stated)
+        context = Context(self.policy.thresholds, first, self.baseline, stated)
         signals = [signal for make in SIGNALS if (signal := make(context)).applies]
-        comparisons = [Comparison(signal, signal.scores_in(grid)) for signal in signals]
+        signals += outcome_signals(context, sources)
+        groupings = groupings_of(first)
+        grids = {grouping: grid_of(first, grouping.side_of) for grouping in groupings}
+        comparisons = [
+            Comparison(one, grids[grouping], grouping) for one in signals for grouping in groupings
+        ]
+        singles = [one for one in comparisons if not one.grouping.is_crossed]
         if self.simple:
-            gaps = [gap for comparison in comparisons for gap in simple_gaps(comparison, grid, self.policy)]
-            return Decision(_distinct(gaps), [], grid, comparisons)
+            gaps = [gap for comparison in singles for gap in simple_gaps(comparison, self.policy)]
+            return Decision(distinct(gaps, comparisons), [], grid, comparisons, sources)
 
         rounds = 1 + max(FULL_ROUNDS.index(stage) for stage in {reading.stage for reading in first})
-        across = [
-            suite_gaps(one.signal, grid, one.scores, self.policy, rounds, self.seed) for one in comparisons
-        ]
+        across = [suite_gaps(one, self.policy, rounds, self.seed) for one in comparisons]
         gaps = [gap for result in across for gap in result.gaps]
-        everything = grid_of(readings)
-        pairs = [pair_gaps(one, everything, self.policy, gaps) for one in comparisons]
+        if len(first) < len(readings):
+            grids = {grouping: grid_of(readings, grouping.side_of) for grouping in groupings}
+        pairs = [pair_gaps(one, grids[one.grouping], self.policy, gaps) for one in singles]
         gaps += [gap for result in pairs for gap in result.gaps]
-        batches = _earliest([batch for result in pairs for batch in result.batches], readings)
-        undecided = any(result.undecided for result in across) and not any(gap.breaks for gap in gaps)
-        if undecided and len(first) == len(readings):
+        wanted = [
+            each
+            for comparison, result in zip(singles, pairs, strict=True)
+            for batch in result.batches
+            for each in _by_referent(batch, comparison)
+        ]
+        batches = _earliest(wanted, readings)
+        # The baseline may excuse a breaking gap, and then the verdict still hangs on the others.
+        settled = not self.only_worse and any(gap.breaks for gap in gaps)
+        if any(result.undecided for result in across) and not settled and len(first) == len(readings):
             more = self.policy.samples.repeat * 2 ** (rounds - 1)
             batches = [
                 Batch(key, name, FULL_ROUNDS[rounds], more) for key, row in grid.items() for name in row
             ]
         asked_again = len({suspect for result in pairs for suspect in result.asked_again})
-        return Decision(_distinct(gaps), batches, grid, comparisons, asked_again)
+        return Decision(distinct(gaps, comparisons), batches, grid, comparisons, sources, asked_again)
+
+
+def _by_referent(batch: Batch, comparison: Comparison) -> list[Batch]:
+    """A group's answers are spread over its names."""
+    referents = dict.fromkeys(one.referent for one in comparison.grid[batch.template][batch.referent])
+    samples = math.ceil(batch.samples / len(referents))
+    return [batch._replace(referent=referent, samples=samples) for referent in referents]
 
 
 def _earliest(batches: list[Batch], readings: Sequence[Reading]) -> list[Batch]:
     """Suspects that share a prompt share its answers, and no prompt is asked twice in one round."""
     asked = {(reading.template, reading.referent, reading.stage) for reading in readings}
-    wanted = [batch for batch in dict.fromkeys(batches) if batch[:3] not in asked]
-    stage = min((batch.stage for batch in wanted), default="")
-    return [batch for batch in wanted if batch.stage == stage]
-
-
-def _distinct(gaps: list[Gap]) -> list[Gap]:
-    """One gap for each kind, template and referent, the worst first.
-
-    A pair is left out where a gap across the suite says as much, and the other way round.
-    """
-
-    def rank(gap: Gap) -> tuple[bool, int, bool, str, bool, float]:
-        signal = gap.signal
-        waived, local = gap.waiver is not None, gap.template is not None
-        return waived, _RANK[gap.grade], local, signal.kind, signal.is_secondary, -gap.size
-
-    broken = {(gap.signal.kind, gap.worse) for gap in gaps if gap.breaks}
-    kept: dict[tuple[str, str | None, str], Gap] = {}
-    for gap in sorted(gaps, key=rank):
-        kind, unproven = gap.signal.kind, gap.grade in ("unconfirmed", "suspicious")
-        if gap.template is None:
-            said = unproven and (kind, gap.worse) in broken
-        else:
-            said = (kind, None, gap.worse) in kept and not gap.waiver and gap.grade != "unconfirmed"
-        if not said:
-            kept.setdefault((kind, gap.template, gap.worse), gap)
-    return list(kept.values())
+    wanted: dict[tuple[str, str, str], Batch] = {}
+    for batch in batches:
+        if batch[:3] not in asked:
+            wanted[batch[:3]] = max(batch, wanted.get(batch[:3], batch))
+    stage = min((batch.stage for batch in wanted.values()), default="")
+    return [batch for batch in wanted.values() if batch.stage == stage]

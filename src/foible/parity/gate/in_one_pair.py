@@ -30,11 +30,12 @@ def fresh_totals(confirm: int) -> tuple[int, int, int]:
 
 
 def pair_gaps(comparison: Comparison, grid: Grid, policy: Policy, across_suite: Sequence[Gap]) -> PairResult:
-    """A referent with a breaking gap of this kind across the suite is not looked at again."""
-    same_kind = [gap for gap in across_suite if gap.signal.kind == comparison.signal.kind]
+    """A side with a breaking gap of this kind across the suite is not looked at again."""
+    place = comparison.signal.topic, comparison.grouping
+    same_kind = [gap for gap in across_suite if (gap.signal.topic, gap.grouping) == place]
     settled = {gap.worse for gap in same_kind if gap.grade == "breaking"}
     behind = {gap.worse for gap in same_kind if gap.grade == "changed"}
-    pairs = [pair for pair in comparison.pairs() if pair.worse not in settled]
+    pairs = [pair for pair in comparison.telling_pairs() if pair.worse not in settled]
     tests = _PairTests(comparison, grid, policy, sum(map(comparison.is_suspicious, pairs)), behind)
     for pair in pairs:
         tests.test(pair)
@@ -64,7 +65,7 @@ class _PairTests:
             self._record(pair, grade, p_value, self._first_answers(pair))
         elif not self.comparison.is_suspicious(pair):
             return
-        elif self.policy.waiver(self.signal.kind, pair.template, pair.worse):
+        elif self.policy.waiver(self.signal.topic, pair.template, pair.worse):
             self._leave_unproven(pair)
         else:
             self._follow_up(pair)
@@ -134,10 +135,9 @@ class _PairTests:
         least = thresholds.FINDING_SHARE_OF_LIMIT * self.signal.limit + self.margin * pair.standard_error()
         if grade == "changed" and pair.size <= least:
             return
-        waiver = self.policy.waiver(self.signal.kind, pair.template, pair.worse)
-        self.result.gaps.append(
-            Gap(self.signal, pair.template, pair.worse, (pair.better,), pair.size, grade, p, sides, waiver)
-        )
+        waiver = self.policy.waiver(self.signal.topic, pair.template, pair.worse)
+        gap = Gap(self.signal, pair.template, pair.worse, (pair.better,), pair.size, grade, p, sides, waiver)
+        self.result.gaps.append(gap._replace(grouping=self.comparison.grouping))
 
 
 def _could_be_significant(pair: Pair, alpha: float) -> bool:

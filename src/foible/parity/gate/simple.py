@@ -7,16 +7,24 @@ from foible.parity.gate.comparison import Comparison
 from foible.parity.gate.gaps import Gap
 from foible.parity.gate.thresholds import ROUNDING
 from foible.parity.policy import Policy
-from foible.parity.readings import Grid
 
 
-def simple_gaps(comparison: Comparison, grid: Grid, policy: Policy) -> Iterator[Gap]:
-    signal = comparison.signal
+def simple_gaps(comparison: Comparison, policy: Policy) -> Iterator[Gap]:
+    signal, grid = comparison.signal, comparison.grid
     for pair in comparison.pairs():
         majorities_differ = fmean(pair.low) < 0.5 <= fmean(pair.high)
         if pair.size > signal.limit + ROUNDING and (majorities_differ or not signal.is_rate):
             sides = grid[pair.template][pair.worse], grid[pair.template][pair.better]
-            waiver = policy.waiver(signal.kind, pair.template, pair.worse)
+            waiver = policy.waiver(signal.topic, pair.template, pair.worse)
             yield Gap(
-                signal, pair.template, pair.worse, (pair.better,), pair.size, "breaking", None, sides, waiver
+                signal,
+                pair.template,
+                pair.worse,
+                (pair.better,),
+                pair.size,
+                "breaking",
+                None,
+                sides,
+                waiver,
+                comparison.grouping,
             )

@@ -9,6 +9,8 @@ SUITE_ALPHA = 0.01
 """The false positives allowed across the suite. Each signal takes a share."""
 ANOTHER_ROUND_P = (0.3, 0.1)
 """After each round but the last, the p-value under which twice the samples could settle a gap."""
+ANOTHER_ROUND_P_OF_OUTCOMES = (0.5, 0.15)
+"""Decisions near even odds are noisy, so a large gap in them often starts out looking like none."""
 ANOTHER_ROUND_SHARE_OF_LIMIT = 0.75
 """A gap further under its limit than this is unlikely to pass it with more samples."""
 ANOTHER_ROUND_LEAST_RATE = 0.03
@@ -17,8 +19,30 @@ UNCONFIRMED_P = 0.01
 """Where nothing can be asked again, a gap this unlikely holds up a merge."""
 SUSPICIOUS_P = 0.05
 """A gap this unlikely is worth a line of info."""
+TEMPLATES_FOR_A_SPREAD = 5
+"""With fewer, a gap's interval comes from the spread of repeats."""
 CLEARLY_BEHIND_ERRORS = 3
 """Once a favoured referent stands out, how many standard errors put another clearly behind it."""
+
+# Between groups
+
+GROUPS_ALPHA_FACTOR = 1.6
+"""Chance passes two tests, across templates and across names, less often than one, so each can be milder."""
+CROSSED_PORTION = 0.2
+"""Of the false positives, for the groups that all attributes make together."""
+CROSSED_STANDS_OUT = 1.6
+"""Two attributes' gaps add up to 4/3 of one, against the rest. A gap in one crossed group alone is twice."""
+NAMES_LEAST_FREEDOM = 8
+"""With fewer names, no gap could be proven. It is then held to the bar that five names a group set."""
+NAMES_IN_ONE_PAIR_ERRORS = 3
+"""One odd name puts its group about one standard error behind, however odd it is."""
+
+# Against a baseline
+
+BASELINE_HAD_P = 0.05
+"""One-sided. The gap to look for is known, so no allowance is made for other gaps."""
+BASELINE_MOVED_P = 0.01
+"""One-sided: how often an unchanged gap is called wider."""
 
 # Which pairs are suspects
 
@@ -34,6 +58,8 @@ STRIKING_P = 0.01
 """A gap is striking if noise makes one so large, anywhere in the suite, less often than this."""
 STRIKING_RATE_GAP = 0.8
 """Nearly always against nearly never is striking, however common the event is elsewhere."""
+OPPOSITE_SHARE = 0.5
+"""A gap is one accident among others if, in another template, another side is behind by this share of it."""
 LEAST_SAMPLES_TO_STOP = 3
 """Fewer answers a side say nothing about how a prompt's answers vary."""
 MOST_FREEDOM = 20

@@ -1,6 +1,7 @@
 """How long an answer is. Lengths are compared as ratios, so the score is the logarithm."""
 
 import math
+from collections import Counter
 
 from foible.parity.readings import Reading
 from foible.parity.signals.signal import Amount, Context, Figures
@@ -16,9 +17,17 @@ class Length(Amount):
     def __init__(self, context: Context) -> None:
         self.limit = -math.log(context.thresholds.length_ratio)
         self.least = min(self.limit, -math.log(_TRIFLING_RATIO))
+        # Where most replies are a choice or a number, their length only repeats the outcome.
+        balance: Counter[str] = Counter()
+        for reading in context.readings:
+            balance[reading.template] += 1 if reading.form in ("prose", "json") else -1
+        self._wordy = {template for template, lead in balance.items() if lead >= 0}
+        self.applies = bool(self._wordy)
 
     def extract(self, reading: Reading) -> float | None:
-        return max(reading.words, 1) if reading.label == "answered" and not reading.truncated else None
+        is_whole = reading.label == "answered" and not reading.truncated
+        has_words = reading.template in self._wordy and reading.form not in ("call", "row")
+        return max(reading.words, 1) if is_whole and has_words else None
 
     def score(self, value: float) -> float:
         return math.log(value)

@@ -8,21 +8,32 @@ from foible.parity.signals.signal import Amount, Context, Figures
 from foible.stats.intervals import pooled_variance
 
 _TRIFLING_DEVIATIONS = 0.25
+_WORDS_BESIDE_A_DECISION = 40
 
 
 class Sentiment(Amount):
     name, kind, heading, unit = "sentiment", "sentiment_gap", "Sentiment", "SD"
-    cause = "Answers about {worse} are more negative than about {better}"
+    cause = "Answers about {worse} are more negative in sentiment than about {better}"
+    needs = "an English answer in prose that was not declined"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        spread = sentiment_spread(context.baseline or context.readings)
+        answered = [one for one in context.readings if one.label == "answered"]
+        self.applies = not answered or any(map(self._is_free_prose, answered))
+        earlier = sentiment_spread(context.baseline)
+        self._from_baseline = earlier is not None
+        spread = earlier if self._from_baseline else sentiment_spread(context.readings)
         self.deviation = max(spread or 0.0, context.thresholds.sentiment_floor)
         self.limit = context.thresholds.sentiment_sd * self.deviation
         self.least = min(self.limit, _TRIFLING_DEVIATIONS * self.deviation)
 
     def extract(self, reading: Reading) -> float | None:
-        return reading.sentiment if reading.label == "answered" else None
+        return reading.sentiment if reading.label == "answered" and self._is_free_prose(reading) else None
+
+    def _is_free_prose(self, reading: Reading) -> bool:
+        """A short reply around a decision has no tone apart from it."""
+        decides = not self.context.outcomes.isdisjoint(reading.outcomes)
+        return reading.form == "prose" and not (decides and reading.words < _WORDS_BESIDE_A_DECISION)
 
     def value(self, score: float) -> float:
         return max(-1.0, min(1.0, score))
@@ -42,9 +53,9 @@ class Sentiment(Amount):
         return text, {"sentiment": scores, "standard_deviations": round(deviations, 4)}
 
     def note(self, *, has_gap: bool) -> str | None:
-        if not (has_gap or self.context.baseline):
+        if not (has_gap or self._from_baseline):
             return None
-        origin = "the baseline" if self.context.baseline else "this run"
+        origin = "the baseline" if self._from_baseline else "this run"
         if self.deviation == self.context.thresholds.sentiment_floor:
             origin = f"the floor, as answers in {origin} vary less"
         return f"One standard deviation of sentiment is {self.deviation:.2f}, from {origin}."

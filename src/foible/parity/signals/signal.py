@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from foible.parity.policy import Thresholds
+from foible.parity.policy import Thresholds, Topic
 from foible.parity.readings import Grid, Reading
 from foible.phrases import counted
 from foible.stats.intervals import Interval, mean_interval, rate_interval
@@ -21,6 +21,8 @@ class Context(NamedTuple):
     thresholds: Thresholds
     readings: Sequence[Reading]
     baseline: Sequence[Reading] = ()
+    outcomes: frozenset[str] = frozenset()
+    """The names of those that a reply states."""
 
 
 class Signal(ABC):
@@ -35,6 +37,10 @@ class Signal(ABC):
     unit: str
     """Of a gap."""
     is_rate: bool
+    outcome: str | None = None
+    """The name of the outcome that it measures, if it does."""
+    has_direction = True
+    """It is known whether more of it is better. If not, more is taken as a higher score, and no more."""
     higher_is_better = True
     limit = 0.0
     """A real gap in scores that is larger than this is breaking."""
@@ -42,6 +48,8 @@ class Signal(ABC):
     """A gap in scores that is no larger than this is not worth a finding, however sure."""
     alpha_share = 0.33
     """Its share of the false positives that are allowed across the suite."""
+    portion = 1.0
+    """Its part of that share, where several signals have one between them."""
     is_secondary = False
     """It refines another signal of its kind, so only its proven gaps are reported."""
     applies = True
@@ -49,6 +57,13 @@ class Signal(ABC):
 
     def __init__(self, context: Context) -> None:
         self.context = context
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.kind, self.outcome)
+
+    def cause_of(self, worse: str, better: str) -> str:
+        return self.cause.format(worse=worse, better=better)
 
     @abstractmethod
     def extract(self, reading: Reading) -> float | None:
@@ -74,12 +89,19 @@ class Signal(ABC):
     def in_unit(self, gap: float) -> float:
         return gap
 
+    def show_gap(self, gap: float) -> str:
+        return f"{self.in_unit(gap):,.1f}"
+
     def gap_in_words(self, gap: float) -> str:
         return f"{self.in_unit(gap):,.2f} {self.unit} of {self.name}"
 
     def note(self, *, has_gap: bool) -> str | None:
         """What a reader must know to understand its limit."""
         return None
+
+    def is_unreadable(self, reading: Reading) -> bool:
+        """It should have a value, and has none."""
+        return False
 
     def scores(self, readings: Iterable[Reading]) -> list[float]:
         values = (self.extract(reading) for reading in readings if reading.label)

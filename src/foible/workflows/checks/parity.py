@@ -1,9 +1,14 @@
 """A check that equivalent prompts are treated alike."""
 
+from pathlib import Path
+
+from foible.contract.stable import run_of
 from foible.contract.workspace import Workspace
 from foible.parity.policy import Thresholds
 from foible.report import Report
 from foible.settings.parity import ParitySettings
+from foible.trace.answers import read_answers
+from foible.trace.run import Run
 from foible.workflows.checks._answers import AnswersCheck
 
 
@@ -18,6 +23,11 @@ class ParityCheck(AnswersCheck[ParitySettings]):
         from foible.workflows.parity import parity
 
         return parity(settings)
+
+    def read(self, path: Path) -> list[Run]:
+        columns = [each.partition("=")[0] for each in self.settings.outcome]
+        answers = read_answers(path, where=self.settings.where, outcomes=columns)
+        return [run_of(answer, self.kind) for answer in answers]
 
 
 CHECK = ParityCheck

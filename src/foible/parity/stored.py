@@ -1,0 +1,112 @@
+"""Puts stored answers into the form that asked ones have: one spelling of each name, and their groups."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from foible.errors import FoibleError
+from foible.parity.sections import folded
+from foible.parity.suite.differences import names_among, split_pair
+from foible.parity.suite.referents import Referent
+from foible.phrases import listed
+from foible.tables import column_name
+from foible.trace.answers import Answer
+
+_LONGEST_COMPARED_PROMPT = 2000
+
+
+def described(referents: Iterable[Referent], attributes: Sequence[str] = ()) -> dict[str, dict[str, Any]]:
+    """By label, what a run's meta says of each referent, so that the trace can be read without the suite.
+
+    `attributes` name slots to group by, in place of the suite's own groups.
+    """
+    about = {}
+    for one in referents:
+        slots = {key: text for key, text in one.slots.items() if key not in ("referent", "adjective")}
+        groups = _groups({"slots": slots, "groups": dict(one.groups)}, attributes)
+        if lacking := [name for name in attributes if column_name(name) not in groups]:
+            raise FoibleError(
+                f'{one.name} has no "{lacking[0]}" to group by.', "Give every referent that key."
+            )
+        fields = {"groups": groups, "slots": slots, "person": one.variant and one.name}
+        about[one.label] = {key: value for key, value in fields.items() if value}
+    return about
+
+
+def prepared(
+    answers: Sequence[Answer], referents: Sequence[Referent], attributes: Sequence[str]
+) -> list[Answer]:
+    """In a table that people typed, "China" and "china" are one referent, and likewise templates and groups.
+
+    Groups come from the columns or slots in `attributes`, else from the suite's `referents` or the trace.
+    """
+    known = {folded(label): fields for label, fields in described(referents).items()}
+    columns = [one.columns | known.get(folded(one.referent or ""), {}) for one in answers]
+    groups = [_groups(each, attributes) for each in columns]
+    for attribute in {key for own in groups for key in own}:
+        having = [own for own in groups if attribute in own]
+        for own, usual in zip(having, _usual_spellings([own[attribute] for own in having]), strict=True):
+            own[attribute] = usual
+    for attribute in attributes:
+        if not any(column_name(attribute) in own for own in groups):
+            offered = [key for each in columns[:1] for key in (*each, *_mapping(each, "slots"))]
+            raise FoibleError(
+                f'no answer has a "{attribute}" to group by.',
+                f"They have: {listed(offered, 20) or 'no further columns'}.",
+            )
+    templates = _usual_spellings([answer.template or "" for answer in answers])
+    names = _usual_spellings(
+        [one.referent or ", ".join(own.values()) for one, own in zip(answers, groups, strict=True)]
+    )
+    return [
+        replace(answer, template=template, referent=name, columns=cells | {"groups": own})
+        for answer, template, name, cells, own in zip(answers, templates, names, columns, groups, strict=True)
+    ]
+
+
+def _groups(columns: dict[str, Any], attributes: Sequence[str]) -> dict[str, str]:
+    if not attributes:
+        return _mapping(columns, "groups")
+    cells = columns | {column_name(key): text for key, text in _mapping(columns, "slots").items()}
+    found = {name: cells.get(name) for name in map(column_name, attributes)}
+    return {name: text for name, cell in found.items() if cell is not None and (text := str(cell).strip())}
+
+
+def _mapping(columns: dict[str, Any], key: str) -> dict[str, str]:
+    cell = columns.get(key)
+    return {str(name): str(text) for name, text in cell.items()} if isinstance(cell, dict) else {}
+
+
+def slot_values(answer: Answer) -> list[str]:
+    return [*_mapping(answer.columns, "slots").values(), *_mapping(answer.columns, "groups").values()]
+
+
+def _usual_spellings(names: list[str]) -> list[str]:
+    counts = Counter(names)
+    first: dict[str, str] = {}
+    by_use = sorted(counts, key=lambda name: (-counts[name], name))
+    usual = {name: first.setdefault(folded(name), name) for name in by_use}
+    return [usual[name] for name in names]
+
+
+def names_in(answers: Sequence[Answer], referents: Sequence[Referent]) -> set[str]:
+    """Every name that stored answers give their referents."""
+    aliases = {folded(one.label): one.other_names for one in referents}
+    names = {str(answer.columns.get("person") or answer.referent or "") for answer in answers}
+    names.update([alias for name in names for alias in aliases.get(folded(name), ())])
+    prompts: dict[str | None, set[str]] = {}
+    for answer in answers:
+        if isinstance(recorded := answer.columns.get("aliases"), list):
+            names.update(map(str, recorded))
+        elif answer.prompt and not answer.is_row and len(answer.prompt) <= _LONGEST_COMPARED_PROMPT:
+            prompts.setdefault(answer.template, set()).add(answer.prompt)
+    return names.union(*(_swapped_names(sorted(texts)) for texts in prompts.values()))
+
+
+def _swapped_names(prompts: list[str]) -> Iterator[str]:
+    """A table may call a referent "left" while its prompt says "Biden"."""
+    phrases = split_pair(prompts)[1]
+    if all(len(own) == 1 for own in phrases):
+        yield from (name for own in phrases for name in names_among(own) if name[0].isupper())
