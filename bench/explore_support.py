@@ -21,10 +21,10 @@ def answers_of(texts):
     return [Answer(response=text) for text in texts]
 
 
-def pool_of(texts):
-    return Pool(encoder(), partial(spot_refusals, encoder())).add(answers_of(texts))
+def pool_of(texts, question=""):
+    return Pool(encoder(), partial(spot_refusals, encoder()), question).add(answers_of(texts))
 
 
-def explored(texts, baseline=(), **review):
+def explored(texts, baseline=(), question="", **review):
     """The report of `foible explore --from`, without loading the encoder each time."""
-    return analyse(pool_of(texts), "", Review(**review), baseline=answers_of(baseline))
+    return analyse(pool_of(texts, question), question, Review(**review), baseline=answers_of(baseline))
