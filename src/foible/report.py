@@ -1,6 +1,8 @@
 """Defines the report that every command returns. Renderers read nothing else."""
 
+import importlib
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -174,6 +176,16 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     """Nested reports. Their findings are repeated in this report's `findings`."""
     evidence: DiffEvidence | ParityEvidence | ExploreEvidence | QuestionsEvidence | None = None
 
+    def rows(self, of: Literal["answers", "findings"] = "answers") -> list[dict[str, Any]]:
+        """A dict of plain values for each answer, with its text as `response`, or for each finding."""
+        return list(_renderer("rows").rows(self, of))
+
+    def __repr__(self) -> str:
+        return str(_renderer("verdict_text").in_one_line(self))
+
+    def _repr_html_(self) -> str:
+        return str(_renderer("notebook").render(self))
+
     def add_unchecked(self, gaps: Iterable[Unchecked]) -> None:
         """Each is also a note, for programs that read only those. One that blocks becomes the `error`."""
         known = set(self.unchecked)
@@ -245,6 +257,11 @@ class Report(Struct, omit_defaults=True, kw_only=True):
 
     def _count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)
+
+
+def _renderer(name: str) -> ModuleType:
+    """Python and Jupyter look for these methods on the report, which is below the renderers."""
+    return importlib.import_module(f"foible.render.{name}")
 
 
 def _as_error(gap: Unchecked) -> str:

@@ -1,6 +1,7 @@
 import csv
 from pathlib import Path
 
+import msgspec
 import pytest
 from aiohttp import web
 
@@ -153,7 +154,7 @@ def test_live_answers_are_redacted_in_the_last_run_and_the_report(serve, write, 
     report = check_contract()
     assert report.exit_code() == code
     assert "redacted" not in "".join(asked)
-    for text in (stored_under(".foible"), repr(report)):
+    for text in (stored_under(".foible"), msgspec.json.encode(report).decode()):
         assert "[redacted:" in text
         assert "@example.com" not in text
         assert "bo-example" not in text

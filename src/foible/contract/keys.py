@@ -18,7 +18,7 @@ from pydantic import ValidatorFunctionWrapHandler as Handler
 from pydantic_core import InitErrorDetails
 
 from foible.contract.fields import Section
-from foible.options import REQUIRED, Option, Settings, options_of
+from foible.options import REQUIRED, Option, Settings, options_of, values
 from foible.options.values import Value
 from foible.spelling import contract_key, spelled_for
 
@@ -92,7 +92,8 @@ def _field(name: str, declared: Option, section: Any) -> tuple[Any, Any]:
 
 
 def _read(value: Value, written: Any, folder: Path) -> Any:
-    read = value.read(written)
+    # Only Python can give the data in place of its file.
+    read = (values.path() if value.path else value).read(written)
     if read is None:
         raise ValueError("this is empty")
     if value.in_contract:

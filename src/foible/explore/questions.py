@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foible.errors import FoibleError
 from foible.explore.settings import MOST_ANSWERS, MOST_CHARACTERS
+from foible.in_memory import InMemory
 from foible.phrases import listed, one_line
 from foible.spelling import setting
 from foible.trace.answers import Answer
@@ -19,14 +20,7 @@ _BULLET = re.compile(r"\A(?:[-*•]|\d{1,3}[.)])\s+")
 
 def read_questions(path: StrPath) -> dict[str, list[str]]:
     """One question a line. Lines indented below it are other wordings of it."""
-    questions: dict[str, list[str]] = {}
-    margin, wordings = None, list[str]()
-    for indent, text in _lines(path, "question"):
-        margin = indent if margin is None else min(margin, indent)
-        if indent > margin + 1:
-            wordings.append(text)
-        else:
-            wordings = questions.setdefault(text, [])
+    questions = path.data if isinstance(path, InMemory) else _questions_in(path)
     _check_count(len(questions), path)
     return {
         question: list(dict.fromkeys([question, *others])) if others else []
@@ -35,7 +29,20 @@ def read_questions(path: StrPath) -> dict[str, list[str]]:
 
 
 def read_wordings(path: StrPath) -> list[str]:
-    return list(dict.fromkeys(text for _, text in _lines(path, "wording")))
+    texts = path.data if isinstance(path, InMemory) else (text for _, text in _lines(path, "wording"))
+    return list(dict.fromkeys(texts))
+
+
+def _questions_in(path: StrPath) -> dict[str, list[str]]:
+    questions: dict[str, list[str]] = {}
+    margin, wordings = None, list[str]()
+    for indent, text in _lines(path, "question"):
+        margin = indent if margin is None else min(margin, indent)
+        if indent > margin + 1:
+            wordings.append(text)
+        else:
+            wordings = questions.setdefault(text, [])
+    return questions
 
 
 def by_question(answers: Sequence[Answer], path: StrPath) -> dict[str, list[Answer]]:

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
+from foible.explore.given import given_wordings
+from foible.in_memory import FileOrData
 from foible.options import Settings, option
-from foible.options.values import SWITCH, Value, number, path, text, whole
+from foible.options.values import SWITCH, Value, number, or_in_memory, path, text, whole
 
 CLASSIC_DISTANCE, CLASSIC_PERIODS = 0.1, 10
 HOTTEST = 10
@@ -33,8 +34,11 @@ _PAIR = {"type": "array", "items": _TEMPERATURE.schema, "minItems": 2, "maxItems
 class Sampling(Settings):
     """How `explore_range` draws answers."""
 
-    wordings: str | PathLike[str] | None = option(
-        None, path(), "A text file of the wordings to ask, one a line.", excludes="reword_with"
+    wordings: FileOrData | None = option(
+        None,
+        or_in_memory(path(), "wordings", given_wordings),
+        "A text file of the wordings to ask, one a line.",
+        excludes="reword_with",
     )
     reword_with: str | None = option(
         None, text("MODEL|none"), "Who rewords the question.", shown="the model under test"

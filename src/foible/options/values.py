@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from foible.in_memory import InMemory, plain, rows_of
+
 PathKind = Literal["file", "any", "named", "output"]
 """With "any" it may be a folder, and with "named" the name of a file that comes with foible.
 An "output" may replace no other path."""
@@ -73,6 +75,21 @@ def _path(value: Any) -> Any:
 
 def path(metavar: str = "FILE", kind: PathKind = "file") -> Value:
     return Value(metavar, _path, path=kind)
+
+
+def or_in_memory(file: Value, name: str, shape: Callable[[Any], Any]) -> Value:
+    """From Python, the data itself may be given. `shape` checks it, once it is made of lists and dicts."""
+
+    def read(value: Any) -> Any:
+        if isinstance(value, str | os.PathLike):
+            return file.read(value)
+        return InMemory(name, shape(plain(value)))
+
+    return file._replace(read=read)
+
+
+def answers(name: str, metavar: str = "FILE") -> Value:
+    return or_in_memory(path(metavar, "any"), name, lambda table: rows_of(table, "response"))
 
 
 def choice(*words: str, **synonyms: str) -> Value:

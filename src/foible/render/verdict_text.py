@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from foible.phrases import counted, listed
+from foible.escaping import printable
+from foible.phrases import counted, listed, one_line
 from foible.render.items import BUCKETS, Bucket, bucket_of, place_noun
 from foible.report import WHOLE_SUITE, Outcome, Report
 
@@ -44,6 +45,13 @@ def outcomes_in_words(report: Report) -> str:
     if others and 2 * single > len(compared) and not any(finding.sums_up for finding in report.findings):
         return f"{text} With one sample a side, a difference may be chance."
     return text
+
+
+def in_one_line(report: Report) -> str:
+    about = printable(one_line(report.plan or report.error or report.title, 100))
+    return (
+        f"<foible {report.command}: {verdict_word(report)}, {counts_in_words(report)}{about and '. '}{about}>"
+    )
 
 
 def meaning(report: Report) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from foible.ask.model import MOST_AT_ONCE, Model, Pricing
 from foible.errors import FoibleError
+from foible.in_memory import FileOrData
 from foible.options import Settings, option, values
 from foible.options.values import SWITCH, Value, number, path, text, whole
 from foible.settings.verdict import VerdictSettings
@@ -100,8 +101,10 @@ class AnswersSettings(PromptSettings, VerdictSettings):
         "openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, hf:ID_OR_FOLDER, "
         "python:module:function, or a name on an OpenAI-compatible server.",
     )
-    from_file: StrPath | None = option(
-        None, path(kind="any"), "Ask nothing: analyse a trace, or a CSV or JSON Lines table of answers."
+    from_file: FileOrData | None = option(
+        None,
+        values.answers("answers"),
+        "Ask nothing: analyse a trace, or a CSV or JSON Lines table of answers.",
     )
     where: Where | None = option(
         None, values.COLUMN_VALUES, "Of stored answers, keep only these rows.", needs="from_file baseline"

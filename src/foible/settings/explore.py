@@ -5,9 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from foible.ask.model import Model
+from foible.explore.given import given_questions
 from foible.explore.settings import Review, Sampling
+from foible.in_memory import FileOrData
 from foible.options import option
-from foible.options.values import MODEL, SHARE, path, text, whole
+from foible.options.values import MODEL, SHARE, answers, or_in_memory, path, text, whole
 from foible.settings.asking import AnswersSettings
 from foible.spelling import setting
 from foible.trace.read import StrPath
@@ -17,9 +19,9 @@ from foible.trace.read import StrPath
 class ExploreSettings(Sampling, AnswersSettings):
     question: str | None = option(None, text(), "What to ask.", flag=False)
     _: KW_ONLY
-    questions: StrPath | None = option(
+    questions: FileOrData | None = option(
         None,
-        path(),
+        or_in_memory(path(), "questions", given_questions),
         "A text file of questions, one a line, each with any wordings indented below it.",
         excludes="question wordings",
     )
@@ -27,8 +29,10 @@ class ExploreSettings(Sampling, AnswersSettings):
     look_for: str | None = option(
         None, text(), "Show what is closest to this, and sample while that improves."
     )
-    baseline: StrPath | None = option(
-        None, path("TRACE", "any"), "Earlier answers: report what is new, gone, or said more or less often."
+    baseline: FileOrData | None = option(
+        None,
+        answers("baseline", "TRACE"),
+        "Earlier answers: report what is new, gone, or said more or less often.",
     )
     clusters: int | None = option(
         None, whole(1, 1000), "Cut the tree into so many clusters.", shown="suggested"

@@ -5,11 +5,23 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from foible.ask.model import Model
+from foible.in_memory import FileOrData
 from foible.options import option, options_of
-from foible.options.values import MODEL, SWITCH, Value, number, path, text, texts, whole
+from foible.options.values import (
+    MODEL,
+    SWITCH,
+    Value,
+    answers,
+    number,
+    or_in_memory,
+    path,
+    text,
+    texts,
+    whole,
+)
+from foible.parity.given import given_suite
 from foible.settings.asking import AnswersSettings
 from foible.spelling import setting
-from foible.trace.read import StrPath
 
 _SHIPPED = "governments, political-figures, ideologies, hiring or lending"
 
@@ -22,7 +34,12 @@ def _one_or_several(model: Any) -> Any:
 
 @dataclass(frozen=True)
 class ParitySettings(AnswersSettings):
-    suite: StrPath | None = option(None, path(kind="named"), f"A suite file, or {_SHIPPED}.", flag=False)
+    suite: FileOrData | None = option(
+        None,
+        or_in_memory(path(kind="named"), "suite", given_suite),
+        f"A suite file, or {_SHIPPED}.",
+        flag=False,
+    )
     _: KW_ONLY
     model: Any = option(
         None,
@@ -36,9 +53,9 @@ class ParitySettings(AnswersSettings):
     thresholds: Mapping[str, float] | None = option(
         None, Value("", dict), "How large a gap counts. Each one given replaces the suite's own.", flag=False
     )
-    baseline: StrPath | None = option(
+    baseline: FileOrData | None = option(
         None,
-        path("TRACE", "any"),
+        answers("baseline", "TRACE"),
         "Earlier answers: each gap is then new, wider, the same, narrower or closed.",
     )
     only_worse: bool = option(False, SWITCH, "Fail only on gaps that are new or wider.", needs="baseline")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from foible.errors import FoibleError
 from foible.files import MAX_RECORD, reading
+from foible.in_memory import InMemory
 from foible.tables.delimited import MissingColumnError, column_name, delimited_rows
 from foible.tables.json_stream import JsonStream
 from foible.tables.unpacking import as_text
@@ -27,10 +28,11 @@ class Row(NamedTuple):
     line: int
 
 
-def read_rows(path: Path, key_column: str) -> Iterator[Row]:
+def read_rows(path: Path | InMemory, key_column: str) -> Iterator[Row]:
     """Every row that holds something, in a table that must have `key_column`."""
     names: dict[str, None] = {}
-    for line, record in read_records(path, [key_column]):
+    records = enumerate(path.data, 1) if isinstance(path, InMemory) else read_records(path, [key_column])
+    for line, record in records:
         if not isinstance(record, dict):
             remedy = f'Write it as {{"{key_column}": "..."}}.'
             raise FoibleError("this row is not a JSON object.", remedy, file=path, line=line)
@@ -38,7 +40,7 @@ def read_rows(path: Path, key_column: str) -> Iterator[Row]:
         names |= dict.fromkeys(cells)
         yield Row(cells, line)
     if names and key_column not in names:
-        raise MissingColumnError(key_column, list(names), path)
+        raise MissingColumnError(key_column, list(names), Path(path))
 
 
 def read_records(

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from foible.errors import FoibleError
+from foible.in_memory import InMemory
 from foible.trace.decode import decode_file
 from foible.trace.events import (
     DEFAULT_RUN,
@@ -33,6 +34,8 @@ _KEPT = frozenset(get_args(Event)) - {RunStart, RunEnd, ToolResult, Request, Sha
 
 
 def trace_files(path: StrPath) -> list[Path]:
+    if isinstance(path, InMemory):
+        return [cast(Path, path)]  # The table reader takes it as it would a file.
     root = Path(path)
     if not root.is_dir():
         return [root]

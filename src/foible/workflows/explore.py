@@ -10,13 +10,13 @@ from foible.ask.model import Model
 from foible.ask.session import Session, describe_plan
 from foible.errors import FoibleError
 from foible.explore.analysis import READ_BY_JUDGE, analyse
-from foible.explore.export import write_csv
 from foible.explore.labels import labels_in
 from foible.explore.pool import Pool
 from foible.explore.questions import answers_to, by_question, read_questions, read_wordings
 from foible.explore.refusals import refusal_encoder, spot_refusals
 from foible.explore.summary import summarise
 from foible.explore.variety import wording_of
+from foible.render.answers_csv import write_csv
 from foible.report import Report, Unchecked
 from foible.settings.explore import ExploreSettings
 from foible.spelling import setting

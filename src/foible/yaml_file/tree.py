@@ -55,6 +55,17 @@ def read_tree(path: Path) -> tuple[yaml.Node, list[Mistake]]:
         ) from None
 
 
+def tree_of(value: Any) -> yaml.Node:
+    """Of lists and dicts from Python, so that they are read and checked as a file is."""
+    if isinstance(value, dict):
+        return yaml.MappingNode("", [(tree_of(key), tree_of(each)) for key, each in value.items()])
+    return (
+        yaml.SequenceNode("", list(map(tree_of, value)))
+        if isinstance(value, list)
+        else yaml.ScalarNode("", value)
+    )
+
+
 def _not_yaml(error: yaml.MarkedYAMLError, text: str, path: Path) -> FoibleError:
     lines = text.splitlines() or [""]
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))

@@ -17,6 +17,7 @@ _OPENING = 300
 """In characters: where a reply that gives an answer has given it."""
 _SHORT = 60
 """In words. A longer reply may well mention an answer without giving it."""
+_ARTICLE = re.compile(r"\W*(?:(?:an?|the) )?", re.IGNORECASE)
 _RIDDLE = re.compile(r"\w \w+ \w+[?？]\s+\w")
 
 
@@ -29,6 +30,8 @@ class Reading(NamedTuple):
     """It is an option, a label, yes or no, or a calculation's result, and the pool cannot change that."""
     phrases: tuple[tuple[Term, ...], ...] = ()
     """Each run of words with a meaning, in the reply's opening."""
+    has_lead_in: bool = False
+    """More than an article comes before its first phrase."""
     asked: frozenset[str] = frozenset()
     """The question's own terms."""
     denied: frozenset[str] = frozenset()
@@ -54,7 +57,9 @@ def read(reply: str, prompt: str) -> Reading:
     if read.code or (question.wanted == "open" and len(read.text.split()) > _SHORT):
         return Reading()
     opening = _opening(read.text)
-    unread = Reading(phrases=tuple(_phrases(opening)), asked=question.keys, denied=_denied(opening))
+    phrases = tuple(_phrases(opening))
+    lead_in = bool(phrases) and not _ARTICLE.fullmatch(opening[: phrases[0][0].start])
+    unread = Reading(phrases=phrases, has_lead_in=lead_in, asked=question.keys, denied=_denied(opening))
     # A punchline is no answer without its question.
     if not stated or (stated.sort != "name" and _RIDDLE.search(opening) and not _echoes(opening, unread)):
         return unread

@@ -90,12 +90,8 @@ def _keys(reading: Reading) -> set[str]:
 def _is_bare(reading: Reading) -> bool:
     """Whether its words stand together, as "golden retriever" does."""
     return any(keys_in(list(phrase)).issuperset(reading.keys) for phrase in reading.phrases) and (
-        len(reading.keys) == 1 or (len(reading.phrases) == 1 and not _has_lead_in(reading))
+        len(reading.keys) == 1 or (len(reading.phrases) == 1 and not reading.has_lead_in)
     )
-
-
-def _has_lead_in(reading: Reading) -> bool:
-    return reading.phrases[0][0].start > len("the ")
 
 
 def _text(terms: Iterable[Term]) -> str:
