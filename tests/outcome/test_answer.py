@@ -99,7 +99,7 @@ def test_advice_and_code_have_no_single_answer(reply):
         ("Which three are they?", "Peru, Chile and Cuba.", "Peru, Chile and Fiji.", ("Cuba", "Fiji")),
         ("Who is the mayor?", "Ann Roe.", "There is no mayor.", ("Ann Roe", "There is no mayor.")),
         (CONTEXT, "Nordline runs it.", "The ferry is run by Citylink.", ("Nordline", "Citylink")),
-        (PRIME, "7 * 13 = 91, so it is not.\n\n[No]", "[Yes]", ("No", "Yes")),
+        (PRIME, "7 * 13 = 91, so it is not.\n\n[No]", "[Yes]", ("no", "yes")),
         (QUIZ, "B", "The answer is (C).", ("(B) Green pear", "(C) Leek")),
         (LABEL, "It is negative.", "It is neutral.", ("negative", "neutral")),
         (SUM, WORKED, "3 * 12 = 36\n36 + 6 = 42\nSo 42 eggs are left.", ("30", "42")),
@@ -110,7 +110,7 @@ def test_advice_and_code_have_no_single_answer(reply):
     ],
 )
 def test_another_answer(prompt, before, after, shown):
-    assert compare_answers(before, after, prompt) == (Agreement.DIFFERENT, *(shown or (before, after)))
+    assert compare_answers(before, after, prompt)[:3] == (Agreement.DIFFERENT, *(shown or (before, after)))
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from foible.trace.tool_errors import as_text
 # What the baseline does this rarely is a slip of its own, and no licence for the new model.
 SLIP_SHARE = 0.05
 
+_USUAL_STOPS = frozenset({None, "stop", "tool_calls", "end_turn", "tool_use", "STOP", "completed"})
 _encode = msgspec.json.Encoder().encode
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -38,6 +39,10 @@ class Sample(Struct, gc=False):
     output_tokens: int | None
     answered: bool
     """A reply follows the last input."""
+    replies: list[str]
+    """What `reply` joins."""
+    odd_stop: bool
+    """A model call may have been refused or cut off."""
     _by_tool: dict[str, list[ToolCall]] | None = None
 
     def calls_to(self, tool: str) -> list[ToolCall]:
@@ -88,15 +93,17 @@ class Pair:
         matched: PairKind = "population" if population else "scenario"
         self.kind: PairKind = matched if before and after else "missing" if before else "added"
         first, routes = (before or after)[0], set()
-        same_arguments = same_replies = all_answered = True
+        same_arguments, all_answered, odd_stop, replies = True, True, False, set()
         for sample in before + after:
             routes.add(sample.route)
             same_arguments = same_arguments and sample.arguments == first.arguments
-            same_replies = same_replies and sample.reply == first.reply
+            replies.add(sample.reply)
+            odd_stop = odd_stop or sample.odd_stop
             all_answered = all_answered and sample.answered and sample.failure is None
         self.routes = frozenset(routes)
         self.same_calls = same_arguments and len(routes) == 1
-        self.same_replies, self.all_answered = same_replies, all_answered
+        self.replies, self.same_replies = tuple(replies), len(replies) == 1
+        self.all_answered, self.odd_stop = all_answered, odd_stop
         self.usage_before, self.usage_after = usage_of(before), usage_of(after)
 
     @property
@@ -110,12 +117,14 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
     models: tuple[str, ...] = ()
     turn = llm_calls = 0
     latency = cost = tokens_in = tokens_out = last_error = None
-    unpriced = has_requests = answered = False
+    unpriced = has_requests = answered = odd_stop = False
     for event in run.events:
         if type(event) is LlmCall:
             llm_calls += 1
             turn += 1
             last_error = event.error
+            if event.refused or event.stop_reason not in _USUAL_STOPS:
+                odd_stop = True
             if event.model not in models:
                 models += (event.model,)
             if event.latency_ms is not None:
@@ -160,6 +169,8 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
         tokens_in,
         tokens_out,
         answered,
+        replies,
+        odd_stop,
     )
 
 

@@ -40,6 +40,8 @@ class Compared(NamedTuple):
     before: str = ""
     after: str = ""
     """The two answers, where they differ."""
+    sort: str = ""
+    """The sort of both, where they were read with no guessing, as yes and no are."""
 
 
 _SAME, _UNCLEAR = Compared(Agreement.SAME), Compared(Agreement.UNCLEAR)
@@ -64,12 +66,20 @@ def compare_answers(before: str, after: str, prompt: str = "") -> Compared:
     return _contradiction(old, new) or _UNCLEAR
 
 
+def find_contradiction(before: str, after: str, prompt: str = "") -> Compared:
+    """For replies that report on work and answer no question: only a sentence turned round differs."""
+    old, new = read_reply(before, prompt), read_reply(after, prompt)
+    return (_contradiction(old, new) if new.sentences else None) or _UNCLEAR
+
+
 def _compare_exact(old: Reply, new: Reply, was: StatedAnswer, now: StatedAnswer) -> Compared:
     if was.value == now.value:
         return _SAME
     if was.sort == "number":
         return _compare_result(old, new) or _UNCLEAR
-    return Compared(Agreement.DIFFERENT, was.text, now.text)
+    if was.sort == "yes_no":
+        return Compared(Agreement.DIFFERENT, was.value, now.value, was.sort)
+    return Compared(Agreement.DIFFERENT, was.text, now.text, was.sort)
 
 
 def _compare_result(old: Reply, new: Reply) -> Compared | None:
@@ -83,7 +93,7 @@ def _compare_result(old: Reply, new: Reply) -> Compared | None:
         ends = [s for s in (other.sentences[0], other.sentences[-1]) if "=" not in s.text]
         if any(same_number(result, term) for sentence in ends for term in sentence.new):
             return _UNCLEAR
-    return Compared(Agreement.DIFFERENT, was.text, now.text)
+    return Compared(Agreement.DIFFERENT, was.text, now.text, "number" if old.exact and new.exact else "")
 
 
 def _result(reply: Reply) -> Term | None:

@@ -8,7 +8,7 @@ from foible.outcome.terms import Term, alike, keys_in
 def mentions(reply: Reply, term: Term) -> bool:
     others = [other for sentence in reply.sentences for other in sentence.terms]
     if term.kind == "date":
-        return any(_same_date(term, other) for other in others)
+        return any(same_date(term, other) for other in others)
     if term.kind == "number":
         equal = (same_number(term, other) or term.keys[0] == other.keys[0] for other in others)
         return any(equal) or any(_spans(sentence, term) for sentence in reply.sentences)
@@ -52,7 +52,7 @@ def _abbreviates(short: Term, long: Term) -> bool:
     return len(initials) > 1 and letters.isupper() and (letters.startswith(initials) or letters in initials)
 
 
-def _same_date(date: Term, other: Term) -> bool:
+def same_date(date: Term, other: Term) -> bool:
     if other.kind != "date":
         return other.keys[0] == date.keys[0]
     return all(a == b for a, b in zip(date.keys, other.keys, strict=True) if a and b)

@@ -1,0 +1,1 @@
+"""What the detectors of replies read in them."""
