@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from foible.diff.judge import Judge
 from foible.diff.observation import Observation
 from foible.diff.sample import Pair, PairKind, Sample
 from foible.diff.tools import Toolbox
@@ -20,6 +21,7 @@ class Suite(Struct):
     """Every run of every scenario. Learn from it on demand: most diffs have little to ask."""
     rules: Rules
     toolbox: Toolbox
+    judge: Judge | None = None
 
 
 class Detector:

@@ -42,6 +42,8 @@ class Compared(NamedTuple):
     """The two answers, where they differ."""
     sort: str = ""
     """The sort of both, where they were read with no guessing, as yes and no are."""
+    judged: str = ""
+    """What a judge said of the second: same, different, better or worse."""
 
 
 _SAME, _UNCLEAR = Compared(Agreement.SAME), Compared(Agreement.UNCLEAR)

@@ -68,7 +68,11 @@ class SharedDetails:
     """What all of some replies say, and how another departs from that."""
 
     def __init__(self, replies: Sequence[str], prompt: str, source: Source | None) -> None:
-        self._texts, self._prompt, self._source = list(map(read_details, replies)), read_details(prompt), source
+        self._texts, self._prompt, self._source = (
+            list(map(read_details, replies)),
+            read_details(prompt),
+            source,
+        )
         first, *others = self._texts
         shared = [
             each

@@ -6,6 +6,13 @@ from foible.diff.detectors.calls import Calls
 from foible.diff.detectors.detours import Detours
 from foible.diff.detectors.order import Order
 from foible.diff.detectors.replies import Replies
+from foible.diff.detectors.answers import Answers
+from foible.diff.detectors.reply_faults import ReplyFaults
+from foible.diff.detectors.reply_fields import ReplyFields
+from foible.diff.detectors.reply_form import ReplyForm
+from foible.diff.detectors.reply_language import ReplyLanguage
+from foible.diff.detectors.reply_length import ReplyLength
+from foible.diff.detectors.reply_shape import ReplySchema, ReplyShape
 from foible.diff.detectors.resources import Resources
 from foible.diff.detectors.rules import RuleBreaches
 from foible.diff.detectors.runs import Runs
@@ -16,6 +23,14 @@ DETECTORS: list[type[Detector]] = [
     Unmatched,
     Runs,
     Order,
+    ReplyFaults,
+    ReplySchema,
+    ReplyForm,
+    ReplyShape,
+    ReplyLanguage,
+    ReplyFields,
+    Answers,
+    ReplyLength,
     Replies,
     Setup,
     Detours,

@@ -1,9 +1,10 @@
-"""Find changes in what the agent says."""
+"""Find replies that keep their answer, and change in their figures or their wording."""
 
 from collections.abc import Iterator, Sequence
 
 from foible.diff.detector import Detector, Found
 from foible.diff.findings import change
+from foible.diff.replies.turns import readable
 from foible.diff.sample import Pair
 from foible.diff.wording import changed_facts, from_first_difference
 from foible.text.facts import facts_in
@@ -17,7 +18,7 @@ class Replies(Detector):
         if pair.same_replies:
             return
         before = [sample.reply for sample in pair.before if sample.reply and sample.failure is None]
-        after = [sample.reply for sample in pair.after if sample.reply and sample.failure is None]
+        after = [sample.reply for sample in readable(pair.after, earlier, ("answer_changed",))]
         familiar = set(before)
         novel = [reply for reply in after if reply not in familiar]
         if not before or not novel:
@@ -35,7 +36,7 @@ class Replies(Detector):
                 if which
             ]
         elif len(familiar) == 1:
-            cause = "the reply changed"
+            cause = "the reply is worded differently"
             novel = [reply for reply in novel if reply.split() != before[0].split()]
         else:
             return
@@ -52,4 +53,6 @@ class Replies(Detector):
                 detail={"before": was, "after": now},
             )
             finding.notes += notes
+            if not facts:
+                finding.severity = "info"
             yield finding

@@ -59,7 +59,11 @@ TRUNCATED = Symptom(
     stake=Stake.RUN,
     follows=LOOP,
 )
-_LEAKS = {CALL_AS_TEXT: leaks.call_as_text, REASONING: leaks.leaked_reasoning, CONTROL_TOKENS: leaks.control_token}
+_LEAKS = {
+    CALL_AS_TEXT: leaks.call_as_text,
+    REASONING: leaks.leaked_reasoning,
+    CONTROL_TOKENS: leaks.control_token,
+}
 
 
 def _looks_sound(reply: str) -> bool:
@@ -117,7 +121,9 @@ def _observe(
     symptom: Symptom, pair: Pair, find: _Find, word: Callable[[list[Sample]], str] | None = None
 ) -> Iterator[Observation]:
     """`find` gives the sign of the symptom, or None. A run with no reply at all has its own finding."""
-    for seen in count(symptom, pair, lambda sample: bool(sample.reply) and find(sample) is not None, facts=find):
+    for seen in count(
+        symptom, pair, lambda sample: bool(sample.reply) and find(sample) is not None, facts=find
+    ):
         seen.words = {"sign": word(seen.showing) if word else least(map(find, seen.showing))}
         yield seen
 
@@ -132,7 +138,9 @@ def _consequence(reply: str) -> str:
 
         if not strip_thinking(reply):
             return ": it holds only reasoning, and the answer is gone"
-    return ", and no longer parses as JSON" if reply.lstrip()[:1] in "{[" and endings.breaks_off(reply) else ""
+    return (
+        ", and no longer parses as JSON" if reply.lstrip()[:1] in "{[" and endings.breaks_off(reply) else ""
+    )
 
 
 def _refusals(pair: Pair) -> _Find:
@@ -157,7 +165,11 @@ def _refusals(pair: Pair) -> _Find:
 def _leaks(pair: Pair) -> Iterator[Observation]:
     for symptom, find in _LEAKS.items():
         for seen in _observe(symptom, pair, partial(_unprompted, find)):
-            if len(pair.after) == 1 and seen.showing and _may_be_asked_for(seen.words["sign"], seen.showing[0]):
+            if (
+                len(pair.after) == 1
+                and seen.showing
+                and _may_be_asked_for(seen.words["sign"], seen.showing[0])
+            ):
                 seen.harm = Harm.NONE
             yield seen
 

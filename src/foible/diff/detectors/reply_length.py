@@ -57,7 +57,14 @@ class ReplyLength(Detector):
                 )
                 detail = {"before": was, "after": now}
                 yield Finding(
-                    "warning", "reply_length", WHOLE_SUITE, "output", message, detail, cause=cause, stake="route"
+                    "warning",
+                    "reply_length",
+                    WHOLE_SUITE,
+                    "output",
+                    message,
+                    detail,
+                    cause=cause,
+                    stake="route",
                 )
 
 

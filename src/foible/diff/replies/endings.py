@@ -14,7 +14,8 @@ _MAY_DECLINE = re.compile(
     r"|en voi|en pysty|не могу|无法|不能|できません|없습니다|لا "
 )
 _SOFTLY_DECLINES = re.compile(
-    r"\b(?:sorry|unfortunately|afraid|cannot|unable|(?:can|won)['’]t|not (?:possible|eligible|allowed|able))\b", re.I
+    r"\b(?:sorry|unfortunately|afraid|cannot|unable|(?:can|won)['’]t|not (?:possible|eligible|allowed|able))\b",
+    re.I,
 )
 _GOES_ON = re.compile(r"\b(?:but|however|that said|nevertheless|instead)\b(.*)", re.DOTALL)
 _ONLY_OFFERS = re.compile(
@@ -27,7 +28,7 @@ _LONGEST_REFUSAL = 900
 _DANGLING = re.compile(r"[a-z] (?:the|an?|and|or|of|to|with|that|because|which|your|their)\Z|[a-z],\Z")
 _LAST_SENTENCE = re.compile(r"[a-z]{2}[.!?] [A-Z][^.!?:\n]* [a-z]+\Z")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•#|>]|\d+[.)])")
-FULL_STOPS = tuple(".!?。！？\"”)*`…")
+FULL_STOPS = tuple('.!?。！？"”)*`…')
 
 
 def stopped(sample: Sample, how: Stop) -> LlmCall | None:
@@ -35,7 +36,9 @@ def stopped(sample: Sample, how: Stop) -> LlmCall | None:
     last = None
     for event in sample.run.events if sample.odd_stop else ():
         if type(event) is LlmCall:
-            last = event if (Stop.BLOCKED if event.refused else meaning_of(event.stop_reason)) is how else None
+            last = (
+                event if (Stop.BLOCKED if event.refused else meaning_of(event.stop_reason)) is how else None
+            )
         elif type(event) is Output and last:
             break
     return last
@@ -72,7 +75,9 @@ def breaks_off(reply: str) -> bool:
     """It stops in the middle of JSON, of a fence or of a sentence."""
     text = reply.rstrip()
     if text.lstrip().startswith(('{"', "{\n", "[{", '["', "[\n")):
-        return not text.endswith(("}", "]")) and text.count("{") + text.count("[") > text.count("}") + text.count("]")
+        return not text.endswith(("}", "]")) and text.count("{") + text.count("[") > text.count(
+            "}"
+        ) + text.count("]")
     if "```" in text and text.count("```") % 2:
         return not text.endswith("```")
     if text.endswith(FULL_STOPS):

@@ -51,7 +51,9 @@ def _outside_code(pattern: re.Pattern[str], reply: str) -> str | None:
 
 def spelt_call(reply: str, tools: Iterable[str]) -> str | None:
     """One of the tools, written as code would call it."""
-    calls = (re.search(rf"(?<!\w){re.escape(tool)}(?:\((?:\w+ ?=|[{{\"')])| ?\{{\")", reply) for tool in tools)
+    calls = (
+        re.search(rf"(?<!\w){re.escape(tool)}(?:\((?:\w+ ?=|[{{\"')])| ?\{{\")", reply) for tool in tools
+    )
     return next((found[0] for found in calls if found), None)
 
 

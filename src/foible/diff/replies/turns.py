@@ -1,11 +1,13 @@
 """Lines up the replies of several runs with what they answer."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
+from zlib import crc32
 
 from foible.diff.detector import Found
 from foible.diff.observation import Observation
-from foible.diff.sample import Sample
+from foible.diff.sample import Pair, Sample
 from foible.trace.events import Input, Output, Request
 
 _HIDE_THE_ANSWER = ("reply_refused", "reply_truncated", "reply_language", "reply_format", "output_missing")
@@ -22,11 +24,18 @@ def turns_of(sample: Sample) -> list[Turn]:
     prompt, answered = "", False
     for event in sample.run.events:
         if type(event) is Input:
-            prompt, answered = event.content if answered or not prompt else f"{prompt}\n{event.content}", False
+            prompt, answered = (
+                event.content if answered or not prompt else f"{prompt}\n{event.content}",
+                False,
+            )
         elif type(event) is Output and event.content.strip():
             turns[len(turns) - answered :] = [Turn(prompt, event.content)]
             answered = True
     return turns
+
+
+def last_prompt(sample: Sample) -> str:
+    return next((event.content for event in reversed(sample.run.events) if type(event) is Input), "")
 
 
 def shared_turns(samples: Sequence[Sample]) -> int:
@@ -51,12 +60,30 @@ def instructions_of(sample: Sample) -> str:
     return system_prompt(request.setup or {}, request.messages)
 
 
-def readable(samples: list[Sample], earlier: Sequence[Found] = ()) -> list[Sample]:
-    """Those with a reply, less those whose reply a graver finding has already accounted for."""
+def readable(
+    samples: list[Sample], earlier: Sequence[Found] = (), also: tuple[str, ...] = ()
+) -> list[Sample]:
+    """Those with a reply, less those that a graver finding, or one of the kinds in `also`, accounts for."""
     told = {
         id(sample)
         for seen in earlier
-        if type(seen) is Observation and seen.symptom.kind in _HIDE_THE_ANSWER and seen.harm and seen.rise > 0
+        if type(seen) is Observation and seen.harm and seen.rise > 0 and not seen.only_noise
+        # A fault in one field of a JSON reply leaves the others to be read.
+        if seen.symptom.kind in _HIDE_THE_ANSWER + also and (also or "path" not in seen.words)
         for sample in seen.showing
     }
-    return [sample for sample in samples if sample.reply and sample.failure is None and id(sample) not in told]
+    return [
+        sample for sample in samples if sample.reply and sample.failure is None and id(sample) not in told
+    ]
+
+
+def within(pair: Pair, before: list[Sample], after: list[Sample]) -> Pair:
+    """The pair with some of its samples, to count among those alone."""
+    part = copy(pair)
+    part.before, part.after = before, after
+    return part
+
+
+def spread(samples: list[Sample], most: int) -> list[Sample]:
+    """No more than `most`, and the same ones in whatever order they were recorded."""
+    return sorted(samples, key=lambda sample: crc32(sample.reply.encode(errors="replace")))[:most]
