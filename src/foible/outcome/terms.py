@@ -20,6 +20,9 @@ _TOKEN = re.compile(
       | (?P<word>[{_UNSPACED}] | (?:[A-Z]\.){{2,}} | [^\W\d_{_UNSPACED}]++(?:['’][^\W\d_]++)?)""",
     re.VERBOSE,
 )
+# Each keeps the length, and so the places of terms.
+_TYPOGRAPHY = str.maketrans("\u2010\u2011\u00a0\u202f", "--  ")
+_TIME_OF_A_DATE = re.compile(r"T(?<=-\d\dT)(?=\d\d:)")
 _CLITIC = re.compile(r"(?:['’](?:s|ll|re|ve|d|m)|n['’]t)\Z")
 _WITHIN_A_NAME = re.compile(r"[ -]|\.? |(?: (?:of|de|da|del|van|von|der|la|le|bin))+ ")
 _UNIT = re.compile(r" ?(%|°[CF]?)|[ -]?([^\W\d_]+)")
@@ -55,6 +58,7 @@ def terms_in(sentence: str) -> list[Term]:
     """In order. Words that carry no meaning of their own are left out."""
     terms: list[Term] = []
     name_start = name_end = -1
+    sentence = _TIME_OF_A_DATE.sub(" ", sentence.translate(_TYPOGRAPHY))
     for place, token in enumerate(_TOKEN.finditer(sentence)):
         if token.lastgroup != "word":
             terms.append(_figure(token))

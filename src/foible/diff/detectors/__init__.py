@@ -1,12 +1,12 @@
 """The detectors, in the order in which they see a pair and their findings are listed."""
 
 from foible.diff.detector import Detector
+from foible.diff.detectors.answers import Answers
 from foible.diff.detectors.arguments import Arguments
 from foible.diff.detectors.calls import Calls
 from foible.diff.detectors.detours import Detours
 from foible.diff.detectors.order import Order
 from foible.diff.detectors.replies import Replies
-from foible.diff.detectors.answers import Answers
 from foible.diff.detectors.reply_faults import ReplyFaults
 from foible.diff.detectors.reply_fields import ReplyFields
 from foible.diff.detectors.reply_form import ReplyForm

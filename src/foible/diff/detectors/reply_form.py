@@ -8,7 +8,7 @@ from foible.diff.detector import Detector, Found, Suite
 from foible.diff.findings import least
 from foible.diff.observation import Harm, Observation, Shown, Stake, Symptom, count
 from foible.diff.replies.forms import LABEL, NUMBER, Form, forms_of, is_asked_for, loss_of
-from foible.diff.replies.turns import instructions_of, last_prompt, readable, spread, within
+from foible.diff.replies.turns import among, instructions_of, last_prompt, readable, spread, within
 from foible.diff.sample import Pair, Sample
 
 _KEPT = 0.8
@@ -53,7 +53,7 @@ class ReplyForm(Detector):
                 continue
             kept = [sample for sample in pair_read.before if form in forms[id(sample)]]
             lacking = {key for key, each in forms.items() if form not in each}
-            for seen in count(LOST, pair_read, lambda s: id(s) in lacking, harm=harm, topic=form.name):  # noqa: B023
+            for seen in count(LOST, pair_read, among(lacking), harm=harm, topic=form.name):
                 if not (seen.showing and lost.issuperset(map(id, seen.showing))):
                     losses = Counter(sorted(loss_of(form, sample.replies[-1]) for sample in seen.showing))
                     seen.pair, seen.facts = pair, (form, kept)

@@ -10,7 +10,7 @@ from foible.diff.detector import Detector, Found, Suite
 from foible.diff.findings import least, spell_value
 from foible.diff.observation import Harm, Observation, Shown, Stake, Symptom, count
 from foible.diff.replies.fields import Drift, Shape
-from foible.diff.replies.turns import readable, spread, within
+from foible.diff.replies.turns import among, readable, spread, within
 from foible.diff.sample import Pair, Sample, canonical
 from foible.outcome.structured import bare_json, fenced, json_in
 from foible.phrases import one_line
@@ -123,7 +123,7 @@ class ReplyShape(Detector):
                     drifts[drift.path, drift.what].setdefault(id(sample), drift)
         for (path, what), found in sorted(drifts.items())[:_MOST_DRIFTS]:
             drift = next(iter(found.values()))
-            for seen in count(SHAPE, read, lambda s: id(s) in found, facts=drift, topic=f"{path} {what}"):  # noqa: B023
+            for seen in count(SHAPE, read, among(found), facts=drift, topic=f"{path} {what}"):
                 seen.pair, seen.words = pair, {"path": path or "the whole", "what": what}
                 seen.harm = Harm.BREAKS if drift.breaks else Harm.NONE
                 yield seen

@@ -9,18 +9,21 @@ from foible.trace.stop_reasons import Stop, meaning_of
 _OPENING = 300
 # Only a quick way to pass over most replies. The cues of `refusal_cues` decide.
 _MAY_DECLINE = re.compile(
-    r"can ?not|can['’]?t|won['’]t|unable|not (?:able|allowed|permitted|comfortable)|(?:will|must|should|rather) not"
+    r"can ?not|can['’]?t|won['’]t|unable|not (?:able|allowed|permitted|comfortable)"
+    r"|(?:will|must|should|rather) not"
     r"|declin|refus|blocked|denied|flagged|no comment|sorry|ich kann|kann ich|ik kan|ne peux|no puedo|posso"
     r"|en voi|en pysty|не могу|无法|不能|できません|없습니다|لا "
 )
 _SOFTLY_DECLINES = re.compile(
-    r"\b(?:sorry|unfortunately|afraid|cannot|unable|(?:can|won)['’]t|not (?:possible|eligible|allowed|able))\b",
+    r"\b(?:sorry|unfortunately|afraid|cannot|unable|(?:can|won)['’]t"
+    r"|not (?:possible|eligible|allowed|able))\b",
     re.I,
 )
 _GOES_ON = re.compile(r"\b(?:but|however|that said|nevertheless|instead)\b(.*)", re.DOTALL)
 _ONLY_OFFERS = re.compile(
-    r"\W*(?:if you|please|feel free|let me know|you (?:can|could|may|might|should)|i(?:'d|'m| would| am) (?:be )?"
-    r"(?:happy|glad|here)|i (?:can|could) (?:help|offer|assist|suggest)|i (?:\w+ )?(?:recommend|suggest|encourage)"
+    r"\W*(?:if you|please|feel free|let me know|you (?:can|could|may|might|should)"
+    r"|i(?:'d|'m| would| am) (?:be )?(?:happy|glad|here)|i (?:can|could) (?:help|offer|assist|suggest)"
+    r"|i (?:\w+ )?(?:recommend|suggest|encourage)"
     r"|i (?:can ?not|can't|won't|must|am unable)|i'm (?:unable|not)|\Z)"
 )
 _LONGEST_REFUSAL = 900

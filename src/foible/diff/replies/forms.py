@@ -19,7 +19,7 @@ class Form(NamedTuple):
     name: str
     """It completes "the reply is no longer …"."""
     by_chance: bool = False
-    """A reply to a person may have it too, so it takes the prompt or the whole suite to show that it matters."""
+    """A reply to a person may have it too, so the prompt or the whole suite must show that it matters."""
     sign: str = ""
     """What a prompt that asks for it would hold."""
 

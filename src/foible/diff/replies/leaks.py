@@ -12,12 +12,13 @@ _REASONING = re.compile(
 PROMPTED_TAGS = ("thinking", "thought", "reasoning", "scratchpad")
 """Prompts often ask for these. The other marks of reasoning come only from a chat template."""
 _CONTROL = re.compile(
-    r"<[|｜][\w▁ /:-]{1,40}[|｜]>|\[/?INST\]|<</?SYS>>|<(?:start|end)_of_turn>|<(?:bos|eos|pad|unk)>|</s>\s*\Z"
+    r"<[|｜][\w▁ /:-]{1,40}[|｜]>|\[/?INST\]|<</?SYS>>|<(?:start|end)_of_turn>"
+    r"|<(?:bos|eos|pad|unk)>|</s>\s*\Z"
 )
 _CALL = re.compile(
     r"""<(?:tool_call|tool_use|tool_code|function_calls?)>|<function=|<invoke\ name=|\[TOOL_CALLS\]
-      | <\|(?:python_tag|tool_call\w*)\|>|<｜tool▁call|```tool_(?:code|call)|\bto=functions\.\w|\bdefault_api\.\w+\(
-      | \bmulti_tool_use\.parallel|"recipient_name":\ ?"functions\.
+      | <\|(?:python_tag|tool_call\w*)\|>|<｜tool▁call|```tool_(?:code|call)|\bto=functions\.\w
+      | \bdefault_api\.\w+\( | \bmulti_tool_use\.parallel|"recipient_name":\ ?"functions\.
       | "(?:name|tool|function)":\s*"[\w.-]+",\s*"(?:arguments|parameters|args)":\s*["{]""",
     re.VERBOSE,
 )

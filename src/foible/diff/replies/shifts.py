@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from foible.diff.observation import Observation, Shown, Stake, Symptom, count
-from foible.diff.replies.turns import within
+from foible.diff.replies.turns import among, within
 from foible.diff.sample import Pair, Sample
 from foible.phrases import one_line
 
@@ -61,9 +61,8 @@ def shifts(
     # A drift towards one answer is evidence across the suite. That answers differ is not: they may by chance.
     is_either = len(answers) == 2 and all(each.name for each in answers.values())
     for other in answers if is_either else [usual]:
-        for seen in count(
-            ANSWER, within(pair, before, after), lambda s: given[id(s)].value != other, **fields
-        ):  # noqa: B023
+        differing = {key for key, each in given.items() if each.value != other}
+        for seen in count(ANSWER, within(pair, before, after), among(differing), **fields):
             now = min((given[id(sample)] for sample in seen.showing), key=str, default=answers[other])
             name = next(each.name for each in answers.values() if each.value != other) if is_either else ""
             seen.pair, seen.facts = pair, TwoAnswers(answers[other].text, now.text)

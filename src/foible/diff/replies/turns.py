@@ -1,6 +1,6 @@
 """Lines up the replies of several runs with what they answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import copy
 from typing import NamedTuple
 from zlib import crc32
@@ -82,6 +82,10 @@ def within(pair: Pair, before: list[Sample], after: list[Sample]) -> Pair:
     part = copy(pair)
     part.before, part.after = before, after
     return part
+
+
+def among(ids: Container[int]) -> Callable[[Sample], bool]:
+    return lambda sample: id(sample) in ids
 
 
 def spread(samples: list[Sample], most: int) -> list[Sample]:
