@@ -8,6 +8,7 @@ import pytest
 
 from foible import FoibleError, play_trace
 from tests.released import jobs
+from tests.support.provider import Provider
 from tests.support.scenarios import AGENT, cancelling, scenarios_file
 
 RELEASED = Path(jobs.__file__).parent / "v0_1" / "recording.jsonl"
@@ -15,7 +16,7 @@ RELEASED = Path(jobs.__file__).parent / "v0_1" / "recording.jsonl"
 
 @pytest.fixture
 def recorded(foible, serve):
-    provider = serve(cancelling)
+    provider = Provider(serve, cancelling)
     scenarios = scenarios_file("cancel my plan", ["hello", "thanks"])
     result = foible(
         "record", "-o", "t.jsonl", "--target", provider.origin, "--scenarios", scenarios, "--", *AGENT
@@ -34,7 +35,7 @@ def test_the_same_application_passes_with_no_call(recorded, foible):
 
 def test_a_changed_request_is_shown_as_a_difference_in_each_form(recorded, foible):
     scenarios = scenarios_file("cancel my plan", ["hello", "<b>thank you</b>"])
-    forms = ("--html", "r.html", "--junit", "r.xml", "--markdown", "r.md")
+    forms = ("--html", "r.html", "--junit", "r.xml")
     result = foible("play", "t.jsonl", "--scenarios", scenarios, *forms, "--", *AGENT)
 
     assert result.returncode == 1

@@ -7,7 +7,17 @@ import msgspec
 from foible.escaping import inert_json
 from foible.report import FORMAT, Report, RunStats, ScenarioResult
 
-_ONLY_WHEN_SET = ("name", "title", "error", "answers", "coverage", "clusters", "flagged", "evidence")
+_ONLY_WHEN_SET = (
+    "name",
+    "title",
+    "error",
+    "played",
+    "answers",
+    "coverage",
+    "clusters",
+    "flagged",
+    "evidence",
+)
 _ALWAYS_NUMBERS = ("inputTokens", "outputTokens", "costUsd", "latencyMs")
 
 
