@@ -27,6 +27,7 @@ from foible.pytest_plugin.verdicts import (
 from foible.record.playback.player import Player
 from foible.record.recorder import RecordedRun, Recorder
 from foible.record.recording import Recording
+from foible.record.unrecorded import gaps_in
 from foible.report import Report
 from foible.settings.agent import MAX_SAMPLES
 from foible.workflows.checks._comparing import comparable_baseline, diff_alike, plan_acceptance, read_runs
@@ -192,6 +193,9 @@ class _Judge:
         report.notes += self._workspace.how_to_accept(report)
         if self._playback:
             self._playback.explain(report)
+        report.add_unchecked(
+            gaps_in(self._recorder.summary.left_out, settings_of(self._item).allow_unrecorded)
+        )
         return report
 
     def _accept(self) -> None:

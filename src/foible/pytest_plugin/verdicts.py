@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     target: str | None = None
     fail_on: Literal["breaking", "changed", "never"] = "breaking"
     allow_unconfirmed: bool = False
+    allow_unrecorded: list[str] = []
 
 
 def settings_of(item: pytest.Item) -> Settings:

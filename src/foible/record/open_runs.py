@@ -36,7 +36,7 @@ class OpenRuns:
     ) -> None:
         self.summary = Summary(path=writer.path)
         self._runs = RunWriter(writer, self.summary)
-        self._redactor = redactor
+        self.redactor = redactor
         self._prices = Prices(options.prices)
         self._turns = TurnReader(options.error_pattern, redactor)
         self._listener = listener
@@ -160,13 +160,13 @@ class OpenRuns:
         if reply.error:
             # An error may quote a key from the request's settings, and is about to be cut short.
             scrub_setup(exchange.api.split(exchange.body)[0], exchange.secrets)
-            reply.error = self._redactor.text(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
+            reply.error = self.redactor.text(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
 
     def _run_for(self, exchange: Exchange, history: History, setup: Json, turns: list[Turn]) -> OpenRun:
         """The run of a conversation that is just beginning."""
         name = exchange.run
         if name is None:
-            return OpenRun(scenario_of(setup, turns, history.attachments, self._redactor))
+            return OpenRun(scenario_of(setup, turns, history.attachments, self.redactor))
         # Under one name, other model calls belong to the same sample until its opening call comes again.
         is_numbered = split_run_id(name)[1] is not None
         opening = None if is_numbered else fingerprint(exchange.api, setup, turns, history.attachments)

@@ -9,9 +9,10 @@ from foible.record.net.relay import Relay
 from foible.record.open_runs import OpenRuns
 from foible.record.options import RecordOptions
 from foible.record.rewrite import Rewriter, UpstreamRequest
+from foible.record.unrecorded import route_of, tally
 from foible.record.upstreams import Upstreams, parse_address
 from foible.spelling import setting
-from foible.trace.redact import logins_in, take_credentials
+from foible.trace.redact import logins_in, remember_secrets, take_credentials
 from foible.wire import api_for
 from foible.wire.api import Api
 
@@ -38,13 +39,13 @@ class Proxy:
             return self._refuse(
                 client, 400, "this is no general HTTP proxy: use its address as the base URL."
             )
-        address = parse_address(request.path)
+        address = self._upstreams.as_meant(parse_address(request.path), request.headers)
         api = api_for(address.path) if request.method == "POST" else None
         url = self._upstreams.url(address, api, request.headers)
-        if url is None:
-            return self._refuse(
-                client, 421, f"Azure and Vertex have no one address: give yours as {setting('target')}."
-            )
+        refusal = url and self._upstreams.refusal(url, request.headers)
+        if refusal or not url:
+            self._leave_out(request, address.path, api)
+            return self._refuse(client, 421, refusal or _no_address())
         outbound = UpstreamRequest(
             url, address.path, header_rules.for_upstream(request.headers), request.body
         )
@@ -59,10 +60,19 @@ class Proxy:
                 self._summary.note(note, note)
         if self._player and (response := self._player.answer(exchange, run, address.path)):
             return client.answer(response)
-        self._summary.unrecorded += exchange is None
+        if exchange is None:
+            self._summary.unrecorded += 1
+            self._leave_out(request, address.path, api)
         return Relay(client, request, self.pool, exchange).start(
             outbound.url, outbound.headers, outbound.body
         )
+
+    def _leave_out(self, request: HttpRequest, path: str, api: Api | None) -> None:
+        remember_secrets(header_rules.secrets_in(request.headers) + take_credentials(path)[1])
+        route = route_of(request, path, self._open_runs.redactor, is_model_call=bool(api))
+        tally(self._summary.left_out, route)
+        if route.is_model_call and not api:
+            self._summary.note(route.path, f"{route.path} looks like a model call, and cannot be recorded.")
 
     def _refuse(self, client: Inbound, status: int, reason: str) -> None:
         self._summary.note(reason, f"a request was refused: {reason}")
@@ -95,3 +105,10 @@ class Proxy:
         if self._player:
             self._player.settle(exchange)
         self.unsettled.remove(exchange)
+
+
+def _no_address() -> str:
+    return (
+        "Azure and Vertex have no one address. Export AZURE_OPENAI_ENDPOINT before foible starts, "
+        f"or give yours as {setting('target')}."
+    )

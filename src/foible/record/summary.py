@@ -1,12 +1,14 @@
 """What a recording amounted to."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from foible.errors import FoibleError
 from foible.phrases import counted
+from foible.record.unrecorded import Route, listed
 from foible.spelling import setting
 from foible.wire.reply import Reply
 
@@ -27,6 +29,8 @@ class Summary(Struct, kw_only=True):
     rewritten: int = 0
     unrecorded: int = 0
     """Requests that passed through as they were."""
+    left_out: Counter[Route] = field(default_factory=Counter)
+    """Those, and the ones that had nowhere to go."""
     unreadable: int = 0
     lost: int = 0
     """Writes that the trace did not take."""
@@ -77,7 +81,8 @@ class Summary(Struct, kw_only=True):
         if self.unreadable:
             text += f" {counted(self.unreadable, 'response')} could not be read."
         if self.unrecorded:
-            text += f" {counted(self.unrecorded, 'other request')} passed through unrecorded."
+            text += f" {counted(self.unrecorded, 'other request')} passed through unrecorded: "
+            text += f"{listed(self.left_out)}."
         return text
 
     def require_whole(self) -> None:
@@ -98,12 +103,17 @@ class Summary(Struct, kw_only=True):
             )
         if self.exchanges:
             return
+        if calls := Counter({route: n for route, n in self.left_out.items() if route.is_model_call}):
+            raise FoibleError(
+                f"nothing was recorded: every model call was left out ({listed(calls)}).",
+                "A note above says why. foible record --help names the APIs that it records.",
+            )
         if self.crashes:
             raise FoibleError(
                 "nothing was recorded: the command failed before it called a model.",
                 "Run it without foible to see that it works.",
             )
-        others = f" ({counted(self.unrecorded, 'other request')} passed through)" if self.unrecorded else ""
+        others = f" (only {listed(self.left_out)})" if self.left_out else ""
         raise FoibleError(
             f"nothing was recorded: no model call reached the proxy{others}.",
             "The agent must take its base URL from the SDK's variable, such as OPENAI_BASE_URL. "

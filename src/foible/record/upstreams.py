@@ -6,22 +6,24 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from foible.errors import FoibleError
+from foible.record.environment import servers_in, variables_for
 from foible.record.options import RecordOptions, check_url
 from foible.spelling import setting
 from foible.wire import vendors
 from foible.wire.api import Api
 from foible.wire.http_proxy import LOOPBACK
-from foible.wire.vendors import VENDORS, Vendor
+from foible.wire.vendors import VENDORS
 
 _VENDORS = {vendor.name: vendor for vendor in VENDORS}
-_VIA = f"(?:/via/({'|'.join(_VENDORS)})(?=/))?"
+_VIA = rf"(?:/via/((?:{'|'.join(_VENDORS)})(?:\.\d)?)(?=/))?"
 _PREFIX = re.compile(f"{_VIA}(?:/run/([^/?]+)(?=/))?{_VIA}")
 
 
 class Address(NamedTuple):
     """The parts of the path at which a request reached the proxy."""
 
-    vendor: Vendor | None
+    route: str | None
+    """A vendor's name, with a number where its variables name several servers."""
     run: str | None
     path: str
 
@@ -33,7 +35,7 @@ def parse_address(raw_path: str) -> Address:
     # Vercel's AI SDK reads Anthropic's variable too, but expects the version to be in it.
     if path == "/messages":
         path = "/v1/messages"
-    return Address(_VENDORS.get(prefix[1] or prefix[3]), prefix[2] and unquote(prefix[2]), path)
+    return Address(prefix[1] or prefix[3], prefix[2] and unquote(prefix[2]), path)
 
 
 class Upstreams:
@@ -41,42 +43,57 @@ class Upstreams:
         self._target = options.target
         self._environ = dict(environ)
         self.configured: dict[str, str] = {}
-        """By vendor, the server that the user's own base-URL variable names. Their key belongs there."""
-        for vendor in VENDORS:
-            url = vendor.configured_url(environ)
-            if url and not _is_at(url, port):
+        """By route, the server that the user's own base-URL variable names. Their key belongs there."""
+        for route, variable, url in servers_in(environ):
+            if not _is_at(url, port):
                 if not options.target:
-                    check_url(url, vendor.url_variables[0])
-                self.configured[vendor.name] = url
+                    check_url(url, variable)
+                self.configured[route] = url
         for target in filter(None, (options.target, options.model_target)):
             if _is_at(target, port):
                 raise FoibleError(
                     f"the target is the proxy's own port, {port}.", f"Choose another {setting('port')}."
                 )
 
+    def as_meant(self, address: Address, headers: Mapping[str, str]) -> Address:
+        """Node's Azure client prefers OPENAI_BASE_URL to its own endpoint, though only we have set it."""
+        own = self._environ.get(vendors.OPENAI.url_variables[0])
+        if (
+            address.route in (None, "openai")
+            and address.path.startswith("/v1/")
+            and not own
+            and vendors.is_from_azure_client(address.path, headers)
+            and ("azure" in self.configured or not (self._target or "openai" in self.configured))
+        ):
+            has_version = "api-version=" in address.path
+            return Address("azure", address.run, f"/openai{address.path[3 if has_version else 0 :]}")
+        return address
+
     def url(self, address: Address, api: Api | None, headers: Mapping[str, str]) -> str | None:
         """None for a vendor that has no address of its own, and was given none."""
         if self._target:
             return vendors.target_url(self._target, address.path)
-        vendor = address.vendor or vendors.likely_vendor(address.path, headers, api.vendor if api else None)
-        base_url = self.configured.get(vendor.name) or (vendor.origin and vendor.origin + vendor.base_path)
+        route = address.route or vendors.likely_vendor(address.path, headers, api and api.vendor).name
+        vendor = _VENDORS[route.partition(".")[0]]
+        base_url = self.configured.get(route) or (vendor.origin and vendor.origin + vendor.base_path)
         return base_url and vendor.url(base_url, address.path)
 
+    def refusal(self, url: str, headers: Mapping[str, str]) -> str | None:
+        """Why the request must not go to `url`: a vendor's own server would get another's key."""
+        vendor = next((each for each in VENDORS if url.startswith(f"{each.origin}/")), None)
+        if self._target or not vendor or not vendor.sells_tokens:
+            return None
+        issuer = vendors.issuer_of(headers)
+        if issuer in (None, vendor.origin):
+            return None
+        return (
+            f"this request has a key for {issuer}, and would go to {vendor.origin}. "
+            f"Export {vendor.url_variables[0]} before foible starts, since the application's own .env "
+            f"comes too late, or give the address as {setting('target')}."
+        )
+
     def variables(self, proxy_url: str) -> dict[str, str]:
-        """The environment that sends each SDK through the proxy, and on to where it would have gone."""
-        variables: dict[str, str] = {}
-        for vendor in VENDORS:
-            if vendor.origin or vendor.name in self.configured or (self._target and vendor is vendors.VERTEX):
-                via = "" if self._target else f"/via/{vendor.name}"
-                # Programs disagree on whether this one holds the version, so it keeps the user's form.
-                has_version = vendor is vendors.OLLAMA_BASE and self.configured[vendor.name].endswith("/v1")
-                path = "/v1" if has_version else vendor.base_path
-                variables |= dict.fromkeys(vendor.url_variables, proxy_url + via + path)
-        if any(name.lower() in ("http_proxy", "all_proxy") for name in self._environ):
-            exempt = self._environ.get("no_proxy") or self._environ.get("NO_PROXY")
-            if exempt != "*":
-                variables |= dict.fromkeys(("no_proxy", "NO_PROXY"), f"127.0.0.1,{exempt or 'localhost'}")
-        return variables
+        return variables_for(proxy_url, self._environ, self.configured, has_target=bool(self._target))
 
 
 def _is_at(url: str, port: int) -> bool:

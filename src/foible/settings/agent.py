@@ -140,6 +140,9 @@ class RecordSettings(AgentSettings, RedactSettings):
 class SamplesSettings(AgentSettings, ComparisonSettings):
     repeat: int = option(3, whole(), "Runs of each scenario, on each side.")
     max_repeat: int = option(MAX_SAMPLES, whole(), "The most runs, where findings are unconfirmed.")
+    allow_unrecorded: Sequence[str] = option(
+        (), texts("PATH"), "Give a verdict though model calls to this path go unrecorded. * matches anything."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,7 +185,8 @@ class DiffCheckSettings(SamplesSettings):
         if ("command" in given) == ("trace" in given):
             yield "trace", f"give either a {command} to record, or a recorded {trace}."
         elif "trace" in given:
-            of_command = {"model", "env", "repeat", "max_repeat", *AgentSettings.__dataclass_fields__}
+            of_command = {"model", "env", "repeat", "max_repeat", "allow_unrecorded"}
+            of_command.update(AgentSettings.__dataclass_fields__)
             for name in sorted(given.keys() & of_command):
                 yield name, f"this is a setting for {command}, and would do nothing to a recorded {trace}."
         yield from super().conflicts(given)

@@ -130,6 +130,37 @@ OLLAMA_BASE = Vendor(name="ollama-base", origin=None, url_variables=("OLLAMA_BAS
 VENDORS = (OPENAI, ANTHROPIC, GEMINI, OLLAMA, AZURE, VERTEX, GEMINI_BASE, OLLAMA_BASE)
 
 
+_ISSUERS = {
+    "sk-ant-": ANTHROPIC.origin,
+    "sk-proj-": OPENAI.origin,
+    "sk-svcacct-": OPENAI.origin,
+    "AIza": GEMINI.origin,
+    "sk-or-": "OpenRouter",
+    "gsk_": "Groq",
+    "xai-": "xAI",
+    "hf_": "Hugging Face",
+    "pplx-": "Perplexity",
+    "nvapi-": "NVIDIA",
+    "csk-": "Cerebras",
+    "fw_": "Fireworks",
+    "tgp_": "Together",
+    "github_pat_": "GitHub",
+    "ABSK": "Bedrock",
+}
+"""By how a key begins, whose it is."""
+
+
+def issuer_of(headers: Mapping[str, str]) -> str | None:
+    """Who issued the request's key, where its first letters say so."""
+    key = headers.get("x-api-key") or headers.get("x-goog-api-key") or headers.get("authorization", "")
+    key = key.removeprefix("Bearer ")
+    return next((issuer for prefix, issuer in _ISSUERS.items() if key.startswith(prefix)), None)
+
+
+def is_from_azure_client(path: str, headers: Mapping[str, str]) -> bool:
+    return "api-version=" in path or ("api-key" in headers and "authorization" not in headers)
+
+
 def likely_vendor(path: str, headers: Mapping[str, str], of_api: Vendor | None) -> Vendor:
     """Whom a request is meant for, where its base URL was set by hand and so names no vendor."""
     if "anthropic-version" in headers or "sk-ant-" in headers.get("authorization", ""):

@@ -1,5 +1,6 @@
 """Record samples of an agent: its command as a whole, or once for each scenario of a file."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from msgspec import structs
 
 from foible.progress import Progress, no_progress
 from foible.record.command import Command, record_whole
+from foible.record.environment import clients_out_of_reach
 from foible.record.open_runs import Listener
 from foible.record.options import RecordOptions
 from foible.record.processes import termination_as_interrupt
@@ -14,6 +16,8 @@ from foible.record.recording import Recording
 from foible.record.scenario_runs import Job, ScenarioRuns
 from foible.record.scenarios import Scenario, read_scenarios, shard_of
 from foible.record.summary import Summary
+from foible.record.unrecorded import Route, gaps_in
+from foible.report import Unchecked
 from foible.settings.agent import SECONDS_FOR_A_SCENARIO, SHARD, AgentSettings
 from foible.trace.read import StrPath, read_trace
 from foible.trace.redact import Redactor
@@ -44,6 +48,7 @@ class Agent:
         self.scenarios: list[Scenario] | None = None
         """Those of this shard. None if the command goes through its own."""
         self.in_other_shards: set[str] = set()
+        self._left_out: Counter[Route] = Counter()
         if settings.scenarios:
             file = Path(settings.scenarios)
             everything = read_scenarios(file, Redactor(options.redact))
@@ -85,8 +90,13 @@ class Agent:
                     shows_output=self._shows_output,
                     progress=self._progress,
                 ).run(jobs)
+        self._left_out += recording.summary.left_out
         recording.summary.require_usable()
         return recording.summary
+
+    def unchecked(self, allowed: Collection[str]) -> list[Unchecked]:
+        """What the recordings so far have missed. A model call leaves no verdict, unless it is `allowed`."""
+        return [*gaps_in(self._left_out, allowed), *clients_out_of_reach(self._command.environ)]
 
     def to_compare(self, *traces: StrPath) -> set[str] | None:
         """The scenarios of these traces that no other shard answers for. None if that is all of them."""

@@ -59,12 +59,14 @@ class DiffCheck(Check[DiffCheckSettings]):
         settings, agent = self.settings, self._agent(workspace)
         agent.record(settings.repeat)
         workspace.mark_complete()
-        return settle(
+        report = settle(
             self._comparison(workspace, workspace.last_run),
             lambda scenarios, times: agent.record(times, scenarios),
             samples=settings.repeat,
             limit=settings.max_repeat,
         )
+        report.add_unchecked(agent.unchecked(settings.allow_unrecorded))
+        return report
 
     def _play(self, workspace: Workspace, playback: Playback) -> Report:
         settings, agent = self.settings, self._agent(workspace, playback)
@@ -83,6 +85,7 @@ class DiffCheck(Check[DiffCheckSettings]):
         limit = settings.max_repeat if playback.player.live else 0
         report = settle(diff, record, samples=settings.repeat, limit=limit)
         playback.explain(report)
+        report.add_unchecked(agent.unchecked(settings.allow_unrecorded))
         if not playback.undecided:
             workspace.mark_complete()
         return report
