@@ -1,6 +1,6 @@
 """Every sample's calls, for the HTML report."""
 
-from foible.diff.arguments.paths import is_leaf, walk
+from foible.diff.arguments.paths import leaves
 from foible.diff.sample import Pair, Sample
 from foible.evidence.diff import CallView, DiffEvidence, SampleView, ScenarioView
 
@@ -24,7 +24,7 @@ def _view(sample: Sample) -> SampleView:
         CallView(
             tool,
             turn,
-            {p: value for p, value in walk(call.args, positions=True) if is_leaf(value)},
+            dict(leaves(call.args, positions=True)),
             call.error,
         )
         for call, (turn, tool, _) in zip(sample.calls, sample.route.steps, strict=True)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from foible.options import REQUIRED, option
-from foible.options.values import SWITCH, number, path
+from foible.options.values import SHARE, SWITCH, number, path
 from foible.rules import Rules
 from foible.settings.verdict import VerdictSettings
 from foible.trace.read import StrPath
@@ -24,6 +24,9 @@ class ComparisonSettings(VerdictSettings):
     latency: float | None = option(None, _RATIO, "Report latency above this ratio.", shown=_DEFAULT.latency)
     cost: float | None = option(None, _RATIO, "Report cost above this ratio.", shown=_DEFAULT.cost)
     outputs: bool | None = option(None, SWITCH, "Compare the replies.", shown=_DEFAULT.outputs)
+    tolerate: float | None = option(
+        None, SHARE, "The share of scenarios whose outcome may be different or worse, such as 5%.", shown=0
+    )
     config: StrPath | None = option(
         None, path(), "The contract whose rules apply.", shown="foible.yaml, if there is one", contract=False
     )

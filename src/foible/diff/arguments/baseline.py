@@ -73,8 +73,8 @@ class Field:
         return Counter(chain.from_iterable([value for value in self.values if type(value) is dict]))
 
     @cached_property
-    def constant_keys(self) -> list[str]:
-        return sorted(key for key, count in self.keys.items() if count == self.types["object"])
+    def constant_keys(self) -> set[str]:
+        return {key for key, count in self.keys.items() if count == self.types["object"]}
 
     def is_usual_key(self, key: str) -> bool:
         return self.keys[key] > SLIP_SHARE * len(self.values)
@@ -104,6 +104,7 @@ class Baseline:
         self._varies: dict[str, bool] = {}
         self._steady: dict[str, bool] = {}
         self._ungrounded: dict[str, float] = {}
+        self._knowledge: dict[int, Knowledge] = {}
 
     def __getitem__(self, path: str) -> Field:
         """Paths are opened one step at a time, as they are asked for."""
@@ -145,14 +146,17 @@ class Baseline:
         )
         return {path: count / len(self._calls) for path, count in slips.items()}
 
-    def _passed(self, path: str) -> Iterator[tuple[Sample, ToolCall, str | float]]:
+    @cached_property
+    def _passed(self) -> dict[str, list[tuple[Sample, ToolCall, str | float]]]:
+        passed = defaultdict(list)
         for sample, call in self._calls:
-            for found, value in walk(call.args):
-                if found == path and type(value) in (str, int, float) and value != "":
-                    yield sample, call, value
+            for path, value in walk(call.args):
+                if type(value) in (str, int, float) and value != "":
+                    passed[path].append((sample, call, value))
+        return passed
 
     def _by_sample(self, path: str) -> Iterator[tuple[Sample, list[tuple[ToolCall, str | float]]]]:
-        for _, passed in groupby(self._passed(path), key=lambda item: id(item[0])):
+        for _, passed in groupby(self._passed[path], key=lambda item: id(item[0])):
             items = list(passed)
             yield items[0][0], [(call, value) for _, call, value in items]
 
@@ -160,7 +164,7 @@ class Baseline:
         """Whether one scenario is seen to pass different values here."""
         if path not in self._varies:
             first: dict[str, object] = {}
-            passed = self._passed(path)
+            passed = self._passed[path]
             self._varies[path] = any(
                 first.setdefault(s.run.scenario, value) != value for s, _, value in passed
             )
@@ -181,7 +185,7 @@ class Baseline:
         if path not in self._ungrounded:
             grounded = []
             for sample, passed in self._by_sample(path):
-                knowledge = Knowledge(sample.run)
+                knowledge = self._knowledge.setdefault(id(sample), Knowledge(sample.run))
                 grounded += [knowledge.holds(value, call) for call, value in passed]
             self._ungrounded[path] = grounded.count(False) / len(grounded) if grounded else 1.0
         return self._ungrounded[path]

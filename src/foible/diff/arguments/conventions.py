@@ -12,7 +12,7 @@ from foible.diff.arguments.formats import TEXT, bare, format_of, with_day_and_mo
 from foible.diff.arguments.grounding import Knowledge, is_id
 from foible.diff.arguments.keys import key_words, names
 from foible.diff.arguments.paths import child, split, type_of, walk
-from foible.diff.sample import SLIP_SHARE
+from foible.diff.sample import SLIP_SHARE, canonical
 from foible.trace.events import RAW_ARGS, ToolCall
 
 _VALUES_FOR_A_FORMAT = 3
@@ -198,15 +198,16 @@ def _key_drifts(argument: Argument) -> Iterator[Drift]:
     if here.types["object"] and all(key in value for key in here.constant_keys):
         return
     field = argument.anywhere
-    lost = [key for key in field.constant_keys if key not in value]
+    lost = sorted(field.constant_keys - value.keys())
     new = sorted(key for key in value if key not in field.keys)
     if lost and new and len(new) == len(value):
         yield argument.drift("keys", f"{'has' if argument.path else 'have'} none of the baseline's keys")
         return
+    new_name = {canonical(value[name]): name for name in reversed(new)}
     for key in lost:
         gone = replace(argument, path=child(argument.path, key), value=None)
-        if renamed := [name for name in new if value[name] == gone.example]:
-            yield gone.drift("keys", f"was renamed to {renamed[0]}")
+        if renamed := new_name.get(canonical(gone.example)):
+            yield gone.drift("keys", f"was renamed to {renamed}")
         elif _is_essential(gone):
             thin = field.types["object"] < _CALLS_FOR_A_KEY and not is_id(gone.path, gone.example)
             yield replace(gone.drift("keys", "is no longer passed"), thin=thin and not argument.call.error)

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 # Values nested deeper than this are compared whole.
@@ -41,6 +42,17 @@ def _collect(path: str, value: Any, positions: bool, depth: int, found: list[tup
     elif type(value) is list and depth < _MAX_DEPTH:
         for index, item in enumerate(value):
             _collect(f"{path}[{index if positions else ''}]", item, positions, depth + 1, found)
+
+
+def leaves(args: dict[str, Any] | None, *, positions: bool = False) -> list[tuple[str, Any]]:
+    """The values that are not opened further: scalars, empty containers, and those that lie too deep."""
+    found = walk(args, positions=positions)
+    # What a container holds comes right after it, under a longer path.
+    return [
+        (path, value)
+        for (path, value), (following, _) in pairwise([*found, ("", None)])
+        if not (value and type(value) in (dict, list) and following.startswith((f"{path}.", f"{path}[")))
+    ]
 
 
 def is_leaf(value: Any) -> bool:

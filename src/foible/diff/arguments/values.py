@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from foible.diff.arguments.paths import is_leaf, is_number, is_prose, walk
+from foible.diff.arguments.paths import is_number, is_prose, leaves, walk
 from foible.diff.findings import change, spell_value
 from foible.diff.sample import Pair, Sample, callers_of, canonical, completed, spell_call
 from foible.diff.tools import Toolbox
@@ -52,9 +52,9 @@ def _overlap(path: str, drifted: str) -> bool:
 def _passed(sample: Sample, tool: str) -> _Passed:
     paths: dict[str, set[tuple[bool, Any]]] = defaultdict(set)
     for call in sample.calls_to(tool):
-        for path, value in walk(call.args):
+        for path, value in leaves(call.args):
             # Models that must send every key send null for those that others leave out.
-            if is_leaf(value) and value is not None:
+            if value is not None:
                 hashable = canonical(value) if type(value) in (dict, list) else value
                 paths[path].add((type(value) is bool, hashable))
     return {path: frozenset(seen) for path, seen in paths.items()}

@@ -1,4 +1,4 @@
-"""Find what changed in the requests besides the model: the prompt, a tool or a parameter."""
+"""Find what changed in the requests: the prompt, a tool or a parameter."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,11 @@ from foible.diff.sample import Pair, Sample, canonical
 from foible.diff.wording import from_first_difference
 from foible.report import Finding
 from foible.trace.events import Request
-from foible.wire.setup import declared_tools, parameters, system_prompt
+from foible.wire.question import Tool
+from foible.wire.setup import declared_tools, parameters, standard_schema, system_prompt
 
 _SYSTEM_PROMPT = "the system prompt"
+_ONE_AT_A_TIME = "To learn what the model alone changes, record both sides with the same setup."
 _VOLATILE = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 
 
@@ -43,15 +45,24 @@ def _parts(sample: Sample) -> dict[str, str]:
     """The setup of the run's first request: later ones depend on what the model did."""
     request = next(event for event in sample.run.events if type(event) is Request)
     setup = request.setup or {}
-    parts = {f"the tool {tool.name}": canonical(tool.declaration) for tool in declared_tools(setup)}
+    parts = {f"the tool {tool.name}": _spell(tool) for tool in declared_tools(setup)}
     if system := system_prompt(setup, request.messages):
         parts[_SYSTEM_PROMPT] = system
     return parts | {f"the parameter {key}": canonical(value) for key, value in parameters(setup).items()}
 
 
+def _spell(tool: Tool) -> str:
+    """The same in every API's layout."""
+    if tool.schema is None:
+        return canonical({key: value for key, value in tool.declaration.items() if key != "cache_control"})
+    strict = {"strict": True} if tool.declaration.get("strict") else {}
+    return canonical({"description": tool.description, "parameters": standard_schema(tool.schema), **strict})
+
+
 def _finding(pair: Pair, part: str, before: str, after: str) -> Finding:
     verb = "is new" if before == "absent" else "is gone" if after == "absent" else "changed"
-    cause = f"more than the model differs: {part} {verb}"
+    old, new = ({model for s in side for model in s.models} for side in (pair.before, pair.after))
+    cause = f"{part} {verb}" if old == new else f"more than the model differs: {part} {verb}"
     was, now = from_first_difference(before, after)
     detail: dict[str, Any] = {"part": part, "before": was, "after": now}
     if part == _SYSTEM_PROMPT:
@@ -66,5 +77,5 @@ def _finding(pair: Pair, part: str, before: str, after: str) -> Finding:
         detail,
         cause=cause,
         examples=before_and_after(was, now),
-        next_step="To learn what the model alone changes, record both sides with the same setup.",
+        next_step="" if old == new else _ONE_AT_A_TIME,
     )
