@@ -74,6 +74,9 @@ class Process:
     def stop_all(processes: Sequence["Process"]) -> None:
         stop_trees([each._process for each in processes])
 
+    def stop_soon(self) -> None:
+        threading.Thread(target=Process.stop_all, args=([self],)).start()
+
     def _time_out(self) -> None:
         self.timed_out = True
         Process.stop_all([self])
@@ -92,12 +95,14 @@ def record_whole(
         {**variables, **recording.upstreams.variables(recording.url)},
         stdout=None if shows_output else _STANDARD_ERROR,
     )
+    recording.summary.halt.stoppers[None] = process.stop_soon
     try:
         crash = process.wait()
     except BaseException:
         Process.stop_all([process])
         raise
     recording.settle()
+    recording.summary.halt.check()
     if crash:
         recording.summary.crashes += 1
         recording.summary.note(crash, process.note(crash))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from foible.json_values import load
 from foible.record.net import CLIENT_LEFT
+from foible.trace.events import LlmCall
 from foible.wire.api import Api
 from foible.wire.reader import MAX_BODY_BYTES, ReplyReader
 from foible.wire.reply import Reply
@@ -73,6 +74,8 @@ class Exchange:
         """The name that the request was given, if any."""
         self.run_id: str | None = None
         """Where it was recorded."""
+        self.call: LlmCall | None = None
+        """As it was recorded."""
         self.url: str | None = None
         self.secrets: list[str] = []
         self.retries: int | None = None

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from foible.errors import FoibleError
 from foible.record.conversations import Conversation, Conversations, History, hashes, is_distinct
@@ -13,7 +13,7 @@ from foible.record.options import RecordOptions
 from foible.record.run_writer import OpenRun, RunWriter, now_ms
 from foible.record.summary import Summary
 from foible.record.turns import TurnReader
-from foible.trace.events import Event, ToolCall
+from foible.trace.events import Event, LlmCall, ToolCall
 from foible.trace.names import split_run_id
 from foible.trace.redact import Redactor, remember_secrets, scrub, scrub_setup
 from foible.trace.write import TraceWriter
@@ -145,7 +145,8 @@ class OpenRuns:
         listed = exchange.api.vendor.sells_tokens
         cost = self._prices.cost(reply.usage, reply.model, asked, url=exchange.url, listed=listed)
         answer = reply.events(asked, exchange.latency_ms, cost)
-        answer[0].ts = now_ms()
+        exchange.call = call = cast(LlmCall, answer[0])
+        call.ts = now_ms()
         if not reply.error and (model := reply.model or asked):
             self._runs.check_model(run, model, run.id is None)
         run.error, run.awaits_tools = reply.error, bool(reply.calls) and not reply.error

@@ -9,10 +9,12 @@ from msgspec import Struct
 
 from foible.errors import FoibleError
 from foible.patterns import BadPattern, UserPattern
+from foible.record.model_names import split_model
 from foible.trace.redact import scrub
 from foible.wire.prices import Price
 
 if TYPE_CHECKING:
+    from foible.record.cost_gate import Meter
     from foible.record.playback.player import Player
 
 DEFAULT_PORT = 4141
@@ -28,7 +30,7 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
     target: str | None = None
     """Where every request goes, instead of to its vendor."""
     model: str | None = None
-    """The name to put in place of the model that a request asks for."""
+    """The model to put in place of the one that a request asks for. A prefix names its vendor."""
     replace: str | None = None
     """Rewrite only the requests that ask for this model. It may hold `*`."""
     model_target: str | None = None
@@ -41,12 +43,12 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
     """A regular expression; a tool result in which it is found is an error."""
     player: "Player | None" = None
     """Answers the requests that its trace holds."""
+    meter: "Meter | None" = None
+    """Counts what the calls cost, and may stop them."""
 
     def __post_init__(self) -> None:
-        if self.model is not None and not self.model.strip():
-            raise FoibleError(
-                "the new model's name is empty.", "If a variable gives it, check that the variable is set."
-            )
+        if self.model is not None:
+            split_model(self.model)
         for target in filter(None, (self.target, self.model_target)):
             check_url(target, "the target")
         try:

@@ -1,7 +1,11 @@
 """Forward each request once, and have the model calls among them recorded."""
 
+from functools import partial
+
+from foible.errors import FoibleError
 from foible.json_values import load
 from foible.record import headers as header_rules
+from foible.record.cost_gate import CostGate, Waiting
 from foible.record.exchange import Exchange, read_request
 from foible.record.net.inbound import HttpRequest, Inbound
 from foible.record.net.pool import Pool
@@ -31,6 +35,7 @@ class Proxy:
         self._summary = open_runs.summary
         self._options = options
         self._player = options.player
+        self._gate = options.meter and CostGate(options.meter)
 
     def handle(self, client: Inbound, request: HttpRequest) -> None:
         if header_rules.is_from_a_web_page(request.headers):
@@ -55,6 +60,8 @@ class Proxy:
         if api:
             try:
                 exchange, outbound = self._observe(api, outbound, run)
+            except FoibleError as reason:
+                return self._halt(client, run, reason)
             except (ValueError, RecursionError) as problem:
                 note = f"a call to {api.name} passed through unrecorded: {problem}."
                 self._summary.note(note, note)
@@ -63,9 +70,22 @@ class Proxy:
         if exchange is None:
             self._summary.unrecorded += 1
             self._leave_out(request, address.path, api)
-        return Relay(client, request, self.pool, exchange).start(
-            outbound.url, outbound.headers, outbound.body
-        )
+        relay = Relay(client, request, self.pool, exchange)
+        send = partial(relay.start, outbound.url, outbound.headers, outbound.body)
+        if not (self._gate and exchange):
+            return send()
+        client.responder = waiting = Waiting(exchange, send, partial(self._turn_away, client, exchange))
+        return self._gate.enter(waiting)
+
+    def _turn_away(self, client: Inbound, exchange: Exchange, reason: FoibleError) -> None:
+        client.responder = None
+        self.unsettled.remove(exchange)
+        self._halt(client, exchange.run, reason)
+
+    def _halt(self, client: Inbound, run: str | None, reason: FoibleError) -> None:
+        # An agent that is being stopped gets no answer, so it cannot act on an error of our making.
+        if not self._summary.halt.at(run, reason):
+            self._refuse(client, 400, " ".join(str(reason).splitlines()))
 
     def _leave_out(self, request: HttpRequest, path: str, api: Api | None) -> None:
         remember_secrets(header_rules.secrets_in(request.headers) + take_credentials(path)[1])
@@ -105,6 +125,8 @@ class Proxy:
         if self._player:
             self._player.settle(exchange)
         self.unsettled.remove(exchange)
+        if self._gate:
+            self._gate.leave(exchange)
 
 
 def _no_address() -> str:

@@ -54,19 +54,23 @@ class ScenarioRuns:
 
     def run(self, jobs: Sequence[Job]) -> None:
         """After an interruption, the runs under way have no end, so readers leave them out."""
+        halt = self._summary.halt
         waiting, running = deque(jobs), dict[Future[str | None], _Attempt]()
         self._progress(0, len(jobs))
         with ThreadPoolExecutor(self._concurrency, "foible-agent") as pool:
             try:
-                while waiting or running:
-                    while waiting and len(running) < self._concurrency:
+                while running or (waiting and not halt.reason):
+                    while waiting and len(running) < self._concurrency and not halt.reason:
                         attempt = _Attempt(waiting.popleft(), self._command, self._recording)
+                        halt.stoppers[attempt.run.name] = attempt.process.stop_soon
                         running[pool.submit(attempt.wait)] = attempt
                     # Only this thread ends a run: Ctrl-C kills the processes too, and that is no crash.
                     # Without a timeout, Windows would not let Ctrl-C in.
                     for ended in wait(running, 0.5, FIRST_COMPLETED).done:
                         with running.pop(ended) as attempt:
-                            self._end(attempt, ended.result())
+                            del halt.stoppers[attempt.run.name]
+                            if attempt.run.name not in halt.cut_short:
+                                self._end(attempt, ended.result())
                         failed = f"{self._summary.failed:,} failed" * bool(self._summary.failed)
                         self._progress(len(jobs) - len(waiting) - len(running), len(jobs), failed)
             finally:
@@ -74,6 +78,7 @@ class ScenarioRuns:
                     for attempt in running.values():
                         stack.enter_context(attempt)
                     Process.stop_all([attempt.process for attempt in running.values()])
+        halt.check()
 
     def _end(self, attempt: "_Attempt", crash: str | None) -> None:
         run, open_runs = attempt.run, self._recording.open_runs

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from foible.errors import FoibleError
 from foible.phrases import counted
+from foible.record.halt import Halt
 from foible.record.unrecorded import Route, listed
 from foible.spelling import setting
 from foible.wire.reply import Reply
@@ -44,6 +45,7 @@ class Summary(Struct, kw_only=True):
     last_error: str | None = None
     write_error: str | None = None
     notes: dict[str, str] = {}
+    halt: Halt = field(default_factory=Halt)
 
     def add_run(self, scenario: str) -> None:
         self.runs += 1
@@ -86,6 +88,7 @@ class Summary(Struct, kw_only=True):
         return text
 
     def require_whole(self) -> None:
+        self.halt.check()
         if self.lost:
             raise FoibleError(
                 f"the trace is incomplete, since {counted(self.lost, 'write')} failed. "

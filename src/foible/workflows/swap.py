@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec import structs
@@ -11,6 +10,7 @@ from msgspec import structs
 from foible.contract.load import load_contract
 from foible.errors import FoibleError
 from foible.phrases import counted, one_line
+from foible.record.model_names import is_replaced, split_model
 from foible.record.options import RecordOptions
 from foible.report import Report
 from foible.settings.agent import SwapSettings
@@ -81,7 +81,7 @@ def swap(settings: SwapSettings) -> Report:
         report.notes.append(
             f"Every model was replaced: {', '.join(sorted(models))}. {setting('replace')} chooses one."
         )
-    elif models == {to}:
+    elif models == {split_model(to)[1]}:
         report.notes.append(f"The agent already asks for {to}, so this compares the model with itself.")
     return report
 
@@ -114,7 +114,7 @@ def _check_replaced(replace: str | None, models: set[str]) -> None:
             "the agent's requests name no model, so there is nothing to replace.",
             "Have it name one. Or change the model yourself between two runs of foible record, and diff.",
         )
-    if replace and replace not in models and not any(fnmatchcase(model, replace) for model in models):
+    if replace and not any(is_replaced(model, replace) for model in models):
         raise FoibleError(
             f"the agent never asks for {replace}, so there is nothing to replace.",
             f"Give {setting('replace')} one of: {', '.join(sorted(models))}.",
@@ -123,7 +123,8 @@ def _check_replaced(replace: str | None, models: set[str]) -> None:
 
 def _check_reached(model: str, trace: Path) -> None:
     """A wrong name or key, a spent quota or a dead server says nothing about how the model behaves."""
-    names = (model, model.removeprefix("models/"))
+    name = split_model(model)[1]
+    names = (name, name.removeprefix("models/"))
     # By the request: a reply may name the model otherwise, as with a date.
     errors = [
         step.call.error or ""
