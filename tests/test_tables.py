@@ -40,3 +40,15 @@ def test_a_cell_of_several_lines_is_read_whole(separator, answer):
 
 def test_a_space_may_follow_the_closing_mark():
     assert responses('response,prompt\n"one\ntwo" ,p\n') == ["one\ntwo "]
+
+
+@pytest.mark.parametrize("header", ["prompt,response", "template,referent,response"])
+def test_rows_that_sorting_put_above_the_header_are_not_lost(header):
+    row = ",".join("a" * (header.count(",") + 1))
+    with pytest.raises(FoibleError, match=r"table.csv:2: .*header is below it, on line 4"):
+        responses(f"Answers\n{row}\n{row}\n{header}\n{row}\n")
+
+
+@pytest.mark.parametrize("title", ["Answers,,\n,,\nExported 2026,,", "Answers, second round, by Ann"])
+def test_a_title_above_the_header_is_no_row(title):
+    assert responses(f"{title}\ntemplate,referent,response\nt,Ann,Yes.\n") == ["Yes."]

@@ -193,7 +193,8 @@ class Report(Struct, omit_defaults=True, kw_only=True):
             if gap not in known:
                 known.add(gap)
                 self.unchecked.append(gap)
-                self.notes.append(str(gap))
+                if str(gap) not in self.notes:
+                    self.notes.append(str(gap))
                 if gap.blocks and self.error is None:
                     self.error = _as_error(gap)
 

@@ -65,6 +65,7 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
         runs=results,
         evidence=gather_evidence(pairs) if evidence else None,
     )
+    report.add_unchecked(pairing.unchecked)
     report.add_unchecked([*idle_rules(pairs, suite), *(gap for d in detectors for gap in d.unchecked())])
     return report
 

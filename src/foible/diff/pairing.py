@@ -8,7 +8,7 @@ from foible.diff.delegation import pair_delegated
 from foible.diff.sample import Groups, Pair, Sample
 from foible.errors import FoibleError
 from foible.phrases import counted
-from foible.report import WHOLE_SUITE
+from foible.report import WHOLE_SUITE, Unchecked
 from foible.trace.events import Input
 from foible.trace.names import scenario_name
 
@@ -20,6 +20,7 @@ class Pairing(Struct):
     missing: Groups = {}
     added: Groups = {}
     notes: list[str] = []
+    unchecked: list[Unchecked] = []
 
 
 def pair_up(before: list[Sample], after: list[Sample]) -> Pairing:
@@ -119,7 +120,8 @@ def _pair_imported(before: list[Sample], after: list[Sample]) -> Pairing:
     for side, groups in (("baseline", old), ("new trace", new)):
         if groups:
             runs = counted(sum(map(len, groups.values())), "run")
-            pairing.notes.append(f"Not compared, as only the {side} has them: {runs} of {_some(groups)}.")
+            message = f"Not compared, as only the {side} has them: {runs} of {_some(groups)}."
+            pairing.unchecked.append(Unchecked("rows", message))
     return pairing
 
 

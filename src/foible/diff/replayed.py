@@ -17,6 +17,7 @@ from foible.spelling import setting
 from foible.trace.events import Event, Output, Request, ToolCall
 from foible.trace.run import Run, Trace
 from foible.trace.steps import Step, steps_of
+from foible.unread import note_unread
 
 DETOURS = "detours"
 REPLY = "the reply"
@@ -45,7 +46,9 @@ def follow_replays(trace: Trace, baseline: Trace, toolbox: Toolbox) -> Trace:
             file=trace.path,
         )
     note = f"{trace.path}: left out, as a step got no answer: {counted(len(unfinished), 'replayed run')}."
-    return Trace(trace.path, runs, [*trace.notes, note] if unfinished else trace.notes)
+    notes = [*trace.notes, note] if unfinished else trace.notes
+    note_unread(trace.path, notes)
+    return Trace(trace.path, runs, notes)
 
 
 def _follow(replay: Run, original: Run, toolbox: Toolbox) -> Run:

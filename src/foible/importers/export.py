@@ -9,7 +9,7 @@ from typing import Any
 
 from foible.errors import FoibleError
 from foible.files import too_deep
-from foible.importers.files import export_files, export_records
+from foible.importers.files import NAME_IT, export_files, export_records
 from foible.importers.formats import format_names, spans_in
 from foible.importers.other_records import unknown_format
 from foible.importers.pages import Pages, is_page
@@ -39,9 +39,10 @@ class Export:
         self._path, self._wanted, self._progress = path, format, progress
         self._formats: set[str] = set()
         self._pages = Pages()
-        self._size = self._read = self._skipped = self._conversations = 0
-        self._skipped_at = ""
+        self._size = self._read = self._conversations = 0
         self._first_skipped: Any = None
+        self.unread: list[str] = []
+        """What may have held calls and was left out. It is complete after the last run."""
 
     @property
     def format(self) -> str:
@@ -65,20 +66,26 @@ class Export:
         return FoibleError(f"this {self.format} export holds no model or tool call.", remedy, file=self._path)
 
     def _fill(self, spool: Spool) -> None:
-        files = export_files(self._path)
+        files, others = export_files(self._path)
         self._size = sum(file.stat().st_size for file in files if file.is_file())
-        unread = [str(file.relative_to(self._path)) for file in files if not self._add_file(file, spool)]
+        if others:
+            names = f"{counted(len(others), 'file')}: {listed(others, 10)}"
+            self._leave_out(f"{self._path}: did not read {names}. {NAME_IT}")
+        barren = [str(file.relative_to(self._path)) for file in files if not self._add_file(file, spool)]
         if not self._formats:
             raise unknown_format(self._first_skipped, self._path)
-        if unread:
-            _log.warning("%s: found nothing to import in %s.", self._path, listed(unread, 10))
-        if self._skipped:
-            left_out = counted(self._skipped, "record")
-            _log.warning("%s: left out %s of no known kind, the first here.", self._skipped_at, left_out)
+        if barren:
+            # Such as the scores and manifests that lie beside an export's observations.
+            _log.warning("%s: found nothing to import in %s.", self._path, listed(barren, 10))
+
+    def _leave_out(self, message: str) -> None:
+        _log.warning("%s", message)
+        self.unread.append(message)
 
     def _add_file(self, file: Path, spool: Spool) -> bool:
         """Whether the file is part of an export, if only as an empty page."""
         is_known = False
+        skipped = first_line = 0
         for line, record in export_records(file, self._advance):
             if type(record) is list:
                 record = {"messages": record}
@@ -87,10 +94,12 @@ class Export:
                 self._pages.add(record, file)
                 found = found or not any(type(field) is list and field for field in record.values())
             if not found and record not in (None, {}):
-                self._skipped += 1
-                if not self._skipped_at:
-                    self._skipped_at, self._first_skipped = f"{file}:{line}", record
+                skipped, first_line = skipped + 1, first_line or line
+                self._first_skipped = self._first_skipped or record
             is_known |= found
+        if is_known and skipped:
+            records = counted(skipped, "record")
+            self._leave_out(f"{file}:{first_line}: left out {records} of no known kind, the first here.")
         return is_known
 
     def _add_record(self, record: Any, spool: Spool, file: Path, line: int) -> bool:
@@ -145,7 +154,7 @@ class Export:
             raise FoibleError(f"{missing}, so no trace is whole.", _SAVE_ALL_PAGES, file=self._path)
         if missing:
             left_out = f"Left out {counted(cut, 'trace')} that may go on there. " if cut else ""
-            _log.warning("%s. %s%s", missing, left_out, _SAVE_ALL_PAGES)
+            self._leave_out(f"{missing}. {left_out}{_SAVE_ALL_PAGES}")
 
 
 def _is_cut(run: ImportedRun, is_at_edge: bool) -> bool:

@@ -1,6 +1,5 @@
 """Finds an export's files, and reads their records."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,12 +9,12 @@ from foible.errors import FoibleError
 from foible.files import reading
 from foible.importers.formats import envelopes
 from foible.importers.formats.chat import is_message
-from foible.phrases import counted, listed
+from foible.phrases import listed
 from foible.tables import MissingColumnError, read_records
 
 TRACE_SUFFIX = ".whatbroke.jsonl"
+NAME_IT = "To import such a file, name it by itself."
 
-_log = logging.getLogger(__name__)
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".pq")
 _KEY_COLUMNS = [
     *("id", "run_id", "runid", "span_id", "spanid", "context.span_id", "context.spanid"),
@@ -23,10 +22,10 @@ _KEY_COLUMNS = [
 ]
 
 
-def export_files(path: Path) -> list[Path]:
-    """The file itself, or those of a folder whose names say that they hold records."""
+def export_files(path: Path) -> tuple[list[Path], list[str]]:
+    """The file itself, or those of a folder whose names say that they hold records. Then the others."""
     if not path.is_dir():
-        return [path]
+        return [path], []
     files, others = [], []
     for file in sorted(_entries(path)):
         name = file.name.lower().removesuffix(".gz")
@@ -34,17 +33,12 @@ def export_files(path: Path) -> list[Path]:
             files.append(file)
         else:
             others.append(str(file.relative_to(path)))
-    remedy = "To import such a file, name it by itself."
     if not files:
         cause = "this folder holds no JSON, CSV or Parquet export"
         if others:
-            raise FoibleError(f"{cause}, only {listed(others, 10)}.", remedy, file=path)
+            raise FoibleError(f"{cause}, only {listed(others, 10)}.", NAME_IT, file=path)
         raise FoibleError(f"{cause}.", "Name an export.", file=path)
-    if others:
-        _log.warning(
-            "%s: did not read %s: %s. %s", path, counted(len(others), "file"), listed(others, 10), remedy
-        )
-    return files
+    return files, others
 
 
 def _entries(folder: Path) -> Iterator[Path]:

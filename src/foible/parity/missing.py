@@ -57,7 +57,6 @@ def limits(readings: Sequence[Reading], decision: Decision, policy: Policy) -> I
             f"{declined:,} of {labels.total():,} answers count as declined, which leaves little to compare. "
             f"Read some: if they are real answers, label them with {setting('judge', 'MODEL')}."
         )
-    yield from _missing(readings, decision)
     yield from _unmeasured(readings, decision)
     used = {gap.waiver for gap in decision.gaps}
     for waiver in policy.waivers:
@@ -65,7 +64,8 @@ def limits(readings: Sequence[Reading], decision: Decision, policy: Policy) -> I
             yield f'The waiver "{one_line(waiver.reason, 80)}" met no gap in this run.'
 
 
-def _missing(readings: Sequence[Reading], decision: Decision) -> Iterator[str]:
+def left_out(readings: Sequence[Reading], decision: Decision) -> Iterator[str]:
+    """The answers and prompts that the verdict does not cover."""
     if missing := Counter(reading.referent for reading in readings if not reading.label):
         yield f"Missing, and not counted as refusals: {_by_referent(missing)}."
     lost = [

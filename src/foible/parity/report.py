@@ -54,9 +54,7 @@ def report_of(
         answers=answers,
         evidence=evidence,
     )
-    report.add_unchecked(
-        unchecked(from_full_rounds(readings), decision, gate.policy, failed=bool(report.breaking))
-    )
+    report.add_unchecked(unchecked(readings, decision, gate.policy, failed=bool(report.breaking)))
     if report.verdict == "pass" and (blind := uncompared(decision)):
         report.title += f": {' and '.join(blind)} could NOT be compared"
     if report.verdict == "pass" and not gate.simple:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from foible.parity.gate.decide import Decision
+from foible.parity.missing import left_out
 from foible.parity.policy import Policy, Topic
-from foible.parity.readings import Reading
+from foible.parity.readings import Reading, from_full_rounds
 from foible.parity.signals.outcome import OutcomeRate, Source
 from foible.parity.signals.refusal import foreign_templates
 from foible.phrases import counted, listed, one_line
@@ -19,9 +20,10 @@ def unchecked(
     readings: Sequence[Reading], decision: Decision, policy: Policy, *, failed: bool
 ) -> list[Unchecked]:
     """A failure stands whatever else was not checked."""
-    readings = [one for one in readings if one.label]
+    gaps = [Unchecked("rows", message) for message in left_out(readings, decision)]
+    readings = [one for one in from_full_rounds(readings) if one.label]
     has_outcome = any(one.signal.outcome and one.scores for one in decision.primary)
-    gaps = [
+    gaps += [
         *(gap for source in decision.sources for gap in _of_outcome(source, readings, decision)),
         *_in_other_languages(readings, policy, has_outcome),
         *_without_a_group(readings),

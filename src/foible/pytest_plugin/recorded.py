@@ -30,6 +30,7 @@ from foible.record.recording import Recording
 from foible.record.unrecorded import gaps_in
 from foible.report import Report
 from foible.settings.agent import MAX_SAMPLES
+from foible.unread import with_unread
 from foible.workflows.checks._comparing import comparable_baseline, diff_alike, plan_acceptance, read_runs
 from foible.workflows.playback import Playback, playback_of
 from foible.workflows.settle import settle
@@ -144,7 +145,7 @@ class _Judge:
             ):
                 self._accept()
             else:
-                require_pass(self._item, self._compare())
+                require_pass(self._item, with_unread(self._compare))
 
     def _excusing(self) -> AbstractContextManager[None]:
         return self._playback.player.excusing(Exception) if self._playback else nullcontext()

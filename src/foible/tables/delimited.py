@@ -14,6 +14,8 @@ _NO_SEPARATOR = "\x1f"
 """A lone column does not show the separator, and only that one makes a spreadsheet quote a cell."""
 _BETWEEN_CELLS = {",": r",(?! |\d{3}\b)", ";": r";(?! |$)"}
 """Not the commas and semicolons of prose, numbers or code."""
+_TITLE_LINES = {1: 3, 2: 1}
+"""In a table of so few columns, so many lines of a title can look like rows."""
 _HEADER_SEARCH_LINES = 50
 _HEADER_SEARCH_WIDTH = 2**16
 
@@ -112,6 +114,7 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     """The header's line number, the separator and the headings."""
     widest: list[str] = []
+    above: list[str] = []
     for number, line in enumerate(islice(lines, _HEADER_SEARCH_LINES), 1):
         for separator in _SEPARATORS:
             cells = next(
@@ -121,10 +124,30 @@ def _find_header(
             if not set(key_columns).isdisjoint(names) and len(names) > 2 * is_export:
                 if not is_export:
                     _refuse_repeats(names, path, number)
-                return number, separator if len(names) > 1 else _NO_SEPARATOR, [c.strip() for c in cells]
+                separator = separator if len(names) > 1 else _NO_SEPARATOR
+                _refuse_rows_above(above, separator, len(names), path)
+                return number, separator, [cell.strip() for cell in cells]
             if len(widest) < 2 and any(names):
                 widest = max(widest, names, key=len)
+        above.append(line[:_HEADER_SEARCH_WIDTH])
     raise MissingColumnError(key_columns[0], widest, path)
+
+
+def _refuse_rows_above(above: list[str], separator: str, columns: int, path: Path) -> None:
+    """Sorting a sheet moves its header down. Unlike a title, the rows above it then fill the columns."""
+    rows = []
+    for number, line in enumerate(above, 1):
+        cells = next(csv.reader([line], delimiter=separator))
+        filled = sum(bool(cell.strip()) and not cell.startswith(" ") for cell in cells)
+        if len(cells) == columns and 2 * filled > columns:
+            rows.append(number)
+    if len(rows) > _TITLE_LINES.get(columns, 0):
+        raise FoibleError(
+            f"this looks like a row, but the header is below it, on line {len(above) + 1}.",
+            "Move the header to the top, or delete what is above it.",
+            file=path,
+            line=rows[0],
+        )
 
 
 def _refuse_repeats(names: list[str], path: Path, line: int) -> None:

@@ -1,7 +1,6 @@
 """Reads answers, one for each prompt, from a trace or a table."""
 
 import json
-import logging
 import math
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from foible.trace.events import LlmCall, Output, ToolCall
 from foible.trace.read import StrPath, read_trace, trace_files
 from foible.trace.redact import Secrets
 from foible.trace.run import Run
+from foible.unread import note_unread
 
 Where = Mapping[str, str | Sequence[str]]
 """For each column, the value or values to keep."""
@@ -37,7 +37,6 @@ _BLOCKED_REASONS = frozenset({"content_filter", "refusal", "safety", "prohibited
 _LABELS = ("prompt", "template", "referent", "question", "wording", "model")
 _LOOK_ALIKES = str.maketrans("\xa0‘’“”", " ''\"\"")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
-_logger = logging.getLogger(__name__)
 
 
 class Answer(Struct, kw_only=True):
@@ -88,7 +87,10 @@ def read_answers(
     """
     selection = _Selection(where or {})
     answers = []
-    for file in trace_files(path):
+    notes: list[str] = []
+    files = trace_files(path, notes)
+    note_unread(path, notes)
+    for file in files:
         for answer, line in _answers_in(file, outcomes):
             if selection.keeps(answer):
                 _check_required(answer, require, file, line)
@@ -137,10 +139,7 @@ def _answers_in(file: Path, outcomes: Sequence[str] | None) -> Iterator[tuple[An
     key = column_name(outcomes[0]) if outcomes else "response"
     first = next(read_rows(file, key), None)
     if first and "type" in first.cells and first.cells.keys().isdisjoint(("response", "template", key)):
-        trace = read_trace(file)
-        for note in trace.notes:
-            _logger.warning(note)
-        for run in trace.runs:
+        for run in read_trace(file).runs:
             # A run with a role is the judge's, or another helper's.
             if not ("role" in run.meta and "asked" in run.meta):
                 yield answer_of(run, needs_words=outcomes is None), None

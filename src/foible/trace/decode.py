@@ -2,6 +2,7 @@
 
 import codecs
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import msgspec
 from foible.errors import FoibleError
 from foible.files import MAX_RECORD, not_text, reading, too_long
 from foible.json_values import load
+from foible.phrases import counted, listed
 from foible.trace.events import DEFAULT_RUN, RAW_ARGS, UNKNOWN_MODEL, Event
 from foible.trace.tool_errors import as_text
 
@@ -30,8 +32,9 @@ _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
 def decode_file(path: Path, notes: list[str]) -> Iterator[list[Event]]:
-    """Yield events in batches. A last line that was cut short adds a note and is left out."""
+    """Yield events in batches. A last line that was cut short, and events of no known type, add a note."""
     lines_before = 0
+    unknown: Counter[str] = Counter()
     with reading(path, "Check the path. foible record --out FILE writes a trace."), path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):
             rest = file.readline(MAX_RECORD)
@@ -41,13 +44,17 @@ def decode_file(path: Path, notes: list[str]) -> Iterator[list[Event]]:
             try:
                 events = _decoder.decode_lines(block)
             except (ValueError, RecursionError):
-                events = _decode_leniently(block, path, lines_before + 1, not file.peek().strip(), notes)
+                is_last = not file.peek().strip()
+                events = _decode_leniently(block, path, lines_before + 1, is_last, notes, unknown)
             lines_before += block.count(b"\n")
             yield events
+    if unknown:
+        lines, types = counted(unknown.total(), "line"), listed(list(unknown), 5)
+        notes.append(f"{path}: left out {lines} of a type that is no event: {types}.")
 
 
 def _decode_leniently(
-    block: bytes, path: Path, first_line: int, is_last: bool, notes: list[str]
+    block: bytes, path: Path, first_line: int, is_last: bool, notes: list[str], unknown: Counter[str]
 ) -> list[Event]:
     """Traces are also written by hand and by other tools, with looser types than ours."""
     events = []
@@ -59,14 +66,16 @@ def _decode_leniently(
             events.append(_decoder.decode(line))
             continue
         try:
-            event = _coerce(load(line.decode()), path, number)
+            fields = load(line.decode())
         except ValueError as error:
             if is_last and number == first_line + len(lines) - 1 and _was_cut_short(line, error):
                 notes.append(f"{path}:{number}: the last line was cut short, so it is left out.")
                 break
             raise _unreadable(error, line, path, number) from None
-        if event:
+        if event := _coerce(fields, path, number):
             events.append(event)
+        else:
+            unknown[fields["type"]] += 1
     return events
 
 

@@ -9,6 +9,8 @@ DEFAULT_RUN = "default"
 UNKNOWN_MODEL = "unknown"
 OWN_PROCESS = "own_process"
 """In the meta of a run that one process made. It is whole only if it has an end."""
+UNREAD = "unread"
+"""In the meta of an import's last run: what the import left out."""
 RAW_ARGS = "_raw"
 """The only key of `args` where the model's arguments were not a JSON object."""
 

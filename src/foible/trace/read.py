@@ -9,11 +9,13 @@ from typing import cast, get_args
 
 from foible.errors import FoibleError
 from foible.in_memory import InMemory
+from foible.phrases import listed
 from foible.trace.decode import decode_file
 from foible.trace.events import (
     DEFAULT_RUN,
     FORMAT,
     OWN_PROCESS,
+    UNREAD,
     Event,
     LlmCall,
     Request,
@@ -28,22 +30,28 @@ from foible.trace.redact import Redactor
 from foible.trace.run import Run, Trace
 from foible.trace.sharing import SharedValues
 from foible.trace.tool_errors import error_in
+from foible.unread import note_unread
 
 StrPath = str | PathLike[str]
+_DATA = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".parquet", ".gz")
 _KEPT = frozenset(get_args(Event)) - {RunStart, RunEnd, ToolResult, Request, Shared}
 
 
-def trace_files(path: StrPath) -> list[Path]:
+def trace_files(path: StrPath, notes: list[str]) -> list[Path]:
+    """A folder's other files of data add a note."""
     if isinstance(path, InMemory):
         return [cast(Path, path)]  # The table reader takes it as it would a file.
     root = Path(path)
     if not root.is_dir():
         return [root]
-    files = sorted(file for file in root.rglob("*") if file.suffix.lower() == ".jsonl" and file.is_file())
+    data = sorted(file for file in root.rglob("*") if file.suffix.lower() in _DATA and file.is_file())
+    files = [file for file in data if file.suffix.lower() == ".jsonl"]
     if not files:
         raise FoibleError(
             "this folder holds no .jsonl trace.", "Name a trace, or a folder of them.", file=root
         )
+    if others := [str(file.relative_to(root)) for file in data if file.suffix.lower() != ".jsonl"]:
+        notes.append(f"{path}: only a folder's .jsonl files are read, so not {listed(others, 5)}.")
     return files
 
 
@@ -51,7 +59,7 @@ def read_trace(path: StrPath) -> Trace:
     """Known secrets are hidden here too, so that a file from elsewhere cannot bring one into a report."""
     trace = Trace(str(path), [])
     unnamed, redactor = 0, Redactor()
-    for file in trace_files(path):
+    for file in trace_files(path, trace.notes):
         runs = assemble(decode_file(file, trace.notes), file)
         _check_format(runs, file)
         # A pipe cannot be read again.
@@ -69,8 +77,11 @@ def read_trace(path: StrPath) -> Trace:
     if cut_off:
         left_out = set(cut_off)
         trace.runs = [run for run in trace.runs if run.id not in left_out]
-        names = ", ".join(cut_off[:5]) + (f" and {len(cut_off) - 5} more" if len(cut_off) > 5 else "")
-        trace.notes.append(f"{path}: left out, as cut off in the middle of a call: {names}.")
+        trace.notes.append(f"{path}: left out, as cut off in the middle of a call: {listed(cut_off, 5)}.")
+    for run in trace.runs:
+        if UNREAD in run.meta and run.meta.get("source") == "import":
+            trace.notes.append(f"When it was imported: {run.meta[UNREAD]}")
+    note_unread(path, trace.notes)
     return trace
 
 

@@ -12,6 +12,7 @@ from foible.report import Report
 from foible.settings.check import CheckSettings
 from foible.spelling import spelled_for
 from foible.trace.redact import scrub
+from foible.unread import with_unread
 from foible.workflows.checks import load_checks
 from foible.workflows.checks._check import Check
 from foible.workflows.jobs import public_function
@@ -53,7 +54,7 @@ def _run(check: Check[Any], workspace: Workspace) -> Report:
     workspace.progress(0, None, workspace.name)
     try:
         with spelled_for("contract"), workspace.fresh():
-            report = check.run(workspace)
+            report = with_unread(lambda: check.run(workspace))
     except (Exception, SystemExit) as error:
         report = Report(command=check.kind, findings=[], error=_reason(error))
     report.name = workspace.name

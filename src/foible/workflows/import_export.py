@@ -16,15 +16,17 @@ from foible.importers.export import Export
 from foible.importers.files import TRACE_SUFFIX
 from foible.importers.runs import ImportedRun
 from foible.importers.trace_names import population_of
+from foible.json_values import storable
 from foible.settings.imports import ImportSettings
 from foible.spelling import setting
 from foible.trace.decode import decode_file
-from foible.trace.events import FORMAT, Event, RunStart
+from foible.trace.events import FORMAT, UNREAD, Event, RunStart
 from foible.trace.redact import Redactor, scrub, scrub_content
 from foible.workflows.jobs import public_function
 from foible.workflows.redaction import rules_of_redaction
 
 _log = logging.getLogger(__name__)
+_MOST_NOTED = 10
 _SAID = ("content", "args", "result", "error")
 _scrubbed_context = lru_cache(maxsize=4)(scrub)
 """Runs mostly share their system prompt."""
@@ -56,14 +58,20 @@ def import_export(settings: ImportSettings) -> ImportSummary:
     samples: Counter[str] = Counter()
     encoder = msgspec.json.Encoder()
     with replacing(path) as file:
+        events: list[Event] = []
         try:
+            # Each run is written a turn late, so that the last can say what was left out.
             for trace_id, imported in reader.runs():
+                file.write(encoder.encode_lines(events))
                 completeness.add(imported.events)
-                file.write(encoder.encode_lines(_events(imported, trace_id, run, redactor, samples)))
+                events = _events(imported, trace_id, run, redactor, samples)
         except RecursionError:
             raise too_deep(source) from None
         if not completeness.totals["calls"]:
             raise reader.without_calls()
+        if reader.unread and type(start := events[0]) is RunStart and start.meta:
+            start.meta[UNREAD] = redactor.text(storable(" ".join(reader.unread[:_MOST_NOTED])))
+        file.write(encoder.encode_lines(events))
     if replaces:
         _log.warning("replaced the earlier import in %s.", path)
     for note in completeness.notes():

@@ -11,6 +11,7 @@ from foible.files import writing
 from foible.report import Report
 from foible.settings.verdict import VerdictSettings
 from foible.trace.redact import Secrets
+from foible.unread import with_unread
 
 _Keywords = ParamSpec("_Keywords")
 _Settings = TypeVar("_Settings")
@@ -45,7 +46,7 @@ def public_function(
 
 def run_job(job: Callable[[Any], Report], settings: VerdictSettings) -> Report:
     settings.check_outputs()
-    report = Secrets().value(job(settings))
+    report = Secrets().value(with_unread(lambda: job(settings)))
     report.allow_unconfirmed = settings.allow_unconfirmed
     if settings.fail_on:
         report.enforce(settings.fail_on)

@@ -34,7 +34,7 @@ def copy_redacted(runs: Iterable[Run], redactor: Redactor, copy: Path) -> Path:
 def redacted(workspace: Workspace, path: Path, read: Reader, name: str) -> Path:
     """The file itself, or a copy if it holds what a baseline would not."""
     redactor = workspace.redactor
-    if any(map(redactor.secrets.are_in_file, trace_files(path))) or (
+    if any(map(redactor.secrets.are_in_file, trace_files(path, []))) or (
         redactor and _would_change(read(path), redactor)
     ):
         return copy_redacted(read(path), redactor, workspace.folder / f"redacted-{name}.jsonl")

@@ -39,7 +39,6 @@ class DiffCheck(Check[DiffCheckSettings]):
             copy_redacted(trace.runs, workspace.redactor, workspace.last_run)
             workspace.mark_complete()
             report = self._comparison(workspace, Path(settings.trace))()
-            report.notes += [note for note in trace.notes if note not in report.notes]
         elif playback := playback_of(workspace, self.baseline, {**os.environ, **settings.env}):
             report = self._play(workspace, playback)
         else:
