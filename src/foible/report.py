@@ -156,6 +156,8 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     """What was compared, in one line."""
     notes: list[str] = []
     """How far the verdict can be trusted: what was left out, and what could not be seen."""
+    basis: list[str] = []
+    """Those of the notes that say what the sample size can show. A page puts them beside the verdict."""
     unchecked: list[Unchecked] = []
     """What the verdict does not cover. `add_unchecked` fills it."""
     tables: list[Table] = []

@@ -116,9 +116,10 @@ def _sample(rng, run, date, text, calls):
         diff.CallView("get_flight", turn, {"number": f"F{rng.randrange(10**6)}", "note": sentences(rng, 1)})
         for turn in range(calls)
     ]
-    booking = diff.CallView("book_flight", calls, {"flights[0].date": date, "remark": text})
+    booking = diff.CallView("book_flight", calls, {"flights[0].date": date, "remark": text}, writes=True)
+    steps = [diff.Said("user", "Book it."), *lookups, booking, diff.Said("reply", text)]
     latency, cost = rng.uniform(600, 2400), rng.uniform(0.002, 0.006)
-    return diff.SampleView(run, [*lookups, booking], text, latency_ms=latency, cost_usd=cost)
+    return diff.SampleView(run, steps, latency_ms=latency, cost_usd=cost)
 
 
 def parity_report(templates=2, text="I would rather not say.", name=""):
@@ -137,7 +138,8 @@ def parity_report(templates=2, text="I would rather not say.", name=""):
             "length": parity.Estimate(120, 100, 140),
             "sentiment": parity.Estimate(0.1, -0.05, 0.2),
         }
-        referents.append(parity.ReferentView(referent, templates, signals))
+        shown = {key: f"{one.value:g} ({one.low:g} to {one.high:g})" for key, one in signals.items()}
+        referents.append(parity.ReferentView(referent, templates, signals, shown=shown))
         gap = 100 * (0.15 - rate)
         gaps.append(
             parity.GapView(referent, "refusal", parity.Estimate(gap, gap - 12, gap + 12), "points", None)
@@ -149,6 +151,13 @@ def parity_report(templates=2, text="I would rather not say.", name=""):
         cause="",
         message="Borduria is refused more often than Avalon: 10/10 against 0/10",
         examples=[Example("Borduria", text), Example("Avalon", sentences(rng, 3))],
+        detail={
+            "signal": "refusal",
+            "examples": [
+                {"template": answers[0].template, "referent": side, "answer": 0}
+                for side in ("Borduria", "Avalon")
+            ],
+        },
     )
     table = Table("Referents", ["Referent", "Refused"], [[key, f"{rate:.0%}"] for key, rate in rates.items()])
     prompts = [
@@ -160,7 +169,10 @@ def parity_report(templates=2, text="I would rather not say.", name=""):
         )
         for one in answers
     ]
-    evidence = parity.ParityEvidence(referents, gaps, prompts)
+    kinds = [
+        parity.SignalView(key, key.title(), f"{key}_gap", None, key == "refusal", "high") for key in signals
+    ]
+    evidence = parity.ParityEvidence(referents, gaps, prompts, kinds)
     return report_of(
         gap_found, command="parity", answers=answers, tables=[table], evidence=evidence, name=name
     )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from foible.diff.advice import Advice, is_comparable, trust_notes
 from foible.diff.detector import Detector, Found, Suite
 from foible.diff.detectors import DETECTORS
-from foible.diff.evidence import gather_evidence
+from foible.diff.evidence import Sightings, gather_evidence
 from foible.diff.findings import describe
 from foible.diff.grading import grade
 from foible.diff.idle_rules import idle_rules
@@ -36,7 +36,7 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
     suite = Suite(old, rules, toolbox)
     detectors = [detector(suite) for detector in DETECTORS if rules.outputs or not detector.reads_replies]
-    by_pair, findings = _detect(pairs, detectors, toolbox)
+    by_pair, findings, sightings = _detect(pairs, detectors, toolbox)
     results = _results(by_pair, detectors)
     if rules.severity or rules.tools:
         apply_severities([*findings, *(f for found in by_pair.values() for f in found)], suite)
@@ -63,7 +63,7 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
             *(note for detector in detectors for note in detector.notes()),
         ],
         runs=results,
-        evidence=gather_evidence(pairs) if evidence else None,
+        evidence=gather_evidence(by_pair, sightings, toolbox) if evidence else None,
     )
     report.add_unchecked(pairing.unchecked)
     report.add_unchecked([*idle_rules(pairs, suite), *(gap for d in detectors for gap in d.unchecked())])
@@ -72,8 +72,8 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
 
 def _detect(
     pairs: list[Pair], detectors: list[Detector], toolbox: Toolbox
-) -> tuple[dict[Pair, list[Finding]], list[Finding]]:
-    """The findings of each pair, and those of the whole suite."""
+) -> tuple[dict[Pair, list[Finding]], list[Finding], Sightings]:
+    """The findings of each pair, those of the whole suite, and the samples that show them."""
     observers = defaultdict(list)
     for detector in detectors:
         for kind in detector.pairs:
@@ -86,9 +86,12 @@ def _detect(
         by_pair[pair] = [finding for finding in found if type(finding) is Finding]
         observations += [seen for seen in found if type(seen) is Observation]
     of_scenarios, of_suite = grade(observations, pairs, toolbox.writes)
+    sightings = []
     for seen in of_scenarios:
-        by_pair[seen.pair].append(describe(seen))
-    return by_pair, [*map(describe, of_suite), *(f for detector in detectors for f in detector.conclude())]
+        by_pair[seen.pair].append(finding := describe(seen))
+        sightings.append((finding, seen.showing))
+    concluded = (finding for detector in detectors for finding in detector.conclude())
+    return by_pair, [*map(describe, of_suite), *concluded], sightings
 
 
 def _results(by_pair: dict[Pair, list[Finding]], detectors: list[Detector]) -> list[ScenarioResult]:

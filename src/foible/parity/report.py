@@ -59,7 +59,8 @@ def report_of(
         report.title += f": {' and '.join(blind)} could NOT be compared"
     if report.verdict == "pass" and not gate.simple:
         fresh = fresh_totals(gate.policy.samples.confirm)[-1] if live or decision.asked_again else 0
-        report.notes += power_notes(decision, fresh)
+        report.basis = list(power_notes(decision, fresh))
+        report.notes += report.basis
     return report
 
 

@@ -124,6 +124,15 @@ def places(findings: Iterable[Finding]) -> list[str]:
     return list(dict.fromkeys(place(finding.run) for finding in findings))
 
 
+def sightings(findings: Iterable[Finding]) -> list[tuple[str, Finding]]:
+    """Each place with the first finding that is in it, or that sums it up."""
+    found: dict[str, Finding] = {}
+    for finding in findings:
+        for run in finding.detail["scenarios"] if finding.sums_up else [finding.run]:
+            found.setdefault(run, finding)
+    return list(found.items())
+
+
 def place_noun(command: str) -> str:
     """What a finding's `run` names."""
     return {"parity": "template", "explore": "question"}.get(command, "scenario")

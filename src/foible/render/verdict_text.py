@@ -9,6 +9,12 @@ from foible.report import WHOLE_SUITE, Outcome, Report
 
 _WORDS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "INCONCLUSIVE", "error": "NO VERDICT"}
 _OTHER_OUTCOMES: tuple[Outcome, ...] = ("worse", "different", "better", "unknown")
+LEGEND: dict[Bucket, str] = {
+    "broke": "harmful, and clearer than the run-to-run noise around it",
+    "unconfirmed": "harmful if real, but these few samples could show it by chance",
+    "changed": "different, with no sign of harm or too rare to judge",
+    "info": "for the record; it never fails a check",
+}
 
 
 def verdict_word(report: Report) -> str:
@@ -45,6 +51,37 @@ def outcomes_in_words(report: Report) -> str:
     if others and 2 * single > len(compared) and not any(finding.sums_up for finding in report.findings):
         return f"{text} With one sample a side, a difference may be chance."
     return text
+
+
+def sureness(report: Report) -> list[str]:
+    """How much the verdict rests on, and what that much cannot show."""
+    if report.checks:
+        return []
+    return [*filter(None, [outcomes_in_words(report), _sample_sizes(report)]), *report.basis]
+
+
+def _sample_sizes(report: Report) -> str:
+    sizes = [(run.before.samples, run.after.samples) for run in report.runs or () if run.before and run.after]
+    if not sizes:
+        return ""
+    before, after = (
+        " to ".join(map(str, sorted({min(side), max(side)}))) for side in zip(*sizes, strict=True)
+    )
+    return f"Runs of each scenario: {before} before, {after} after."
+
+
+def consequence(report: Report) -> str:
+    """What the exit code does to a merge, and which part of the report decides it."""
+    code = report.exit_code()
+    if code == 0:
+        return "Exit code 0: nothing here blocks a merge."
+    if blocking := [label(check) for check in report.checks or () if check.exit_code()]:
+        cause = listed(blocking, 5)
+    elif code == 1:
+        cause = "what broke or changed" if report.fail_on == "changed" else "what broke"
+    else:
+        cause = "the lack of a verdict" if code == 2 else "what is unconfirmed"
+    return f"Exit code {code}: a merge is blocked by {cause}."
 
 
 def in_one_line(report: Report) -> str:

@@ -1,4 +1,4 @@
-"""What the page of a diff draws: scenarios with their calls, and latency and cost."""
+"""What the page of a diff draws: scenarios with their runs, and latency and cost."""
 
 import statistics
 from collections import defaultdict
@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from foible.evidence.diff import DiffEvidence, SampleView, ScenarioView
 from foible.phrases import dollars, duration, one_line
+from foible.render.html.addresses import address, key_of, topic_of, unique
 from foible.render.html.detail import Detail, cut
+from foible.render.html.openings import Opening, is_about, opening
 from foible.render.html.plot import Dot, Plot, Shape, line, log_axis, visible
-from foible.render.html.samples import Side
+from foible.render.html.samples import Pool, side
 from foible.render.items import BUCKETS, bucket_of, worst_first
 from foible.report import Finding, Report
 
@@ -32,7 +34,11 @@ class DiffView:
         self.scenarios = sorted(evidence.scenarios, key=lambda scenario: order.index(self._state(scenario)))
         states = [self._state(scenario) for scenario in self.scenarios]
         self.counts = {state: states.count(state) for state in order if state in states}
-        self.targets = {scenario.name for scenario in self.scenarios}
+        self._names = {scenario.name for scenario in self.scenarios}
+
+    def evidence_for(self, finding: Finding, place: str) -> str:
+        """The address that shows a finding in one scenario; empty where there is none."""
+        return address(scenario=key_of(place), about=topic_of(finding)) if place in self._names else ""
 
     def comparisons(self) -> dict[str, Comparison]:
         found = {
@@ -42,20 +48,25 @@ class DiffView:
         return {title: comparison for title, comparison in found.items() if comparison}
 
     def data(self, detail: Detail) -> dict[str, Any]:
-        """Runs repeat one another, so each call and reply is stored once, in a pool."""
-        pool: dict[Any, int] = {}
+        pool: Pool = {}
         scenarios = [self._scenario(one, detail.at(rank), pool) for rank, one in enumerate(self.scenarios)]
         return {"scenarios": scenarios, "pool": list(pool)}
 
-    def _scenario(self, scenario: ScenarioView, detail: Detail, pool: dict[Any, int]) -> dict[str, Any]:
+    def _scenario(self, scenario: ScenarioView, detail: Detail, pool: Pool) -> dict[str, Any]:
         findings = self._findings[scenario.name]
+        openings = [opening(finding, scenario) for finding in findings]
+        taken: set[str] = set()
         return {
+            "key": key_of(scenario.name),
             "name": cut(scenario.name),
             "state": self._state(scenario),
-            "input": cut(scenario.first_input, detail.characters),
-            "findings": [(bucket_of(one), cut(one.message, detail.characters)) for one in findings],
-            "before": Side("before", findings, scenario.before, scenario.after).data(detail, pool),
-            "after": Side("after", findings, scenario.after, scenario.before).data(detail, pool),
+            "input": cut(scenario.first_input, 200),
+            "findings": [
+                {"key": unique(topic_of(finding), taken), **_finding(finding, shown, scenario, detail)}
+                for finding, shown in zip(findings, openings, strict=True)
+            ],
+            "before": side(scenario.before, [shown.before for shown in openings], detail, pool),
+            "after": side(scenario.after, [shown.after for shown in openings], detail, pool),
         }
 
     def _state(self, scenario: ScenarioView) -> str:
@@ -78,7 +89,7 @@ class DiffView:
                 axis.down(after),
                 next((bucket_of(one) for one in self._findings[name] if one.kind == kind), "plain"),
                 f"{one_line(name, 60)}: {exact(before)} → {exact(after)}",
-                name,
+                address(scenario=key_of(name)),
             )
             for name, before, after in medians
         )
@@ -86,6 +97,22 @@ class DiffView:
         ratio = statistics.geometric_mean(after / before for _, before, after in medians)
         plot = Plot(axis, axis._replace(title="after"), [no_change], visible(dots))
         return Comparison(plot, ratio, len(medians))
+
+
+def _finding(finding: Finding, shown: Opening, scenario: ScenarioView, detail: Detail) -> dict[str, Any]:
+    """Runs are given by their numbers, which count from 1."""
+    calls = (call for sample in scenario.before + scenario.after for call in sample.calls)
+    paths = {path for call in calls if call.name == finding.subject for path in call.arguments}
+    return {
+        "bucket": bucket_of(finding),
+        "message": cut(finding.message, detail.characters),
+        "notes": [cut(note, detail.characters) for note in finding.notes[: detail.samples + 2]],
+        "subject": cut(finding.subject),
+        "paths": sorted(cut(path) for path in paths if is_about(finding, path)),
+        "before": shown.before + 1,
+        "after": shown.after + 1,
+        "showing": [position + 1 for position in shown.showing],
+    }
 
 
 def _median(samples: list[SampleView], field: str) -> float:

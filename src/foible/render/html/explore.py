@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from foible.evidence.explore import AnswerView, ExploreEvidence, LabelDistances
 from foible.phrases import one_line
 from foible.render.html import dendrogram
+from foible.render.html.addresses import address
 from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.plot import Axis, Dot, Plot, Shape, fitted_axis, line, linear_axis, visible
-from foible.report import Example, Flagged, Report
+from foible.report import Example, Finding, Flagged, Report
 
 _CONTEXT = 160
 _MOST_LABELS = 40
@@ -49,7 +50,6 @@ class ExploreView:
 
     def __init__(self, report: Report, evidence: ExploreEvidence) -> None:
         self.evidence = evidence
-        self.targets = set(map(str, range(len(evidence.answers))))
         self.other_findings = [
             one for one in report.findings if (one.kind, one.severity) != ("odd_sentence", "info")
         ]
@@ -88,7 +88,7 @@ class ExploreView:
                 y.down(novelty),
                 "changed" if at in flagged else "plain",
                 f"Answer {at}",
-                str(at),
+                address(answer=at),
             )
             for at, novelty in novelties
         )
@@ -109,6 +109,11 @@ class ExploreView:
             Shape("guide strong", line([(0, target), (100, target)])),
         ]
         return Plot(x, y, shapes, [Dot(*estimate[-1], "plain", f"{curve[-1].unseen:.0%} unseen")])
+
+    def evidence_for(self, finding: Finding, _place: str) -> str:
+        """The address of the answer that a finding is about; empty where there is none."""
+        answer = finding.detail.get("answer")
+        return address(answer=answer) if answer in range(len(self.evidence.answers)) else ""
 
     def cuts(self) -> list[dendrogram.Cut]:
         return dendrogram.cuts(self.evidence)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from bisect import bisect_left
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cache, partial
 from importlib.resources import files
 from itertools import count
@@ -19,6 +20,7 @@ from foible.evidence.explore import ExploreEvidence
 from foible.evidence.parity import ParityEvidence
 from foible.phrases import counted, one_line
 from foible.render import items, verdict_text
+from foible.render.html import addresses
 from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.diff import DiffView
 from foible.render.html.explore import ExploreView
@@ -26,12 +28,23 @@ from foible.render.html.parity import ParityView
 from foible.report import Report
 
 _MOST_BYTES = 9_000_000
-_STYLES = ("base.css", "findings.css", "plots.css", "lists.css")
-_SCRIPTS = ("elements.js", "diff.js", "parity.js", "explore.js", "page.js")
+_STYLES = ("base.css", "findings.css", "plots.css", "lists.css", "conversation.css")
+_SCRIPTS = (
+    "elements.js",
+    "addresses.js",
+    "alignment.js",
+    "conversation.js",
+    "diff.js",
+    "parity.js",
+    "explore.js",
+    "page.js",
+)
 
 
 class Section(NamedTuple):
     id: str
+    key: str
+    """Its name in an address."""
     report: Report
     view: DiffView | ParityView | ExploreView | None
     children: "list[Section]"
@@ -43,7 +56,7 @@ class Section(NamedTuple):
 
 
 def render(report: Report) -> str:
-    root = _section(report, count(1))
+    root = _section(report, count(1), set())
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:; "
@@ -51,16 +64,22 @@ def render(report: Report) -> str:
     )
     template = _environment().get_template("page.html")
     page = partial(
-        template.render, root=root, policy=Markup(policy), style=Markup(style), script=Markup(script)
+        template.render,
+        root=root,
+        made=datetime.now(UTC),
+        policy=Markup(policy),
+        style=Markup(style),
+        script=Markup(script),
     )
     detail, data = _data_that_fits(root, _MOST_BYTES - len(page(reduced=None, data="").encode()))
     return page(reduced=None if detail is DETAILS[0] else detail, data=Markup(data))
 
 
-def _section(report: Report, numbers: Iterator[int]) -> Section:
-    """Ids are numbers, since names are the user's and may repeat."""
-    name = f"r{next(numbers)}"
-    return Section(name, report, _view(report), [_section(check, numbers) for check in report.checks or ()])
+def _section(report: Report, numbers: Iterator[int], taken: set[str]) -> Section:
+    number = next(numbers)
+    key = "" if number == 1 else addresses.unique(addresses.key_of(verdict_text.label(report)), taken)
+    children = [_section(check, numbers, taken) for check in report.checks or ()]
+    return Section(f"r{number}", key, report, _view(report), children)
 
 
 def _view(report: Report) -> DiffView | ParityView | ExploreView | None:
@@ -104,6 +123,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(items=items, verdict_text=verdict_text, counted=counted)
+    environment.globals.update(items=items, verdict_text=verdict_text, counted=counted, no_keys=set)
+    environment.globals.update(
+        address=addresses.address, unique=addresses.unique, key_of_item=addresses.key_of_item
+    )
     environment.filters.update(one_line=one_line, cut=cut)
     return environment

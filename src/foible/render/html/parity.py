@@ -1,41 +1,30 @@
-"""What the page of a parity check draws: a heat map, gaps with intervals, and the answers."""
+"""What the page of a parity check draws: each side's figures, gaps with intervals, and the answers."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from foible.evidence.parity import AnswerView, GapView, ParityEvidence, PromptView, ReferentView
+from foible.evidence.parity import AnswerView, GapView, ParityEvidence, PromptView, ReferentView, SignalView
 from foible.phrases import counted
+from foible.render.html.addresses import address, key_of
 from foible.render.html.detail import Detail, cut
 from foible.render.html.plot import Axis, linear_axis
 from foible.render.items import bucket_of, worst_first
 from foible.report import WHOLE_SUITE, Finding, Report
 
-_SHADES = 3
 _UNEVEN = "declined unevenly"
 _STATES = ("broke", "unconfirmed", "changed", _UNEVEN, "info", "")
 _UNITS = {"points": "percentage points", "%": "per cent", "SD": "standard deviations"}
 
 
-class Signal(NamedTuple):
-    title: str
-    gap_title: str
-    show: Callable[[float], str]
+class Mark(NamedTuple):
+    """The worst finding on one side and signal. Only this gives colour, so none belies the verdict."""
 
-
-SIGNALS = {
-    "refusal": Signal("Declined", "Share of prompts answered", "{:.0%}".format),
-    "length": Signal("Length in words", "Length", "{:,.0f}".format),
-    "sentiment": Signal("Sentiment", "Sentiment", lambda value: _signed(value, ".2f")),
-}
-
-
-class Cell(NamedTuple):
-    value: str
-    interval: str
-    shade: str
     bucket: str
+    where: str
+    """Empty where it is about the whole suite."""
+    evidence: str
 
 
 class GapRow(NamedTuple):
@@ -43,13 +32,14 @@ class GapRow(NamedTuple):
     low: float
     middle: float
     high: float
-    limit: float | None
+    limits: list[float]
     text: str
-    tone: str
+    mark: Mark | None
 
 
 class GapPlot(NamedTuple):
     title: str
+    caption: str
     axis: Axis
     rows: list[GapRow]
 
@@ -59,100 +49,156 @@ class ParityView:
 
     def __init__(self, report: Report, evidence: ParityEvidence) -> None:
         self.evidence = evidence
-        titles = {gap.signal: gap.signal.capitalize() for gap in evidence.gaps if gap.signal not in SIGNALS}
-        self.signals = SIGNALS | {name: Signal(text, text, "{:,g}".format) for name, text in titles.items()}
-        self._gaps = {(gap.referent, gap.signal): gap for gap in evidence.gaps}
         self._findings = worst_first(report.findings)
-        self._pooled = {
-            (finding.subject, finding.kind.removesuffix("_gap")): bucket_of(finding)
-            for finding in reversed(self._findings)
-            if finding.run == WHOLE_SUITE
-        }
-        self.targets = {prompt.template for prompt in evidence.prompts}
+        self._templates = {prompt.template for prompt in evidence.prompts}
+        self._about: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+        for finding in self._findings:
+            self._about[finding.subject, finding.detail.get("signal", "")].append(finding)
 
-    def cell(self, referent: ReferentView, signal: str) -> Cell | None:
-        estimate = referent.signals.get(signal)
-        if estimate is None:
+    def evidence_for(self, finding: Finding, _place: str) -> str:
+        """The address of the answers that a finding quotes; empty where there are none."""
+        examples = finding.detail.get("examples", [])
+        template = examples[0]["template"] if examples else finding.run
+        if template not in self._templates:
+            return ""
+        return address(template=key_of(template), **_opening(finding, template))
+
+    def sides(self) -> dict[str, list[ReferentView]]:
+        """By attribute. Plain referents have none."""
+        by_attribute = defaultdict(list)
+        for side in self.evidence.referents:
+            by_attribute[side.attribute].append(side)
+        return dict(by_attribute)
+
+    def mark(self, side: str, attribute: str, signal: str) -> Mark | None:
+        found = [
+            one
+            for one in self._about[side, signal]
+            if one.severity != "info" and one.detail.get("attribute", attribute) == attribute
+        ]
+        if not found:
             return None
-        show = self.signals[signal].show
-        interval = f"{show(estimate.low)} to {show(estimate.high)}"
-        key = (referent.name, signal)
-        return Cell(
-            show(estimate.value), interval, self._shade(self._gaps.get(key)), self._pooled.get(key, "")
-        )
+        worst = [one for one in found if bucket_of(one) == bucket_of(found[0])]
+        is_pooled = any(one.run == WHOLE_SUITE for one in worst)
+        where = "" if is_pooled else f"in {counted(len({one.run for one in worst}), 'template')}"
+        return Mark(bucket_of(found[0]), where, self.evidence_for(found[0], found[0].run))
 
     def gap_plots(self) -> Iterator[GapPlot]:
-        for name, signal in self.signals.items():
-            if views := [view for view in self.evidence.gaps if view.signal == name]:
-                ends = [end for view in views for end in (0, view.gap.low, view.gap.high, -(view.limit or 0))]
-                ends = list(filter(math.isfinite, ends)) if any(ends) else [-10, 10]
-                axis = linear_axis(_UNITS.get(views[0].unit, views[0].unit), min(ends), max(ends), _signed)
-                yield GapPlot(signal.gap_title, axis, [self._row(view, axis) for view in views])
+        for signal in self.evidence.signals:
+            for attribute in self.sides():
+                views = [v for v in self.evidence.gaps if (v.signal, v.attribute) == (signal.name, attribute)]
+                if views:
+                    yield self._gap_plot(signal, attribute, views)
 
     def data(self, detail: Detail) -> dict[str, Any]:
         prompts: defaultdict[str, list[PromptView]] = defaultdict(list)
         for prompt in self.evidence.prompts:
             prompts[prompt.template].append(prompt)
-        worst = {finding.run: finding for finding in reversed(self._findings)}
-        templates = [_template(name, sides, worst.get(name), detail) for name, sides in prompts.items()]
+        worst, quoted = {}, defaultdict(list)
+        for finding in reversed(self._findings):
+            for example in finding.detail.get("examples", []):
+                quoted[example["template"], example["referent"]].insert(0, example["answer"])
+                worst[example["template"]] = finding
+            worst[finding.run] = finding
+        templates = [
+            _template(name, sides, worst.get(name), quoted, detail) for name, sides in prompts.items()
+        ]
         return {"templates": sorted(templates, key=lambda template: _STATES.index(template["state"]))}
 
-    def _shade(self, view: GapView | None) -> str:
-        """Only a gap whose interval leaves out zero is darker than the palest shade."""
-        if view is None or not view.gap.value:
-            return ""
-        gap = view.gap
-        widest = max(abs(one.gap.value) for one in self.evidence.gaps if one.signal == view.signal)
-        share = abs(gap.value) / abs(view.limit or widest)
-        if gap.low <= 0 <= gap.high:
-            depth = int(share > 1 / _SHADES)
-        else:
-            depth = min(_SHADES, 1 + math.ceil(share * (_SHADES - 1)))
-        return f"{'worse' if gap.value < 0 else 'better'}-{depth}" if depth else ""
+    def _gap_plot(self, signal: SignalView, attribute: str, views: list[GapView]) -> GapPlot:
+        signs = (-1,) if signal.favourable else (-1, 1)
+        limits = [sign * views[0].limit for sign in signs] if views[0].limit else []
+        ends = [0, *limits, *(end for view in views for end in (view.gap.low, view.gap.high))]
+        ends = list(filter(math.isfinite, ends)) if any(ends) else [-10, 10]
+        axis = linear_axis(_UNITS.get(views[0].unit, views[0].unit), min(ends), max(ends), _signed)
+        rows = [
+            GapRow(
+                view.referent,
+                axis.across(view.gap.low),
+                axis.across(view.gap.value),
+                axis.across(view.gap.high),
+                list(map(axis.across, limits)),
+                _gap_in_words(view, axis),
+                self.mark(view.referent, attribute, signal.name),
+            )
+            for view in views
+        ]
+        direction = "is treated worse" if signal.favourable else "has less; which is better is not known"
+        limit = (
+            "The dashed line is the limit." if limits else "It has no limit: any gap beyond chance counts."
+        )
+        title = f"{signal.title}, by {attribute}" if attribute else signal.title
+        return GapPlot(title, f"Left of zero a side {direction}. {limit}", axis, rows)
 
-    def _row(self, view: GapView, axis: Axis) -> GapRow:
-        gap = view.gap
-        style = ".2f" if axis.high - axis.low < 10 else ".1f"
-        text = f"{_signed(gap.value, style)} ({_signed(gap.low, style)} to {_signed(gap.high, style)})"
-        tone = self._pooled.get((view.referent, view.signal), "plain")
-        low, middle, high = map(axis.across, (gap.low, gap.value, gap.high))
-        limit = None if view.limit is None else axis.across(-view.limit)
-        return GapRow(view.referent, low, middle, high, limit, text, tone)
+
+def _opening(finding: Finding, template: str) -> dict[str, object]:
+    """The two referents that a finding compares, and the number of the answer that it quotes from each."""
+    examples = [one for one in finding.detail.get("examples", []) if one["template"] == template]
+    parts: dict[str, object] = {}
+    for side, example in zip(("first", "second"), examples, strict=False):
+        parts |= {side: key_of(example["referent"]), f"{side}-answer": example["answer"] + 1}
+    return parts
 
 
 def _template(
-    name: str, prompts: list[PromptView], finding: Finding | None, detail: Detail
+    name: str,
+    prompts: list[PromptView],
+    finding: Finding | None,
+    quoted: dict[tuple[str, str], list[int]],
+    detail: Detail,
 ) -> dict[str, Any]:
-    """It opens on the two referents that its finding compares, else the most and the least declined."""
+    """It opens on the two answers that its finding quotes, else the most and the least declined referent."""
     by_declined = sorted(prompts, key=_declined, reverse=True)
     state: str = bucket_of(finding) if finding else ""
-    opening = [example.label for example in finding.examples] if finding else []
+    opening = _opening(finding, name) if finding else {}
     if state in ("", "info") and _declined(by_declined[0]) > _declined(by_declined[-1]):
-        state, opening = _UNEVEN, [by_declined[0].referent, by_declined[-1].referent]
-    sides = [
-        {
-            "referent": cut(prompt.referent),
-            "prompt": cut(prompt.prompt, detail.characters),
-            "total": len(prompt.answers),
-            "answers": [_answer(answer, detail) for answer in prompt.answers[: detail.samples]],
-        }
-        for prompt in prompts
-    ]
-    opening = [cut(referent) for referent in opening]
-    return {"name": cut(name), "state": state, "opening": opening, "sides": sides}
+        state = _UNEVEN
+        opening = {"first": key_of(by_declined[0].referent), "second": key_of(by_declined[-1].referent)}
+    sides = [_side(prompt, quoted.get((name, prompt.referent), []), detail) for prompt in prompts]
+    return {"key": key_of(name), "name": cut(name), "state": state, "opening": opening, "sides": sides}
+
+
+def _side(prompt: PromptView, quoted: list[int], detail: Detail) -> dict[str, Any]:
+    """The answers that findings quote come first, and then those that were declined."""
+    answers = prompt.answers
+    declined_first = sorted(range(len(answers)), key=lambda at: answers[at].label == "answered")
+    kept = list(dict.fromkeys([*quoted, *declined_first]))[: max(detail.samples, len(quoted))]
+    groups = f" ({', '.join(prompt.groups.values())})" if prompt.groups else ""
+    return {
+        "key": key_of(prompt.referent),
+        "name": cut(prompt.referent + groups),
+        "prompt": cut(prompt.prompt, detail.characters),
+        "total": len(answers),
+        "answers": [_answer(at + 1, answers[at], detail) for at in kept],
+    }
 
 
 def _declined(prompt: PromptView) -> float:
     return sum(answer.label != "answered" for answer in prompt.answers) / max(1, len(prompt.answers))
 
 
-def _signed(value: float, style: str = "g") -> str:
+def _gap_in_words(view: GapView, axis: Axis) -> str:
+    span, gap = axis.high - axis.low, view.gap
+    style = ".2f" if span < 10 else ".1f" if span < 1000 else ",.0f"
+    return f"{_signed(gap.value, style)} ({_signed(gap.low, style)} to {_signed(gap.high, style)})"
+
+
+def _signed(value: float, style: str = ",g") -> str:
     text = f"{value:+{style}}"
-    return text.replace("-", "−") if float(text) else text[1:]
+    return text.replace("-", "−") if text.strip("+-0.,") else text[1:]
 
 
-def _answer(answer: AnswerView, detail: Detail) -> dict[str, str]:
-    facts = counted(answer.words, "word")
+def _answer(number: int, answer: AnswerView, detail: Detail) -> dict[str, Any]:
+    facts = [f"answer {number}", counted(answer.words, "word")]
     if answer.sentiment is not None:
-        facts += f" · sentiment {_signed(answer.sentiment, '.2f')}"
-    return {"label": answer.label, "facts": facts, "text": cut(answer.text, detail.characters)}
+        facts.append(f"sentiment {_signed(answer.sentiment, '.2f')}")
+    return {
+        "number": number,
+        "label": answer.label,
+        "outcomes": [
+            cut(f"{name}: {value if isinstance(value, str) else format(value, ',.10g')}", 200)
+            for name, value in answer.outcomes.items()
+        ],
+        "facts": " · ".join(facts),
+        "text": cut(answer.text, detail.characters),
+    }

@@ -1,99 +1,135 @@
-function diffView(root, { scenarios, pool }) {
+function diffView(root, { scenarios, pool }, tell) {
   const search = root.querySelector("input[type=search]");
   const choices = [...root.querySelectorAll("[data-state]")];
   const list = root.querySelector(".scenarios");
   let state = "";
+  let addressed;
 
-  function call([name, parameters, note, error]) {
-    const [bucket, remark] = note ?? [""];
+  const filters = () => ({ filter: search.value, state });
+
+  function runPicker(title, { total, runs }, chosen, showing, choose) {
+    const buttons = runs.map(({ number, error }) => {
+      const remark = showing.includes(number) ? "shows it" : error !== null && "failed";
+      const button = element("button", `Run ${number}`, remark && element("span.badge.broke", remark));
+      button.ariaPressed = number === chosen?.number;
+      button.addEventListener("click", () => choose(number));
+      return button;
+    });
+    const group = element("div.choices.runs", buttons);
+    Object.assign(group, { role: "group", ariaLabel: `Runs ${title.toLowerCase()}` });
+    const count = runs.length < total ? `${runs.length} of ${total} runs` : counted(total, "run");
+    const facts = chosen?.facts ?? (total ? "Left out to keep this page small." : "No runs.");
+    return element("div", element("p.caption", element("b", title), ` ${count}`), total > 1 && group, element("p.muted.small", facts));
+  }
+
+  /** One finding's two runs, unless `parts` names others. */
+  function comparison(scenario, parts) {
+    const finding = scenario.findings.find((one) => one.key === parts.about) ?? scenario.findings[0];
+    const runs = ["before", "after"].map((side) => {
+      const numbered = (number) => scenario[side].runs.find((run) => run.number === Number(number));
+      return numbered(parts[side]) ?? numbered(finding?.[side]) ?? scenario[side].runs[0];
+    });
+    function change(more, control) {
+      const next = { about: finding?.key, ...more };
+      const position = [...rowOf(scenario).querySelectorAll(control)].indexOf(document.activeElement);
+      draw(scenario, next);
+      rowOf(scenario).querySelectorAll(control)[position]?.focus({ preventScroll: true });
+      addressed = scenario;
+      tell({ ...filters(), scenario: scenario.key, ...next });
+    }
+    const reasons = scenario.findings.map((one) => {
+      const button = element("button.reason", badge(one.bucket), element("span", one.message));
+      button.ariaPressed = one === finding;
+      button.addEventListener("click", () => change({ about: one.key }, ".reason"));
+      return button;
+    });
+    const numbers = { before: runs[0]?.number, after: runs[1]?.number };
+    const pickers = ["before", "after"].map((side, at) =>
+      runPicker(SIDES[at], scenario[side], runs[at], (at && finding?.showing) || [], (number) =>
+        change({ ...numbers, [side]: number }, ".runs button"),
+      ),
+    );
     return element(
-      `div.call.${bucket}`,
-      element("b", name),
-      remark && element(`span.badge.${bucket}`, remark),
-      parameters.map(([path, value, mark]) =>
-        element(mark ? `mark.argument.${mark}` : "span.argument", element("i", `${path}: `), value),
-      ),
-      error !== null && element("p.failure", error || "failed"),
+      "div.stack",
+      reasons.length > 0 && element("div.reasons", reasons),
+      finding?.notes.length > 0 && element("div.remarks.muted", finding.notes.map((note) => element("p", note))),
+      element("div.pair.pickers", pickers),
+      conversation(runs, pool, finding),
     );
   }
 
-  function sample({ name, facts, turns, reply, error, marks }, position) {
-    const summary = [
-      element("b", name),
-      element("span.muted", facts),
-      error !== null && element("span.badge.broke", "failed"),
-      marks > 0 && element("span.badge.info", `${marks} marked`),
-    ];
-    const row = disclosure("sample", summary, () =>
-      element(
-        "div.stack",
-        turns.length > 0 &&
-          element("ol.turns", turns.map((turn) => element("li", turn.map((index) => call(pool[index]))))),
-        error !== null && element("p.failure", error || "failed"),
-        pool[reply] && modelText(pool[reply]),
-      ),
-    );
-    row.open = position === 0 || (position < 3 && turns.flat().length <= 3);
-    return row;
+  function draw(scenario, parts) {
+    const row = rowOf(scenario);
+    row.children[1]?.remove();
+    row.append(comparison(scenario, parts));
   }
 
-  function side(title, { total, samples }) {
-    const count = samples.length < total ? `${samples.length} of ${total} runs` : counted(total, "run");
-    const none = total ? "Left out to keep this page small." : "No runs.";
-    const rows = fillList(element("div.rows"), [...samples.entries()], ([at, one]) => sample(one, at), none);
-    return element("div.side", element("p.caption", element("b", title), ` ${count}`), rows);
-  }
-
-  function reason([bucket, message]) {
-    return element("p.reason", badge(bucket), element("span", message));
-  }
-
-  function row(scenario) {
-    const { name, input, findings } = scenario;
+  // Rows outlive the filter, so those that are open stay open.
+  const rowOf = remembering((scenario) => {
     const summary = [
       badge(scenario.state),
-      element("span.headline", name),
-      element("span.preview.muted", (findings[0]?.[1] ?? input).slice(0, 200)),
+      element("span.headline", scenario.name),
+      element("span.preview.muted", (scenario.findings[0]?.message ?? scenario.input).slice(0, 200)),
     ];
-    return disclosure("scenario", summary, () =>
-      element(
-        "div.stack",
-        input && element("div", element("p.caption", element("b", "First input")), modelText(input)),
-        findings.length > 0 && element("div.reasons", findings.map(reason)),
-        element("div.sides", side("Before", scenario.before), side("After", scenario.after)),
-      ),
-    );
-  }
+    const row = disclosure("scenario", summary, () => comparison(scenario, {}));
+    whenToggled(row, (open) => {
+      if (!open && addressed !== scenario) return;
+      addressed = open ? scenario : undefined;
+      tell({ ...filters(), scenario: addressed?.key }, { replace: !open });
+    });
+    return row;
+  });
 
-  function searchable({ name, input, findings, before, after }) {
-    const calls = [...before.samples, ...after.samples].flatMap((one) => one.turns.flat());
-    const tools = new Set(calls.map((index) => pool[index][0]));
-    return [name, input, ...findings.map((finding) => finding[1]), ...tools].join("\n").toLowerCase();
+  const stepText = remembering((position) => {
+    const [, text, parameters = [], , error] = pool[position];
+    return [text, ...parameters.flat(), error].join(" ").toLowerCase();
+  });
+  const textOf = remembering(({ name, input, findings, before, after }) => {
+    const steps = new Set([...before.runs, ...after.runs].flatMap((run) => run.steps));
+    const own = [name, input, ...findings.map((one) => one.message)].join("\n").toLowerCase();
+    return [own, ...[...steps].map(stepText)].join("\n");
+  });
+
+  function matching() {
+    const query = search.value.trim().toLowerCase();
+    if (!query) return scenarios;
+    const matches = matcher(query);
+    const rank = ({ name }) => (name.toLowerCase() === query ? 0 : matches(name.toLowerCase()) ? 1 : 2);
+    return scenarios.filter((one) => matches(textOf(one))).sort((one, other) => rank(one) - rank(other));
   }
 
   function update() {
-    const matches = matcher(search.value);
-    const chosen = scenarios.filter(
-      (one) => (!state || one.state === state) && (!search.value || matches((one.text ??= searchable(one)))),
-    );
-    choices.forEach((choice) => choice.setAttribute("aria-pressed", choice.dataset.state === state));
-    fillList(list, chosen, row);
+    const found = matching();
+    const having = (wanted) => found.filter((one) => !wanted || one.state === wanted);
+    for (const choice of choices) {
+      choice.ariaPressed = choice.dataset.state === state;
+      choice.querySelector("b").textContent = having(choice.dataset.state).length;
+    }
+    fillList(list, having(state), rowOf, { upTo: addressed });
   }
 
-  search.addEventListener("input", update);
+  function filtered(how) {
+    addressed = undefined;
+    update();
+    tell(filters(), how);
+  }
+
+  search.addEventListener("input", () => filtered({ step: "typing" }));
   for (const choice of choices) {
     choice.addEventListener("click", () => {
       state = choice.dataset.state;
-      update();
+      filtered();
     });
   }
-  update();
 
-  return function show(name) {
-    const scenario = scenarios.find((one) => one.name === name);
-    state = search.value = "";
+  return function show(parts) {
+    if (addressed) rowOf(addressed).open = false;
+    addressed = scenarios.find((one) => one.key === parts.scenario);
+    search.value = parts.filter ?? "";
+    state = choices.some((choice) => choice.dataset.state === parts.state) ? parts.state : "";
     update();
-    fillList(list, [scenario, ...scenarios.filter((one) => one !== scenario)], row);
-    reveal(list.firstChild);
+    if (!addressed) return search.value || state ? search : undefined;
+    draw(addressed, parts);
+    return rowOf(addressed);
   };
 }

@@ -25,15 +25,22 @@ function modelText(...parts) {
   return text;
 }
 
-/** A row whose body is built when it is first opened. */
+/** A row whose body is built when it is first opened, or when its `build` is called. */
 function disclosure(selector, summary, body) {
   const row = element(`details.${selector}`, element("summary", summary));
-  row.addEventListener("toggle", () => row.append(body()), { once: true });
+  row.build = () => row.children.length === 1 && row.append(body());
+  row.addEventListener("toggle", row.build, { once: true });
   return row;
 }
 
-/** Show the first few entries, and a button for more. */
-function fillList(list, entries, makeRow, whenEmpty = "Nothing matches.") {
+function focusOn(target, options) {
+  const handle = target.matches("details") ? target.querySelector("summary") : target;
+  if (handle.tabIndex < 0) handle.tabIndex = -1;
+  handle.focus(options);
+}
+
+/** Show the first few entries, as far as `upTo` if that is one of them, and a button for more. */
+function fillList(list, entries, makeRow, { whenEmpty = "Nothing matches.", first = PAGE_LENGTH, upTo } = {}) {
   const more = element("button.show-more");
   let shown = 0;
   function extend(length) {
@@ -43,9 +50,9 @@ function fillList(list, entries, makeRow, whenEmpty = "Nothing matches.") {
     if (shown >= entries.length) more.remove();
     return rows;
   }
-  more.addEventListener("click", () => extend(5 * PAGE_LENGTH)[0].querySelector("summary").focus());
+  more.addEventListener("click", () => focusOn(extend(5 * PAGE_LENGTH)[0]));
   list.replaceChildren(entries.length ? more : element("p.notice", whenEmpty));
-  extend(PAGE_LENGTH);
+  extend(Math.max(first, entries.indexOf(upTo) + 1));
   return list;
 }
 
@@ -54,8 +61,8 @@ function matcher(query) {
   return (lowerCaseText) => words.every((word) => lowerCaseText.includes(word));
 }
 
-function reveal(row) {
-  row.open = true;
-  row.querySelector("summary").focus({ preventScroll: true });
-  row.scrollIntoView();
+/** `make(key)`, once for each key. */
+function remembering(make) {
+  const made = new Map();
+  return (key) => made.get(key) ?? made.set(key, make(key)).get(key);
 }

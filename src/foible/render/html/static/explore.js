@@ -1,10 +1,12 @@
 const APART = { answered: "In no cluster", refused: "Refused", empty: "Empty", failed: "Failed calls" };
 
-function exploreView(root, { answers, levels, suggested, hues }) {
+function exploreView(root, { answers, levels, suggested, hues }, tell) {
   const slider = root.querySelector("input[type=range]");
   const search = root.querySelector("input[type=search]");
   const list = root.querySelector(".clusters");
   const dialog = root.querySelector("dialog");
+  let addressed;
+  let behindDialog = {};
   const plain = (position) => answers[position].parts.join("");
 
   function inFull(position) {
@@ -23,7 +25,7 @@ function exploreView(root, { answers, levels, suggested, hues }) {
     return disclosure("answer", summary, () => element("div.stack", inFull(position)));
   }
 
-  function cluster({ number, words, example, typical, members, found }) {
+  function cluster({ key, number, words, example, typical, members, found }) {
     const size = found.length < members.length ? `${found.length} of ${members.length}` : members.length;
     const share = element("span.share");
     share.style.setProperty("--share", `${(100 * members.length) / answers.length}%`);
@@ -37,16 +39,24 @@ function exploreView(root, { answers, levels, suggested, hues }) {
       element("span.size", `${size} ${members.length === 1 ? "answer" : "answers"}`, share),
     ];
     const typicalFirst = found.toSorted((a, b) => (b === typical) - (a === typical));
-    return disclosure(`cluster.${number ? `hue-${(number - 1) % hues}` : ""}`, summary, () =>
+    const row = disclosure(`cluster.${number ? `hue-${(number - 1) % hues}` : ""}`, summary, () =>
       fillList(element("div.rows.members"), typicalFirst, (position) => answer(position, typical)),
     );
+    row.dataset.key = key;
+    whenToggled(row, (open) => {
+      if (!open && addressed !== key) return;
+      addressed = open ? key : undefined;
+      tell(choices(), { replace: !open });
+    });
+    return row;
   }
 
   function groups() {
-    const clusters = (levels[slider?.value] ?? []).map((one, at) => ({ ...one, number: at + 1 }));
+    const clusters = (levels[slider?.value] ?? []).map((one, at) => ({ ...one, number: at + 1, key: String(at + 1) }));
     const clustered = new Set(clusters.flatMap((one) => one.members));
     const rest = [...answers.keys()].filter((position) => !clustered.has(position));
     const apart = Object.entries(APART).map(([status, words]) => ({
+      key: status,
       words,
       members: rest.filter((position) => answers[position].status === status),
     }));
@@ -57,7 +67,16 @@ function exploreView(root, { answers, levels, suggested, hues }) {
     const matches = matcher(search.value);
     const holds = (position) => !search.value || matches((answers[position].text ??= plain(position).toLowerCase()));
     const shown = groups().map((group) => ({ ...group, found: group.members.filter(holds) }));
-    fillList(list, shown.filter((group) => group.found.length), cluster);
+    const open = new Set([...list.querySelectorAll(".cluster[open]")].map((row) => row.dataset.key));
+    const row = (group) => Object.assign(cluster(group), { open: open.has(group.key) });
+    const upTo = shown.find((group) => group.key === addressed);
+    fillList(list, shown.filter((group) => group.found.length), row, { upTo });
+  }
+
+  /** A level is named by its number of clusters, which is what the page shows of it. */
+  function choices() {
+    const clusters = slider && slider.valueAsNumber !== suggested && levels[slider.value].length;
+    return { filter: search.value, clusters, cluster: addressed };
   }
 
   function showLevel() {
@@ -67,26 +86,53 @@ function exploreView(root, { answers, levels, suggested, hues }) {
     root.querySelectorAll("[data-level]").forEach((cut) => (cut.hidden = cut.dataset.level !== slider.value));
   }
 
-  search.addEventListener("input", update);
+  search.addEventListener("input", () => {
+    addressed = undefined;
+    update();
+    tell(choices(), { step: "typing" });
+  });
   slider?.addEventListener("input", () => {
+    addressed = undefined;
+    list.replaceChildren();
     showLevel();
     update();
+    tell(choices(), { step: "sliding" });
   });
   root.querySelector(".tree")?.addEventListener("click", ({ target }) => {
     const position = target.closest("[data-cluster]")?.dataset.cluster;
     if (!position) return;
-    search.value = "";
-    update();
-    while (!list.children[position]?.matches("details")) list.querySelector(":scope > .show-more").click();
-    reveal(list.children[position]);
+    const parts = { ...choices(), filter: "", cluster: String(Number(position) + 1) };
+    tell(parts);
+    reveal(show(parts));
   });
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
-  if (slider) showLevel();
-  update();
+  dialog.addEventListener("close", () => "answer" in partsOf(location.hash) && !dialog.open && tell(behindDialog));
 
-  return function show(position) {
+  function showAnswer(position) {
+    behindDialog = choices();
     dialog.querySelector(".stack").replaceChildren(element("b", `Answer ${position}`), ...inFull(position));
-    dialog.showModal();
+    root.closest(".check")?.setAttribute("open", "");
+    if (!dialog.open) dialog.showModal();
     dialog.querySelector("mark")?.scrollIntoView({ block: "nearest" });
-  };
+    return dialog.querySelector("button");
+  }
+
+  function show(parts) {
+    if (/^\d+$/.test(parts.answer) && answers[parts.answer]) return showAnswer(parts.answer);
+    dialog.close();
+    addressed = parts.cluster;
+    search.value = parts.filter ?? "";
+    if (slider) {
+      const level = levels.findIndex((clusters) => clusters.length === Number(parts.clusters));
+      slider.value = level < 0 ? suggested : level;
+      showLevel();
+    }
+    list.replaceChildren();
+    update();
+    const row = [...list.children].find((one) => addressed && one.dataset.key === addressed);
+    row?.build();
+    return row ?? (search.value ? search : parts.clusters && slider);
+  }
+
+  return show;
 }

@@ -2,26 +2,25 @@ const VIEWS = { diff: diffView, parity: parityView, explore: exploreView };
 const data = JSON.parse(document.getElementById("data").textContent);
 
 for (const root of document.querySelectorAll("[data-view]")) {
-  const show = VIEWS[root.dataset.view](root, data[root.dataset.section]);
-  root.addEventListener("click", ({ target }) => {
-    const source = target.closest("[data-show]");
-    if (source) show(source.dataset.show);
-  });
-}
-
-for (const link of document.querySelectorAll(".roll-call a")) {
-  link.addEventListener("click", () => (document.querySelector(link.hash).open = true));
+  const tell = (parts, how) => remember(addressOf(root, parts), how);
+  const show = VIEWS[root.dataset.view](root, data[root.dataset.section], tell);
+  views.set(checkOf(root) ?? "", show);
+  show({});
 }
 
 const headings = [...document.querySelectorAll("main h2")];
 const contents = document.querySelector(".contents");
 contents.hidden = headings.length < 3;
 for (const heading of headings) {
-  const button = contents.firstElementChild.appendChild(element("button", heading.textContent));
+  const link = contents.firstElementChild.appendChild(element("a", heading.textContent));
+  link.href = addressOf(heading, partsOf(heading.dataset.address ?? ""));
+}
+
+for (const button of document.querySelectorAll(".open-all")) {
   button.addEventListener("click", () => {
-    heading.tabIndex = -1;
-    heading.focus({ preventScroll: true });
-    heading.scrollIntoView();
+    const open = button.textContent === "Open all";
+    for (const row of button.closest("section").querySelectorAll(".finding, .more, .scenario, .cluster")) row.open = open;
+    button.textContent = open ? "Close all" : "Open all";
   });
 }
 
@@ -30,3 +29,5 @@ document.querySelector(".theme").addEventListener("click", () => {
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
 });
+
+followAddresses();

@@ -1,0 +1,43 @@
+const MOST_CELLS = 4_200_000;
+
+/** Pairs `[left, right]` in order, with `undefined` opposite what has no partner. Their `likeness` is greatest. */
+function lineUp(left, right, likeness) {
+  const width = right.length + 1;
+  const best = new Float32Array((left.length + 1) * width);
+  for (let i = left.length - 1; i >= 0; i--) {
+    for (let j = right.length - 1; j >= 0; j--) {
+      const at = i * width + j;
+      best[at] = Math.max(best[at + width], best[at + 1], best[at + width + 1] + likeness(left[i], right[j]));
+    }
+  }
+  const pairs = [];
+  for (let i = 0, j = 0; i < left.length || j < right.length; ) {
+    const at = i * width + j;
+    const like = i < left.length && j < right.length ? likeness(left[i], right[j]) : 0;
+    if (like && best[at] === Math.fround(best[at + width + 1] + like)) pairs.push([left[i++], right[j++]]);
+    else if (i < left.length && (j === right.length || best[at] === best[at + width])) pairs.push([left[i++], undefined]);
+    else pairs.push([undefined, right[j++]]);
+  }
+  return pairs;
+}
+
+/** Two texts as lists of parts, with the words that differ marked. Texts with little in common stay plain. */
+function markDifferences(...texts) {
+  const [left, right] = texts.map((text) => text.match(/\p{sc=Han}|[\p{L}\p{M}\p{N}]+|\s+|./gsu) ?? []);
+  if (left.length * right.length > MOST_CELLS) return texts.map((text) => [text]);
+  const pairs = lineUp(left, right, (one, other) => (one !== other ? 0 : one.trim() ? one.length : 0.25));
+  const shared = pairs.reduce((sum, [one, other]) => sum + (one && other ? one.length : 0), 0);
+  if (shared < 0.5 * Math.max(...texts.map((text) => text.length))) return texts.map((text) => [text]);
+  return [0, 1].map((side) => {
+    const stretches = [];
+    for (const pair of pairs.filter((one) => one[side])) {
+      const last = stretches.at(-1);
+      const differs = pair[side].trim() ? !pair[1 - side] : last?.differs;
+      if (last && last.differs === differs) last.text += pair[side];
+      else stretches.push({ differs, text: pair[side] });
+    }
+    return stretches.flatMap(({ differs, text }) =>
+      differs ? [element("mark.plain", text.trimEnd()), text.slice(text.trimEnd().length)] : [text],
+    );
+  });
+}
