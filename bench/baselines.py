@@ -11,8 +11,7 @@ from pathlib import Path
 
 from bench.support import arguments, figure
 from foible import Recorder, check_contract
-from foible.files import write_atomically
-from foible.workflows.accept import plan_accept
+from foible.workflows.accept import accept
 from tests.support.recording import chat, user
 from tests.support.server import chat_completion, serving
 from tests.support.shop import AGENT, Shop
@@ -32,7 +31,7 @@ def endings():
 
 def accepted():
     check_contract()
-    write_atomically({each.path: each.content for each in plan_accept(None, ()).values() if each.is_needed})
+    accept(None)
     return Path("base.jsonl").read_text(encoding="utf-8").splitlines()
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from foible.contract.baseline import CI_VARIABLES
-from foible.files import write_atomically
-from foible.workflows.accept import plan_accept
+from foible.workflows.accept import accept as accept_runs
 from tests.support.shop import AGENT, Shop
 
 
@@ -63,8 +62,7 @@ def trace(write):
 @pytest.fixture
 def accept():
     def accept(*names, config=None):
-        updates = plan_accept(config, names)
-        write_atomically({update.path: update.content for update in updates.values() if update.is_needed})
+        updates = accept_runs(config, names)
         return "\n".join(update.describe() for update in updates.values())
 
     return accept

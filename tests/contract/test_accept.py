@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -7,8 +9,11 @@ import pytest
 from foible.errors import FoibleError
 from foible.files import write_atomically
 from foible.trace.read import read_trace
+from foible.workflows.accept import accept as accept_runs
 from foible.workflows.check import check_contract
+from foible.workflows.checks import load_checks
 from foible.workflows.replay import replay_trace
+from tests.support.cli import FOIBLE
 
 STORED = "checks:\n  shop: {kind: diff, baseline: base.jsonl, trace: new.jsonl}\n"
 LIVE = "checks:\n  shop: {kind: diff, baseline: base.jsonl, command: $AGENT, repeat: 2, fail_on: changed}\n"
@@ -168,3 +173,34 @@ def test_an_old_run_is_pointed_out(write, trace, accept, caplog):
     os.utime(mark, (0, mark.stat().st_mtime - 3.5 * 24 * 3600))
     accept()
     assert "shop last ran 3 days ago" in caplog.text
+
+
+@pytest.fixture
+def two_changes(write, trace):
+    write("checks: {shop: {kind: diff, baseline: base.jsonl, trace: new.jsonl}}")
+    trace("base.jsonl", a="look", b="look")
+    trace("new.jsonl", a="look refund", b="look cancel")
+    check_contract()
+
+
+def test_an_accept_waits_for_another_and_loses_nothing(two_changes):
+    with ExitStack() as stack:
+
+        def start_the_other(_):
+            other = subprocess.Popen([*FOIBLE, "accept", "b", "--yes"], stderr=subprocess.PIPE, text=True)
+            assert stack.enter_context(other).stderr.readline().startswith("Waiting")
+            return True
+
+        accept_runs(None, ["a"], agrees=start_the_other)
+    assert check_contract().findings == []
+
+
+def test_a_baseline_that_changes_during_the_question_is_not_overwritten(two_changes, trace):
+    with pytest.raises(FoibleError, match="changed while it was being accepted"):
+        accept_runs(None, agrees=lambda _: bool(trace("base.jsonl", pulled="look")))
+    assert "pulled" in Path("base.jsonl").read_text()
+
+
+def test_a_run_that_is_being_replaced_is_not_accepted(two_changes):
+    with load_checks(None).workspace("shop").held(), pytest.raises(FoibleError, match="already running"):
+        accept_runs(None)

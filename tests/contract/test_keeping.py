@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from foible.files import write_atomically
 from foible.trace.read import read_trace
-from foible.workflows.accept import plan_accept
+from foible.workflows.accept import accept as accept_runs
 from foible.workflows.check import check_contract
 from tests.support.shop import AGENT
 
@@ -77,6 +76,6 @@ def test_another_tool_result_replaces_the_runs(agent, accept, monkeypatch):
 def test_rewrite_replaces_runs_with_the_same_outcome(agent):
     before = BASELINE.read_text()
     check_contract()
-    write_atomically({each.path: each.content for each in plan_accept(None, (), rewrite=True).values()})
+    accept_runs(None, rewrite=True)
 
     assert any('"type":"output"' in line for line in changed_lines(before))

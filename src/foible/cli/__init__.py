@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+from itertools import pairwise, takewhile
 from typing import NoReturn
 
 import click
@@ -91,19 +92,34 @@ def _run() -> int:
             return int(foible.main(prog_name="foible", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
+        reason = error.format_message()
     except click.Abort:
         click.echo("foible: interrupted.", err=True)
+        _withdraw_reports("the run was interrupted.")
         return _INTERRUPTED
     except (FoibleError, OSError) as error:
-        click.echo(f"foible: {_for_the_log(str(error))}", err=True)
+        reason = str(error)
+        click.echo(f"foible: {_for_the_log(reason)}", err=True)
     except Exception as error:
         if os.environ.get("FOIBLE_DEBUG"):
             import traceback
 
             click.echo(_for_the_log("".join(traceback.format_exception(error))), err=True)
-        click.echo(
-            f"foible: crashed with {_for_the_log(repr(error))}\n"
-            "This is a bug in foible. Please report it, with the traceback that FOIBLE_DEBUG=1 prints.",
-            err=True,
+        reason = (
+            f"crashed with {error!r}\n"
+            "This is a bug in foible. Please report it, with the traceback that FOIBLE_DEBUG=1 prints."
         )
+        click.echo(f"foible: {_for_the_log(reason)}", err=True)
+    _withdraw_reports(reason)
     return _NO_VERDICT
+
+
+def _withdraw_reports(reason: str) -> None:
+    """The words are read again here, since the error may be that click could not read them."""
+    from foible.workflows.jobs import withdraw_reports
+
+    words = [*takewhile("--".__ne__, sys.argv[1:])]
+    for word, following in pairwise([*words, ""]):
+        name, equals, value = word.partition("=")
+        if name.startswith("--") and words[0] in _MODULES:
+            withdraw_reports(words[0], {name[2:]: value if equals else following}, reason)

@@ -19,20 +19,25 @@ def command(names: tuple[str, ...], config: Path | None, yes: bool, dry_run: boo
 
     Each NAME is a check, a scenario, or CHECK/SCENARIO. It shows what changes first, and never runs in CI.
     """
-    from foible.files import write_atomically
-    from foible.workflows.accept import plan_accept
+    from foible.contract.baseline import Update
+    from foible.workflows.accept import accept
 
-    updates = plan_accept(config, names, rewrite=rewrite)
-    for name, update in updates.items():
-        click.echo(f"{printable(name)}: {update.describe()}")
-    needed = {update.path: update.content for update in updates.values() if update.is_needed}
-    if not needed:
-        return 0
-    baselines = counted(len(needed), "baseline")
-    asks = not yes and sys.stdin.isatty()
-    if dry_run or (asks and not click.confirm(f"\nWrite {baselines}?", err=True)):
-        click.echo("\nNothing was written.")
-        return 0
-    write_atomically(needed)
-    click.echo(f"\nWrote {baselines}. Commit {'it' if len(needed) == 1 else 'them'} with your change.")
+    written = 0
+
+    def agrees(updates: dict[str, Update]) -> bool:
+        nonlocal written
+        for name, update in updates.items():
+            click.echo(f"{printable(name)}: {update.describe()}")
+        needed = sum(update.is_needed for update in updates.values())
+        question, asks = f"\nWrite {counted(needed, 'baseline')}?", not yes and sys.stdin.isatty()
+        if needed and (dry_run or (asks and not click.confirm(question, err=True))):
+            click.echo("\nNothing was written.")
+            return False
+        written = needed
+        return True
+
+    accept(config, names, rewrite=rewrite, agrees=agrees)
+    if written:
+        them = "it" if written == 1 else "them"
+        click.echo(f"\nWrote {counted(written, 'baseline')}. Commit {them} with your change.")
     return 0

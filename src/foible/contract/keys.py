@@ -110,7 +110,7 @@ def _beside(folder: Path, text: str) -> Path:
 
 def _is_path(keys: type[Keys], name: str, text: object) -> bool:
     declared = options_of(keys.settings_type).get(name)
-    return bool(declared and declared.value.path == "any" and isinstance(text, str) and text)
+    return bool(declared and declared.value.path in ("any", "file") and isinstance(text, str) and text)
 
 
 def _mistake(conflict: tuple[str, str]) -> InitErrorDetails:

@@ -1,11 +1,12 @@
 """Where a check's or a test's last run is kept until someone accepts it."""
 
 import hashlib
+import logging
 import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -23,6 +24,8 @@ from foible.settings.check import Live
 from foible.trace.paths import WORK_FOLDER
 from foible.trace.redact import Redactor
 
+_logger = logging.getLogger(__name__)
+_WAIT_FOR_AN_ACCEPT = 600
 _LONGEST_NAME = 60
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
@@ -96,21 +99,42 @@ class Workspace:
     @contextmanager
     def fresh(self, wait_seconds: float = 0) -> Iterator[None]:
         """Forget the last run, and keep other processes out while the next is made."""
-        with writing(self.last_run):
-            self.folder.parent.mkdir(parents=True, exist_ok=True)
-            (self.home / WORK_FOLDER / "last" / ".gitignore").write_text("*\n", encoding="utf-8")
-        lock = portalocker.Lock(self.folder.with_suffix(".lock"), timeout=wait_seconds)
-        try:
-            lock.acquire()
-        except portalocker.LockException:
-            raise FoibleError(
-                f"{self.name} is already running in this folder.", "Wait for it to end."
-            ) from None
-        try:
+        with self.held(wait_seconds):
             with writing(self.last_run):
                 if self.folder.exists():
                     shutil.rmtree(self.folder)
                 self.folder.mkdir()
             yield
-        finally:
-            lock.release()
+
+    def held(self, wait_seconds: float = 0) -> AbstractContextManager[None]:
+        """While it is held, no other process makes or accepts a run here."""
+        busy = f"{self.name} is already running in this folder, or being accepted."
+        return _locked(self.home, self.folder.with_suffix(".lock"), wait_seconds, busy)
+
+
+def accepting(home: Path) -> AbstractContextManager[None]:
+    """One accept at a time reads and writes the baselines of a folder's contracts."""
+    lock = home / WORK_FOLDER / "last" / "accept.lock"
+    return _locked(home, lock, _WAIT_FOR_AN_ACCEPT, "another foible accept is still running.")
+
+
+@contextmanager
+def _locked(home: Path, file: Path, wait_seconds: float, busy: str) -> Iterator[None]:
+    with writing(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (home / WORK_FOLDER / "last" / ".gitignore").write_text("*\n", encoding="utf-8")
+    lock = portalocker.Lock(file, check_interval=0.05)
+    try:
+        with writing(file):
+            try:
+                lock.acquire(timeout=0)
+            except portalocker.LockException:
+                if wait_seconds:
+                    _logger.info("Waiting: %s", busy)
+                lock.acquire(timeout=wait_seconds)
+    except portalocker.LockException:
+        raise FoibleError(busy, "Wait for it to end.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,15 +1,11 @@
 """What every job with a verdict takes: what fails, and where the report goes."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from foible.errors import FoibleError
-from foible.files import is_same_file, require_writable
-from foible.options import Settings, option, options_of
+from foible.options import Settings, option
 from foible.options.values import SWITCH, choice, path
 from foible.progress import Progress, no_progress
 from foible.report import FailOn
-from foible.spelling import setting
 from foible.trace.read import StrPath
 
 _OUTPUT = path(kind="output")
@@ -35,15 +31,3 @@ class VerdictSettings(Settings):
     @property
     def keeps_evidence(self) -> bool:
         return self.evidence or self.html is not None
-
-    def check_outputs(self) -> None:
-        """Before any work: a report must have somewhere to go, and replace nothing else that was named."""
-        kinds = {name: declared.value.path for name, declared in options_of(type(self)).items()}
-        named = {name: value for name, value in self.given().items() if kinds.get(name)}
-        for name in [name for name in named if kinds[name] == "output"]:
-            output = named.pop(name)
-            require_writable(Path(output))
-            for other in (other for other in named if is_same_file(output, named[other])):
-                raise FoibleError(
-                    f"{setting(name)} would overwrite {setting(other)}.", "Name another file.", file=output
-                )

@@ -1,13 +1,16 @@
 """Make the last run of checks their baseline."""
 
+import hashlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 from foible.contract.baseline import Update, refuse_in_ci
 from foible.contract.stable import stabilise
+from foible.contract.workspace import accepting
 from foible.errors import FoibleError
+from foible.files import reading, write_atomically
 from foible.phrases import counted
 from foible.trace.read import StrPath
 from foible.workflows.checks import Checks, load_checks
@@ -20,10 +23,44 @@ Selection = dict[str, set[str] | None]
 """By check, the scenarios to accept. None is all of them."""
 
 
-def plan_accept(config: StrPath | None, names: Sequence[str], *, rewrite: bool = False) -> dict[str, Update]:
-    """By check, how its baseline would change. A name is a check, a scenario or CHECK/SCENARIO."""
+def accept(
+    config: StrPath | None,
+    names: Sequence[str] = (),
+    *,
+    rewrite: bool = False,
+    agrees: Callable[[dict[str, Update]], bool] = lambda _: True,
+) -> dict[str, Update]:
+    """By check, how its baseline changes. A name is a check, a scenario or CHECK/SCENARIO.
+
+    Nothing is written unless `agrees` does.
+    """
     refuse_in_ci()
     checks = load_checks(config)
+    with accepting(checks.file.parent):
+        selection = _selection(checks, names)
+        stamps = {path: _stamp(path) for path in (_baseline(checks, name) for name in selection)}
+        updates = {name: _plan(checks, name, only, rewrite) for name, only in selection.items()}
+        if agrees(updates):
+            needed = {update.path: update.content for update in updates.values() if update.is_needed}
+            # The lock does not hold off git, an editor, or the contract of another folder.
+            for path in (path for path in needed if _stamp(path) != stamps[path]):
+                raise FoibleError(
+                    "this changed while it was being accepted, so nothing was written.",
+                    "Accept again.",
+                    file=path,
+                )
+            write_atomically(needed)
+    return updates
+
+
+def _stamp(path: Path) -> bytes | None:
+    if not path.exists():
+        return None
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _selection(checks: Checks, names: Sequence[str]) -> Selection:
     obstacles = {name: _obstacle(checks, name) for name in checks.by_name}
     ready = [name for name, obstacle in obstacles.items() if not obstacle]
     blocked = [name for name in names if obstacles.get(name)] if ready else names or list(obstacles)
@@ -36,7 +73,7 @@ def plan_accept(config: StrPath | None, names: Sequence[str], *, rewrite: bool =
                 _logger.warning("%s %s", name, obstacle)
     selection = _select(checks, ready, names) if names else dict.fromkeys(ready)
     _refuse_shared_baselines(checks, selection)
-    return {name: _plan(checks, name, only, rewrite) for name, only in selection.items()}
+    return selection
 
 
 def _obstacle(checks: Checks, name: str) -> str | None:
@@ -96,18 +133,22 @@ def _refuse_shared_baselines(checks: Checks, names: Iterable[str]) -> None:
 
 def _plan(checks: Checks, name: str, only: set[str] | None, rewrite: bool) -> Update:
     check, workspace = checks.by_name[name], checks.workspace(name)
-    if (days := workspace.age.days) > 0:
-        _logger.warning(
-            "%s last ran %s ago, so that run may not be today's code.", name, counted(days, "day")
+    with workspace.held():
+        # A check may have begun since it was selected.
+        if obstacle := _obstacle(checks, name):
+            raise FoibleError(f"{name} {obstacle}")
+        if (days := workspace.age.days) > 0:
+            _logger.warning(
+                "%s last ran %s ago, so that run may not be today's code.", name, counted(days, "day")
+            )
+        return plan_acceptance(
+            workspace,
+            _baseline(checks, name),
+            check.read,
+            partial(check.explain, workspace),
+            only,
+            rewrite=rewrite,
         )
-    return plan_acceptance(
-        workspace,
-        _baseline(checks, name),
-        check.read,
-        partial(check.explain, workspace),
-        only,
-        rewrite=rewrite,
-    )
 
 
 def _baseline(checks: Checks, name: str) -> Path:

@@ -3,6 +3,7 @@
 import logging
 import os
 import traceback
+from pathlib import Path
 from typing import Any
 
 from foible.contract.workspace import Workspace
@@ -53,6 +54,7 @@ def _run(check: Check[Any], workspace: Workspace) -> Report:
     _logger.info("Checking %s", workspace.name)
     workspace.progress(0, None, workspace.name)
     try:
+        _keep_inputs(check, workspace)
         with spelled_for("contract"), workspace.fresh():
             report = with_unread(lambda: check.run(workspace))
     except (Exception, SystemExit) as error:
@@ -60,6 +62,14 @@ def _run(check: Check[Any], workspace: Workspace) -> Report:
     report.name = workspace.name
     report.enforce(check.settings.fail_on or "breaking")
     return report
+
+
+def _keep_inputs(check: Check[Any], workspace: Workspace) -> None:
+    for path in check.settings.given().values():
+        if isinstance(path, Path) and path.resolve().is_relative_to(workspace.folder.resolve()):
+            raise FoibleError(
+                "this is in the folder that each run of the check empties.", "Move it elsewhere.", file=path
+            )
 
 
 def _reason(error: BaseException) -> str:

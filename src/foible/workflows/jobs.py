@@ -3,15 +3,18 @@
 import importlib
 import inspect
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from foible.errors import FoibleError
 from foible.files import writing
 from foible.report import Report
 from foible.settings.verdict import VerdictSettings
 from foible.trace.redact import Secrets
 from foible.unread import with_unread
+from foible.workflows.outputs import check_outputs, is_own_report, opening_of
 
 _Keywords = ParamSpec("_Keywords")
 _Settings = TypeVar("_Settings")
@@ -30,11 +33,15 @@ def public_function(
             signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise TypeError(f"{name}() {error}") from None
-        settings = settings_type(*arguments, **keywords)
-        if not isinstance(settings, VerdictSettings):
-            return job(settings)
-        report: Any = run_job(job, settings)  # type: ignore[arg-type]
-        write_reports(report, settings)
+        try:
+            settings = settings_type(*arguments, **keywords)
+            if not isinstance(settings, VerdictSettings):
+                return job(settings)
+            report: Any = run_job(job, settings)  # type: ignore[arg-type]
+            write_reports(report, settings)
+        except BaseException as error:
+            withdraw_reports(job.__name__, keywords, str(error) or type(error).__name__)
+            raise
         return report  # type: ignore[no-any-return]
 
     function.__name__ = function.__qualname__ = name
@@ -45,7 +52,11 @@ def public_function(
 
 
 def run_job(job: Callable[[Any], Report], settings: VerdictSettings) -> Report:
-    settings.check_outputs()
+    check_outputs(settings)
+    if not getattr(settings, "dry_run", False):
+        # Now, since a job that is killed can say nothing later.
+        earlier = {form: path for form, path in _files(vars(settings)).items() if opening_of(path)}
+        _write_no_verdict(job.__name__, earlier, "the run has not ended, or was killed.")
     report = Secrets().value(with_unread(lambda: job(settings)))
     report.allow_unconfirmed = settings.allow_unconfirmed
     if settings.fail_on:
@@ -54,14 +65,38 @@ def run_job(job: Callable[[Any], Report], settings: VerdictSettings) -> Report:
 
 
 def write_reports(report: Report, settings: VerdictSettings) -> None:
-    for form, path in (("html", settings.html), ("junit", settings.junit)):
-        if path and report.plan is None:
-            text = rendered(report, form)
-            with writing(Path(path)):
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-                Path(path).write_text(text, encoding="utf-8")
-            _logger.info("Wrote %s", path)
+    for form, path in _files(vars(settings)).items() if report.plan is None else ():
+        _write(report, form, path)
+        _logger.info("Wrote %s", path)
+
+
+def withdraw_reports(command: str, given: Mapping[str, Any], reason: str) -> None:
+    """After an error, no earlier verdict may stay where this one was expected.
+
+    `given` may be unchecked, and name an input, so only what foible wrote is replaced.
+    """
+    _write_no_verdict(command, {f: path for f, path in _files(given).items() if is_own_report(path)}, reason)
 
 
 def rendered(report: Report, form: str, **options: bool) -> str:
     return str(importlib.import_module(f"foible.render.{form}").render(report, **options))
+
+
+def _files(given: Mapping[str, Any]) -> dict[str, Path]:
+    paths = {form: given.get(form) for form in ("html", "junit")}
+    return {form: Path(path) for form, path in paths.items() if path and isinstance(path, str | os.PathLike)}
+
+
+def _write_no_verdict(command: str, files: Mapping[str, Path], reason: str) -> None:
+    for form, path in files.items():
+        try:
+            _write(Report(command=command, findings=[], error=Secrets().text(reason)), form, path)
+        except FoibleError as error:
+            _logger.warning("an earlier report could not be replaced: %s", error)
+
+
+def _write(report: Report, form: str, path: Path) -> None:
+    text = rendered(report, form)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
