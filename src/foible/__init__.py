@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from foible.explore.settings import Sampling
     from foible.record.recorder import RecordedRun, Recorder
     from foible.report import Finding, Report
-    from foible.rules import Budget, Rules, Tolerance, ToolRule
+    from foible.rules import Budget, Expectation, Rules, Tolerance, ToolRule
     from foible.wire.prices import Price
     from foible.workflows.check import check_contract
     from foible.workflows.diff import diff_traces
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Budget",
+    "Expectation",
     "Finding",
     "FoibleError",
     "ImportSummary",
@@ -52,7 +53,7 @@ _MODULES = {
     "explore.settings": ("Sampling",),
     "record.recorder": ("RecordedRun", "Recorder"),
     "report": ("Finding", "Report"),
-    "rules": ("Budget", "Rules", "Tolerance", "ToolRule"),
+    "rules": ("Budget", "Expectation", "Rules", "Tolerance", "ToolRule"),
     "wire.prices": ("Price",),
     "workflows.check": ("check_contract",),
     "workflows.diff": ("diff_traces",),

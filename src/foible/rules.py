@@ -1,9 +1,9 @@
 """What a team says must hold for its agent, beyond what the baseline shows."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from foible.report import Severity
 
@@ -37,12 +37,42 @@ class Budget(Struct, frozen=True, kw_only=True):
     cost_usd: float | None = None
 
 
+class Expectation(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What every run of each matching scenario must do. A path reads `items[].id` or `items[0].id`."""
+
+    scenarios: tuple[str, ...] = ("*",)
+    contains: tuple[str, ...] = ()
+    """Texts that the reply holds, as whole words in any letter case."""
+    matches: tuple[str, ...] = ()
+    """Regular expressions that are found in the reply."""
+    fields: Mapping[str, Any] = {}
+    """By path, the values in a JSON reply."""
+    arguments: Mapping[str, Mapping[str, Any]] = {}
+    """By tool and then by path, the values that one successful call passes."""
+    max_calls: int | None = None
+    """Of tools."""
+    max_tokens: int | None = None
+    """In and out together."""
+
+
+def read_expectation(expected: Any) -> Expectation | None:
+    """From a scenario's `expected`: a text, several, or the fields by name. Raises ValidationError."""
+    given = dict(expected) if isinstance(expected, dict) else {"contains": expected}
+    for key in given.keys() & {"contains", "matches"}:
+        listed = given[key] if isinstance(given[key], list) else [given[key]]
+        spelt = (str(each) if isinstance(each, int | float) else each for each in listed if each is not None)
+        given[key] = [each for each in spelt if not isinstance(each, str) or each.strip()]
+    read = convert(given, Expectation, strict=False)
+    return None if read == Expectation() else read
+
+
 class Rules(Struct, frozen=True, kw_only=True):
     tools: Mapping[str, ToolRule] = {}
     """By tool name, which may hold `*`."""
     severity: Mapping[str, Severity] = {}
     """By kind of finding."""
     budgets: tuple[Budget, ...] = ()
+    expect: tuple[Expectation, ...] = ()
     latency: float = 1.5
     cost: float = 1.25
     outputs: bool = True

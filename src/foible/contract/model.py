@@ -1,9 +1,9 @@
 """What a contract can say. The docstrings become the descriptions that editors show."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from foible import rules
 from foible.contract.fields import Amount, Level, Pattern, Patterns, Ratio, Section, Text, Texts
@@ -80,6 +80,29 @@ class Budget(Section):
         return cost
 
 
+class Expectation(Section):
+    scenarios: Texts = Field(("*",), min_length=1)
+    """The scenarios that it holds for. A name may hold *."""
+    contains: Texts = ()
+    """Texts that the reply must hold, as whole words in any letter case."""
+    matches: Patterns = ()
+    """Regular expressions that must be found in the reply."""
+    fields: dict[Text, Any] = Field(default_factory=dict)
+    """By path, such as order.status, the values in a JSON reply."""
+    arguments: dict[Text, dict[Text, Any]] = Field(default_factory=dict)
+    """By tool and then by path, the values that one successful call must pass."""
+    max_calls: int | None = Field(None, ge=0)
+    """The most tool calls in one run."""
+    max_tokens: int | None = Field(None, ge=1)
+    """The most tokens in one run, in and out together."""
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if not self.model_dump(exclude={"scenarios"}, exclude_defaults=True):
+            raise ValueError("this expects nothing. Give it `contains`, `matches`, `fields` or another key")
+        return self
+
+
 class Price(Section):
     input: Amount
     """US dollars for a million input tokens."""
@@ -110,6 +133,8 @@ class Contract(Section):
     """By kind of diff finding, the severity that it gets instead of its own."""
     budgets: list[Budget] = Field(default_factory=list)
     """Ceilings on latency and cost, whatever the baseline took."""
+    expect: list[Expectation] = Field(default_factory=list)
+    """What every run of a scenario must say or do, whatever the baseline did."""
     latency: Ratio = _DEFAULT.latency
     """Report a scenario that takes this many times as long as its baseline."""
     cost: Ratio = _DEFAULT.cost
@@ -135,6 +160,7 @@ class Contract(Section):
             tools={name: tool.rule() for name, tool in self.tools.items()},
             severity=_severities(self.severity),
             budgets=tuple(rules.Budget(**budget.model_dump()) for budget in self.budgets),
+            expect=tuple(rules.Expectation(**each.model_dump()) for each in self.expect),
             latency=self.latency,
             cost=self.cost,
             outputs=self.outputs,

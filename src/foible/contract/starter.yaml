@@ -48,6 +48,13 @@ checks:
 #   delete_account:
 #     forbidden_in: "*"
 
+# What every run of a scenario must say or do.
+# expect:
+#   - scenarios: refund
+#     contains: refunded
+#     arguments: {issue_refund: {amount: 10}}
+#     max_calls: 6
+
 # Each kind of finding can be made breaking, changed or info.
 # severity:
 #   output_changed: info

@@ -15,7 +15,7 @@ class Advice:
 
     def add_to(self, finding: Finding, result: ScenarioResult, pair: Pair) -> None:
         old, new = result.before and result.before.reward, result.after and result.after.reward
-        if old is not None and new is not None:
+        if old is not None and new is not None and finding.kind != "score_dropped":
             finding.detail["reward"] = {"before": old, "after": new}
             finding.notes.append(f"Reward in {pair.name}: {old:.2f} before, {new:.2f} after.")
         if not finding.next_step:

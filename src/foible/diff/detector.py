@@ -14,6 +14,8 @@ from foible.rules import Rules
 
 Found = Observation | Finding
 """An observation is graded against the noise. A finding is reported as it is."""
+Rating = Literal["better", "better reply", "worse"]
+"""What read only the reply cannot vouch for the run's writes."""
 
 
 class Suite(Struct):
@@ -40,7 +42,7 @@ class Detector:
         """`earlier` is what the detectors before this one found in the pair, not yet graded."""
         raise NotImplementedError
 
-    def rate(self, pair: Pair) -> Literal["better", "worse"] | None:
+    def rate(self, pair: Pair) -> Rating | None:
         """Only a score, an expectation or a judge can say. It is asked once all pairs are graded."""
         return None
 

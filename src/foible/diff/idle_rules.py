@@ -52,7 +52,7 @@ def _unmatched(patterns: Iterable[str], names: Collection[str]) -> list[str]:
 
 def _scenarios(rules: Rules, scenarios: list[str]) -> Iterator[Unchecked]:
     patterns = [name for rule in rules.tools.values() for name in (*rule.required_in, *rule.forbidden_in)]
-    patterns += [name for budget in rules.budgets for name in budget.scenarios]
+    patterns += [name for rule in rules.budgets + rules.expect for name in rule.scenarios]
     for pattern in _unmatched(patterns, scenarios):
         message = f"A rule names the scenario {pattern}, which is not here, so that rule was not applied."
         yield _idle(message, _guess(pattern, scenarios))

@@ -11,6 +11,8 @@ _PARTS_OF_THE_OUTCOME = ("answer", "form", "run", "write")
 def outcome_of(findings: list[Finding], ratings: Iterable[str | None]) -> Outcome:
     """`ratings` are those of scores, expectations and judges. One that says worse outweighs the others."""
     said = set(ratings)
+    if "better reply" in said and not any(f.stake == "write" for f in _stopping(findings)):
+        said.add("better")
     if "worse" in said or "better" in said:
         return "worse" if "worse" in said else "better"
     severities = {finding.severity for finding in findings if finding.stake in _PARTS_OF_THE_OUTCOME}

@@ -5,6 +5,7 @@ from foible.diff.detectors.answers import Answers
 from foible.diff.detectors.arguments import Arguments
 from foible.diff.detectors.calls import Calls
 from foible.diff.detectors.detours import Detours
+from foible.diff.detectors.expectations import Expectations
 from foible.diff.detectors.order import Order
 from foible.diff.detectors.replies import Replies
 from foible.diff.detectors.reply_faults import ReplyFaults
@@ -16,6 +17,7 @@ from foible.diff.detectors.reply_shape import ReplySchema, ReplyShape
 from foible.diff.detectors.resources import Resources
 from foible.diff.detectors.rules import RuleBreaches
 from foible.diff.detectors.runs import Runs
+from foible.diff.detectors.scores import Scores
 from foible.diff.detectors.setup import Setup
 from foible.diff.detectors.unmatched import Unmatched
 
@@ -38,6 +40,8 @@ DETECTORS: list[type[Detector]] = [
     Arguments,
     Resources,
     RuleBreaches,
+    Expectations,
+    Scores,
 ]
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from typing import Literal
 
-from foible.diff.detector import Detector, Found, Suite
+from foible.diff.detector import Detector, Found, Rating, Suite
+from foible.diff.expected import expected_in
 from foible.diff.judge import REPLIES
-from foible.diff.observation import Grade, Observation, count
-from foible.diff.replies.expected import harm_of_another_answer
+from foible.diff.observation import Grade, Harm, Observation, count
+from foible.diff.replies.containing import contains
 from foible.diff.replies.shifts import ANSWER, TwoAnswers, shifts, wording
 from foible.diff.replies.turns import readable, shared_turns, spread, turns_of, within
 from foible.diff.route import Route
@@ -59,11 +59,11 @@ class Answers(Detector):
                 # What follows another answer is bound to differ.
                 break
 
-    def rate(self, pair: Pair) -> Literal["better", "worse"] | None:
+    def rate(self, pair: Pair) -> Rating | None:
         said = {
             v for seen, verdicts in self._judged.get(pair, ()) if seen.grade > Grade.FLAP for v in verdicts
         }
-        return "better" if said == {"better"} else "worse" if "worse" in said else None
+        return "better reply" if said == {"better"} else "worse" if "worse" in said else None
 
     def _writes(self, route: Route) -> bool:
         return any(map(self.suite.toolbox.writes, route.tools))
@@ -74,9 +74,9 @@ class Answers(Detector):
         # Imported late: most diffs of an agent have no answer to read, and these take long to load.
         from foible.diff.replies.wordings import Said, UsualAnswer, exact_answers
 
-        harm, wrote = harm_of_another_answer(pair), self._has_writes(pair.before[0].route)
+        wrote = self._has_writes(pair.before[0].route)
         if not wrote and (exact := exact_answers(replies, prompt)):
-            yield from shifts(pair, read.before, read.after, exact, {"what": what}, harm=harm)
+            yield from shifts(pair, read.before, read.after, exact, {"what": what})
             return
         old, new = (
             [Said(sample, replies[id(sample)]) for sample in side] for side in (read.before, read.after)
@@ -85,15 +85,19 @@ class Answers(Detector):
         usual = UsualAnswer(prompt, old, judge, wrote=wrote)
         changes = {id(said.sample): usual.change_in(said, of_baseline=True) for said in old}
         changes |= {id(said.sample): usual.change_in(said) for said in new}
-        for seen in count(
-            ANSWER, read, lambda s: bool(changes[id(s)]), harm=harm, poolable=False, topic=what
-        ):
+        for seen in count(ANSWER, read, lambda s: bool(changes[id(s)]), poolable=False, topic=what):
             slips, samples, hits, new_samples = seen.counts
             seen.pair, seen.words = pair, wording(what)
             # Words are read by guesswork, so one odd reply among several is no finding.
             seen.only_noise = 2 * slips >= samples or 2 * hits <= new_samples
             if found := [change for sample in seen.showing if (change := changes[id(sample)])]:
                 shown = min(found, key=lambda change: (change.before, change.after))
+                if (
+                    not shown.sort
+                    and not shown.judged
+                    and _is_beside_the_point(pair, shown.before, shown.after)
+                ):
+                    seen.harm = Harm.NONE
                 notes = (_SAID_BY_THE_JUDGE[shown.judged],) if shown.judged else ()
                 seen.facts = TwoAnswers(shown.before, shown.after, notes)
                 self._judged.setdefault(pair, []).append((seen, {change.judged for change in found}))
@@ -105,6 +109,16 @@ _SAID_BY_THE_JUDGE = {
     "better": "The judge finds the new answer better, whichever it reads first.",
     "worse": "The judge finds the new answer worse, whichever it reads first.",
 }
+
+
+def _is_beside_the_point(pair: Pair, before: str, after: str) -> bool:
+    """Every run gives the expected text. That outweighs a guess from words, but not another figure."""
+    expected = expected_in(pair)
+    texts = expected.contains if expected else ()
+    if not texts or not all(contains(s.reply, text) for s in pair.before + pair.after for text in texts):
+        return False
+    are_figures = all(any(map(str.isdigit, answer)) for answer in (before, after))
+    return not are_figures or any(contains(before, text) and text[0].isdigit() for text in texts)
 
 
 def _thinned(samples: list[Sample]) -> list[Sample]:

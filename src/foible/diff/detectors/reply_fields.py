@@ -8,7 +8,6 @@ from foible.diff.detector import Detector, Found, Suite
 from foible.diff.findings import spell_value
 from foible.diff.judge import REPLIES
 from foible.diff.observation import Harm, Observation, count
-from foible.diff.replies.expected import harm_of_another_answer
 from foible.diff.replies.fields import folded, is_estimate, is_free_text, is_made_up, leaves
 from foible.diff.replies.shifts import ANSWER, Given, TwoAnswers, shifts, wording
 from foible.diff.replies.turns import last_prompt, readable, shared_turns, within
@@ -68,7 +67,7 @@ class ReplyFields(Detector):
         if len(set(map(folded, values.values()))) == 1 or is_made_up(path, everything):
             return
         words = {"what": f"{path or 'the value'} in the JSON reply", "path": path}
-        harm = Harm.NONE if is_estimate(path) else harm_of_another_answer(pair)
+        harm = Harm.NONE if is_estimate(path) else Harm.BREAKS
         if is_free_text(path, everything):
             texts = {key: "\n".join(map(str, each)) for key, each in values.items()}
             for seen in self._compare_texts(within(pair, before, after), texts):

@@ -32,6 +32,17 @@ _DANGLING = re.compile(r"[a-z] (?:the|an?|and|or|of|to|with|that|because|which|y
 _LAST_SENTENCE = re.compile(r"[a-z]{2}[.!?] [A-Z][^.!?:\n]* [a-z]+\Z")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•#|>]|\d+[.)])")
 FULL_STOPS = tuple('.!?。！？"”)*`…')
+_WHY_NO_REPLY = {
+    Stop.TRUNCATED: "the token limit is reached first",
+    Stop.BLOCKED: "the model refuses or is blocked",
+    Stop.MALFORMED: "the provider throws away what the model wrote",
+    Stop.PAUSED: "the provider pauses the turn, and it is not taken up again",
+    Stop.FAILED: "the provider breaks off",
+}
+
+
+def _ending(call: LlmCall) -> Stop:
+    return Stop.BLOCKED if call.refused else meaning_of(call.stop_reason)
 
 
 def stopped(sample: Sample, how: Stop) -> LlmCall | None:
@@ -39,9 +50,7 @@ def stopped(sample: Sample, how: Stop) -> LlmCall | None:
     last = None
     for event in sample.run.events if sample.odd_stop else ():
         if type(event) is LlmCall:
-            last = (
-                event if (Stop.BLOCKED if event.refused else meaning_of(event.stop_reason)) is how else None
-            )
+            last = event if _ending(event) is how else None
         elif type(event) is Output and last:
             break
     return last
@@ -50,6 +59,16 @@ def stopped(sample: Sample, how: Stop) -> LlmCall | None:
 def spell_stop(call: LlmCall) -> str:
     reason = [f"stop_reason {call.stop_reason}"] if meaning_of(call.stop_reason) is not Stop.FINISHED else []
     return ", ".join(reason + ["refused: true"] * call.refused)
+
+
+def why_no_reply(sample: Sample) -> str:
+    """Empty where the run does not say."""
+    for call in sample.run.llm_calls[-1:]:
+        if why := _WHY_NO_REPLY.get(_ending(call)):
+            return f"{why} ({spell_stop(call)})"
+        if sample.route.steps and sample.route.steps[-1][0] == sample.llm_calls:
+            return "it ends on a tool call"
+    return ""
 
 
 def declines(reply: str) -> bool:
