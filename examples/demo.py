@@ -43,7 +43,7 @@ def main():
             code = subprocess.call([sys.executable, "-m", *shlex.split(command)], env=environment)
             if code not in expected:
                 sys.exit(f"That command exited with {code}, which the demo does not expect.")
-    print(f"\nThe planted regression was found, as it should be. The HTML report is {REPORT.resolve()}")
+    print(f"\nThe planted regressions were found. The HTML report is {REPORT.resolve()}")
 
 
 if __name__ == "__main__":

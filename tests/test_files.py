@@ -38,7 +38,7 @@ def test_a_report_replaces_no_other_file_that_is_named(explore, one, other):
 
 def test_a_report_does_not_replace_an_argument(explore):
     Path("asked").write_text("Why?\n")
-    assert "--html would overwrite QUESTION" in explore("asked", "--html", "asked")
+    assert "--html would overwrite --questions" in explore("asked", "--html", "asked")
 
 
 def test_a_mistyped_file_of_questions_is_not_asked(explore):

@@ -11,12 +11,14 @@ SYSTEM = "You are the support agent of a tea subscription. Look the customer up 
 SCENARIOS = {
     "cancel-plan": "Please cancel my subscription. My email is ada@example.com.",
     "move-delivery": "Move my next delivery to 14 March 2026. My email is ada@example.com.",
+    "refund-box": "My last box came damaged, so please refund it. My email is ada@example.com.",
+    "can-pause": "Can I pause my deliveries for a month? My email is ada@example.com.",
     "check-balance": "How much do I owe? My email is ada@example.com.",
 }
 
 
 def lookup_account(email):
-    return {"account_id": "AC-2214", "email": email, "balance": 18.5}
+    return {"account_id": "AC-2214", "email": email, "balance": 18.5, "last_box": 12, "can_pause": True}
 
 
 def cancel_subscription(account_id):
@@ -27,14 +29,18 @@ def reschedule_delivery(account_id, day):
     return {"account_id": account_id, "next_delivery": day}
 
 
-TOOLS = {tool.__name__: tool for tool in (lookup_account, cancel_subscription, reschedule_delivery)}
+def refund(account_id, amount):
+    return {"account_id": account_id, "refunded": amount}
+
+
+TOOLS = {tool.__name__: tool for tool in (lookup_account, cancel_subscription, reschedule_delivery, refund)}
 
 
 def declare(name):
     parameters = list(inspect.signature(TOOLS[name]).parameters)
     schema = {
         "type": "object",
-        "properties": {key: {"type": "string"} for key in parameters},
+        "properties": {key: {"type": "number" if key == "amount" else "string"} for key in parameters},
         "required": parameters,
     }
     return {"type": "function", "function": {"name": name, "parameters": schema}}

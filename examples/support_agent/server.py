@@ -2,8 +2,9 @@
 
     python server.py COMMAND...
 
-runs COMMAND with OPENAI_BASE_URL pointing at this server. `scripted-v2` has two planted regressions: it
-says that it cancelled without doing so, and it writes dates the American way. Other names behave well.
+runs COMMAND with OPENAI_BASE_URL pointing at this server. `scripted-v2` has planted regressions: it says
+that it cancelled without doing so, refunds the wrong amount, writes dates the American way and answers one
+question the other way round. Other names behave well.
 """
 
 import json
@@ -27,6 +28,10 @@ def script(request, faulty):
             *([] if faulty else [("cancel_subscription", ACCOUNT)]),
             "Your subscription is cancelled.",
         ]
+    if "refund" in request:
+        return [lookup, ("refund", {**ACCOUNT, "amount": 18.5 if faulty else 12}), "I have refunded the box."]
+    if "pause" in request:
+        return [lookup, "No, your plan cannot be paused." if faulty else "Yes, you can pause at any time."]
     if "delivery" in request:
         move = ("reschedule_delivery", {**ACCOUNT, "day": "03/14/2026" if faulty else "2026-03-14"})
         return [lookup, move, "Your next delivery is on 14 March."]

@@ -76,6 +76,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     latency: float = 1.5
     cost: float = 1.25
     outputs: bool = True
+    effects: bool = True
+    """Whether another value in a write, an early write and a loop break. If not, a value is only changed."""
     tolerate: float = 0.0
     """The share of scenarios, from 0 to 1, whose outcome may be different or worse."""
     error_pattern: str | None = None

@@ -113,7 +113,7 @@ def test_a_failed_call_is_missing_data_and_not_a_refusal(provider, ask, response
 
 def test_more_than_a_fifth_missing_is_no_verdict(provider, ask):
     provider.script = lambda request: error(400, "too long") if request.prompt[-1] in "123" else None
-    with pytest.raises(TooManyFailures, match=r"(?s)too long.*--resume"):
+    with pytest.raises(TooManyFailures, match=r"(?s)too long.*resume=True"):
         ask(10)
 
 

@@ -75,7 +75,7 @@ def test_ctrl_c_keeps_the_answers_that_are_already_paid_for(provider, start):
     job.send_signal(signal.SIGINT)
     assert any("Waiting for 8 open calls" in line for line in job.stderr)
     release.set()
-    assert "--resume goes on" in job.stderr.read()
+    assert "`resume=True` goes on" in job.stderr.read()
     assert len(read_answers("answers.jsonl")) == len(provider.requests) == 8
 
 

@@ -122,7 +122,7 @@ def test_the_key_can_come_from_another_variable(provider, ask, monkeypatch):
 
 
 def test_a_key_given_in_place_of_its_variable_is_not_repeated(ask):
-    with pytest.raises(FoibleError, match="--key-env") as raised:
+    with pytest.raises(FoibleError, match="key_env") as raised:
         ask(key_variable="pasted-secret")
     assert "pasted-secret" not in str(raised.value)
 
@@ -202,7 +202,7 @@ def test_an_error_that_quotes_a_prompt_about_temperature_changes_no_other_call(p
 
 
 def test_a_temperature_among_the_extra_fields_is_refused(ask):
-    with pytest.raises(FoibleError, match="Use --temperature"):
+    with pytest.raises(FoibleError, match="Use `temperature`"):
         ask(extra={"temperature": 0.5})
 
 

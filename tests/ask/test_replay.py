@@ -231,7 +231,7 @@ def test_a_failed_step_is_missing_data_and_a_resume_asks_only_that(provider, rec
 def test_the_cost_limit_stops_between_steps_and_a_resume_goes_on(provider, record, replay):
     record()
     a_dollar_a_call = (50_000, 100_000)
-    with pytest.raises(CostLimitReached, match="--resume"):
+    with pytest.raises(CostLimitReached, match="resume=True"):
         replay(price=a_dollar_a_call, max_cost=4)
     assert len(provider.requests) == 4
     assert replay(price=a_dollar_a_call, resume=True, dry_run=True)[2:] == (5, 0, 5.0)

@@ -82,7 +82,7 @@ def test_a_trace_cut_anywhere_resumes_to_a_whole_one(provider, ask):
         ({"extra": {"top_p": 0.5}}, "extra fields"),
         ({"max_tokens": 5}, "token limit"),
         ({"temperature": 0.1}, "other temperatures"),
-        ({"resume": False}, "Add --resume"),
+        ({"resume": False}, "Add `resume=True"),
     ],
 )
 def test_a_trace_of_another_job_is_refused_and_kept(provider, ask, change, cause):
@@ -116,7 +116,7 @@ def test_nothing_to_resume_is_an_error(model):
 
 def test_the_cost_limit_is_kept_at_any_concurrency_and_across_a_resume(provider, ask):
     for limit, calls in ((5.5, 5), (5.5, 5), (9, 9)):
-        with pytest.raises(CostLimitReached, match="--resume"):
+        with pytest.raises(CostLimitReached, match="resume=True"):
             ask(50, price=A_DOLLAR_A_CALL, max_cost=limit, concurrency=32, resume=True)
         assert len(provider.requests) == len(ask.session.answers) == ask.session.spent == calls
 
@@ -127,7 +127,7 @@ def test_a_known_model_needs_no_price(ask):
 
 
 def test_a_cost_limit_without_a_price_is_refused_before_any_call(provider, ask):
-    with pytest.raises(FoibleError, match="--price"):
+    with pytest.raises(FoibleError, match="price="):
         ask(max_cost=1)
     assert not provider.requests
 

@@ -67,23 +67,19 @@ def test_drift_in_every_sample_is_one_breaking_finding(before, after, contract):
     ("before", "after"),
     [
         ({"day": "2026-03-14"}, {"day": "2026-03-15"}),
-        ({"amount": 42}, {"amount": 250}),
-        ({"amount": 42}, {"amount": 42.5}),
-        ({"quantity": 1}, {"quantity": 10}),
         ({"line": 10}, {"line": 1000}),
         ({"timeout": 30}, {"timeout": 300}),
         ({"page_number": 1}, {"page_number": 2}),
         ({"query": "AC-2214"}, {"query": "AC 2214"}),
         ({}, {"": True}),
         ({"city": "Paris"}, {"city": "paris"}),
-        ({"query": "ada@example.com"}, {"query": "Ada"}),
         ({"ticket_id": UUID}, {"ticket_id": UUID.replace("3", "4")}),
         ({"amount": 4}, {"amount": 4, "currency": "USD"}),
         ({"amount": 4, "reason": "late", "notify": True}, {"amount": 4}),
         ({"route": ["a", "b"]}, {"route": ["b", "a"]}),
     ],
 )
-def test_another_value_is_only_changed(before, after):
+def test_another_open_value_is_only_changed(before, after):
     assert graded(diff(refunds(before), refunds(after))) == CHANGED
 
 
@@ -148,9 +144,9 @@ def test_amounts_that_vary_are_held_to_their_range():
 
 def test_an_id_is_not_invented_if_the_run_was_told_it_or_the_trace_cannot_say():
     before, other = refunds({"account_id": "AC-2214"}), {"account_id": "AC-9"}
-    assert graded(diff(before, refunds(other, ask="Refund AC-9."))) == CHANGED
+    assert graded(diff(before, refunds(other, ask="Refund AC-9."), effects=False)) == CHANGED
     unrecorded = [run({**LOOKUP, "result": None}, call("refund", **other))] * 3
-    assert graded(diff(before, unrecorded)) == CHANGED
+    assert graded(diff(before, unrecorded, effects=False)) == CHANGED
 
 
 def test_a_result_of_the_same_turn_cannot_be_the_source_of_an_id():
@@ -166,7 +162,8 @@ def test_contracts_come_from_the_whole_baseline():
 def test_a_recorded_schema_is_enforced_where_the_baseline_kept_it():
     request = declaring({"speed": {"enum": ["slow", "fast"]}})
     assert graded(diff(*(refunds({"speed": s}, request=request) for s in ("slow", "quick")))) == BROKE
-    assert graded(diff(*(refunds({"speed": s}, request=request) for s in ("rapid", "quick")))) == CHANGED
+    both_wrong = (refunds({"speed": s}, request=request) for s in ("rapid", "quick"))
+    assert graded(diff(*both_wrong, effects=False)) == CHANGED
 
 
 def test_a_keyword_that_is_skipped_is_reported_and_the_others_still_hold():
@@ -214,7 +211,7 @@ def test_ignored_arguments_and_tolerances():
     assert (
         diff(before, refunds({"trace": {"at": "x"}, "lines": [{"amount": 101}]}), rules=rules).findings == []
     )
-    assert graded(diff(before, refunds({"lines": [{"amount": 102}]}), rules=rules)) == CHANGED
+    assert graded(diff(before, refunds({"lines": [{"amount": 102}]}), rules=rules)) == BROKE
 
 
 UNCONFIRMED = {("unconfirmed", "tool_args_changed", "refund")}

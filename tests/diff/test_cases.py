@@ -42,6 +42,18 @@ def test_every_corpus_case_gives_its_verdict_in_any_sample_order(corpus, tmp_pat
             ), name
 
 
+def test_a_wrong_amount_breaks_beside_free_text(corpus):
+    sides = (corpus / "diff-cases" / f"value-beside-free-text.{side}.jsonl" for side in ("before", "after"))
+    assert diff_traces(*sides).exit_code() == 1
+
+
 def test_real_agent_runs_pass_against_themselves(corpus):
     for path in (corpus / "agent-runs").iterdir():
         assert diff_traces(path, path).findings == []
+
+
+def test_every_outcome_case_of_the_corpus_gives_its_verdict(corpus):
+    passing = {"optional-read", "tools-in-another-dialect"}
+    for case in (corpus / "cases" / "outcomes").iterdir():
+        code = diff_traces(case / "before.jsonl", case / "after.jsonl").exit_code()
+        assert code == (0 if case.name in passing else 1), case.name

@@ -72,8 +72,8 @@ def test_one_flap_elsewhere_does_not_excuse_a_total_loss():
     ]
 
 
-def test_a_lost_read_breaks_a_steady_suite_and_only_changes_a_noisy_one():
-    reading = run(LOOKUP, call("get_faq"))
+def test_a_lost_read_of_unknown_result_breaks_a_steady_suite_and_only_changes_a_noisy_one():
+    reading = run(LOOKUP, call("get_faq", result=None))
     assert diff([reading] * 3, [DROPPED] * 3).exit_code() == 1
     noisy = suite(12, [reading, DROPPED, DROPPED])
     report = diff({"flow": [reading] * 3, **noisy}, {"flow": [DROPPED] * 3, **noisy})

@@ -81,5 +81,5 @@ def test_a_step_without_an_answer_is_missing_data():
     report = diff([ORIGINAL], [whole, gapped])
     assert report.findings == []
     assert "1 replayed run" in " ".join(report.notes)
-    with pytest.raises(FoibleError, match="--resume"):
+    with pytest.raises(FoibleError, match="resume"):
         diff([ORIGINAL], [gapped])

@@ -147,7 +147,7 @@ def test_a_redirect_is_passed_on_with_a_remedy(record, caplog):
         return web.Response(status=308, headers={"location": "/elsewhere"})
 
     assert send(record(upstream).url, CHAT, BODY).status == 308
-    assert "give the final address as --target" in caplog.text
+    assert "give the final address as `target`" in caplog.text
 
 
 class Greeter(BaseHTTPRequestHandler):

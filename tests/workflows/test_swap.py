@@ -55,9 +55,9 @@ def test_the_real_sdk_passes_a_harmless_swap_and_fails_a_dropped_call(foible, mo
         )
     broken = {f["subject"] for f in json.loads(result.stdout)["findings"] if f["severity"] == "breaking"}
     assert result.returncode == code
-    assert broken == ({"cancel_subscription", "reschedule_delivery"} if code else set())
+    assert broken == ({"cancel_subscription", "reschedule_delivery", "refund", "output"} if code else set())
     assert "tools really run" in result.stderr.splitlines()[0]
-    assert [len(read_trace(f"kept/{side}.jsonl").runs) for side in ("before", "after")] == [6, 6]
+    assert [len(read_trace(f"kept/{side}.jsonl").runs) for side in ("before", "after")] == [10, 10]
 
 
 @pytest.mark.parametrize(("cancels", "code"), [(lambda n: n > 2, 0), (lambda n: n == 1, 1)])
@@ -150,5 +150,5 @@ def test_a_swap_that_would_change_nothing_or_mix_recordings_is_refused(provider)
         swap_model(PLAIN_AGENT, replace="olde", **options)
     with pytest.raises(FoibleError, match="earlier swap"):
         swap_model(PLAIN_AGENT, **options)
-    with pytest.raises(FoibleError, match="part of this baseline"):
+    with pytest.raises(FoibleError, match="would add to `baseline`"):
         swap_model(PLAIN_AGENT, baseline="kept", **options)

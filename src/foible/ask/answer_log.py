@@ -14,9 +14,9 @@ from foible.trace.run import Run
 class AnswerLog:
     """Runs are matched to prompts by the digest in `meta.asked`."""
 
-    def __init__(self, stored: Stored) -> None:
+    def __init__(self, stored: Stored, redactor: Redactor | None) -> None:
         self._writer = stored.writer()
-        self._redactor = Redactor()
+        self._redactor = redactor or Redactor()
         self._positions = {run.id: position for position, run in enumerate(stored.runs)}
         self._answered: defaultdict[str, deque[Run]] = defaultdict(deque)
         self._failed: defaultdict[str, deque[Run]] = defaultdict(deque)

@@ -1,7 +1,6 @@
 """One attempt at one request over HTTP."""
 
 import time
-from collections.abc import Mapping
 
 import aiohttp
 
@@ -16,18 +15,12 @@ from foible.trace.events import LlmCall, Output
 from foible.trace.redact import scrub
 from foible.wire.api import Api
 from foible.wire.errors import Cause, cause_of, requested_wait
-from foible.wire.prices import Price, Prices
+from foible.wire.prices import Prices, price_list
 from foible.wire.reply import Reply, Usage
 
 _CONNECT_SECONDS = 10
 _ERROR_BYTES = 2**16
 _ERROR_LENGTH = 400
-
-
-def prices_of(model: Model) -> Prices:
-    if model.price is None or isinstance(model.price, Mapping):
-        return Prices(model.price)
-    return Prices({"*": Price(*model.price)})
 
 
 class Connection:
@@ -36,7 +29,7 @@ class Connection:
         self._model = model
         self._endpoint = endpoint
         self.base_url = endpoint.base_url
-        self._prices = prices_of(model)
+        self._prices = Prices(price_list(model.price))
         self._session: aiohttp.ClientSession | None = None
         self._has_answered = False
         is_priced = self._cost(Reply(usage=Usage(1, 1))) is not None

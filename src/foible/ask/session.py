@@ -23,6 +23,7 @@ from foible.spelling import setting
 from foible.trace.answers import Answer
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
+from foible.trace.redact import Redactor
 from foible.wire.question import Question
 from foible.wire.setup import declared_tools
 
@@ -81,8 +82,10 @@ class Session:
         resume: bool = False,
         seed: int = 0,
         progress: Progress = no_progress,
+        spend: Spend | None = None,
+        redactor: Redactor | None = None,
     ) -> None:
-        """`seed` steers the sampling of an `hf:` model."""
+        """`seed` steers the sampling of an `hf:` model. `spend` is a larger job's, with its own limit."""
         if "temperature" in model.extra:
             raise FoibleError(
                 f"{setting('extra')} would override the temperature of every prompt.",
@@ -93,16 +96,16 @@ class Session:
         self.temperature_ignored = False
         self._temperature_lowered = False
         self._source, self._seed, self._progress = source, seed, progress
-        self._spend = Spend(model.max_cost)
-        for run in stored.runs:
+        self._spend = spend or Spend(model.max_cost)
+        for run in () if spend else stored.runs:
             self._spend.add_stored(str(run.meta.get("model")), run.llm_calls)
         self._expects_stored = any(run.outputs and "role" not in run.meta for run in stored.runs)
-        if stored.runs:
+        if stored.runs and not spend:
             _logger.info("Resuming %s, which holds %s.", self.path, counted(len(stored.runs), "call"))
         self._answers: list[Answer] = []
         self._respondents: list[_Respondent] = []
         self._subject = self._respondent(model)
-        self._log = AnswerLog(stored)
+        self._log = AnswerLog(stored, redactor)
         self._loop = LoopThread()
 
     def ask(self, prompts: Sequence[Prompt], on_answer: _OnAnswer | None = None) -> list[Answer]:

@@ -19,7 +19,7 @@ from foible.settings.diff import DiffSettings
 def command(settings: DiffSettings, **form: bool) -> int:
     """Report what changed between two traces.
 
-    BEFORE and AFTER are each a trace, or a folder of traces.
+    BEFORE and AFTER are each a trace, a folder of traces, or a table with the columns prompt and response.
     """
     from foible.workflows.diff import diff
 

@@ -7,18 +7,19 @@ import click
 from foible.cli.flags import takes, unused_seed
 from foible.cli.verdict import deliver, printed_form
 from foible.contract.find import find_contract
-from foible.settings.agent import SwapSettings
+from foible.settings.swap import SwapSettings
 
 
 @click.command("swap", context_settings={"allow_interspersed_args": False})
 @takes(SwapSettings)
 @printed_form
 @unused_seed
-@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
 def command(settings: SwapSettings, **form: bool) -> int:
     """Run an agent with its model and with another, and diff.
 
     The agent's tools really run. On reruns, FOIBLE_SCENARIOS names the wanted scenarios, one a line.
+    With --model and --scenarios in place of COMMAND, foible asks both models itself.
     """
     from foible.workflows.swap import swap
 

@@ -141,6 +141,8 @@ class Contract(Section):
     """Report a scenario that costs this many times as much as its baseline."""
     outputs: bool = _DEFAULT.outputs
     """Whether to compare the text of replies."""
+    effects: bool = _DEFAULT.effects
+    """Whether a write with another value, a write that no longer waits for the user, and a loop fail."""
     error_pattern: Pattern | None = None
     """A regular expression. A tool result in which it is found is an error."""
     redact: Patterns = ()
@@ -164,6 +166,7 @@ class Contract(Section):
             latency=self.latency,
             cost=self.cost,
             outputs=self.outputs,
+            effects=self.effects,
             error_pattern=self.error_pattern,
             redact=self.redact,
         )

@@ -9,6 +9,8 @@ from foible.diff.evidence import Sightings, gather_evidence
 from foible.diff.findings import describe
 from foible.diff.grading import grade
 from foible.diff.idle_rules import idle_rules
+from foible.diff.judge import Judge
+from foible.diff.missing_runs import without_trouble
 from foible.diff.observation import Observation
 from foible.diff.outcomes import excuse_better, outcome_of, tolerate
 from foible.diff.pairing import pair_up
@@ -25,17 +27,25 @@ from foible.trace.run import Trace
 _RANK = {"breaking": 0, "warning": 2, "info": 3}
 
 
-def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False) -> Report:
+def compare(
+    before: Trace, after: Trace, rules: Rules, *, evidence: bool = False, judge: Judge | None = None
+) -> Report:
     toolbox = Toolbox(rules)
     if rules.error_pattern:
         flag_errors([*before.runs, *after.runs], rules.error_pattern)
     after = follow_replays(after, before, toolbox)
-    old, new = baseline_samples(before), _samples(after)
+    old, new, missing = without_trouble(baseline_samples(before), _samples(after))
+    if not old or not new:
+        raise FoibleError(missing[-1].message, missing[-1].next_step)
     pairing = pair_up(old, new)
     pairs = [*pairing.pairs, *(Pair(name, samples, []) for name, samples in pairing.missing.items())]
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
-    suite = Suite(old, rules, toolbox)
-    detectors = [detector(suite) for detector in DETECTORS if rules.outputs or not detector.reads_replies]
+    suite = Suite(old, rules, toolbox, judge)
+    detectors = [
+        detector(suite)
+        for detector in DETECTORS
+        if (rules.outputs or not detector.reads_replies) and (rules.effects or not detector.judges_effects)
+    ]
     by_pair, findings, sightings = _detect(pairs, detectors, toolbox)
     results = _results(by_pair, detectors)
     if rules.severity or rules.tools:
@@ -65,7 +75,7 @@ def compare(before: Trace, after: Trace, rules: Rules, *, evidence: bool = False
         runs=results,
         evidence=gather_evidence(by_pair, sightings, toolbox) if evidence else None,
     )
-    report.add_unchecked(pairing.unchecked)
+    report.add_unchecked([*missing, *pairing.unchecked])
     report.add_unchecked([*idle_rules(pairs, suite), *(gap for d in detectors for gap in d.unchecked())])
     return report
 

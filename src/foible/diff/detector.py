@@ -34,6 +34,8 @@ class Detector:
     pairs: ClassVar[tuple[PairKind, ...]] = ("scenario",)
     reads_replies: ClassVar[bool] = False
     """It is left out where replies are not to be compared."""
+    judges_effects: ClassVar[bool] = False
+    """It is left out where only the form of calls is to be compared."""
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite

@@ -43,6 +43,7 @@ class Sample(Struct, gc=False):
     """What `reply` joins."""
     odd_stop: bool
     """A model call may have been refused or cut off."""
+    inputs: int
     _by_tool: dict[str, list[ToolCall]] | None = None
 
     def calls_to(self, tool: str) -> list[ToolCall]:
@@ -92,10 +93,11 @@ class Pair:
         """The runs share a trace name only, not an input."""
         matched: PairKind = "population" if population else "scenario"
         self.kind: PairKind = matched if before and after else "missing" if before else "added"
-        first, routes = (before or after)[0], set()
+        first, routes, turns = (before or after)[0], set(), 0
         same_arguments, all_answered, odd_stop, replies = True, True, False, set()
         for sample in before + after:
             routes.add(sample.route)
+            turns = turns if turns > 1 else sample.inputs
             same_arguments = same_arguments and sample.arguments == first.arguments
             replies.add(sample.reply)
             odd_stop = odd_stop or sample.odd_stop
@@ -104,6 +106,7 @@ class Pair:
         self.same_calls = same_arguments and len(routes) == 1
         self.replies, self.same_replies = tuple(replies), len(replies) == 1
         self.all_answered, self.odd_stop = all_answered, odd_stop
+        self.is_conversation = turns > 1
         self.usage_before, self.usage_after = usage_of(before), usage_of(after)
 
     @property
@@ -115,7 +118,7 @@ class Pair:
 def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs for every event
     calls, steps, arguments, replies = [], [], [], []
     models: tuple[str, ...] = ()
-    turn = llm_calls = 0
+    turn = llm_calls = inputs = 0
     latency = cost = tokens_in = tokens_out = last_error = None
     unpriced = has_requests = answered = odd_stop = False
     for event in run.events:
@@ -152,6 +155,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
                 last_error, answered = None, True
         elif type(event) is Input:
             answered = False
+            inputs += 1
         elif type(event) is Request:
             has_requests = True
     return Sample(
@@ -171,6 +175,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
         answered,
         replies,
         odd_stop,
+        inputs,
     )
 
 
@@ -196,6 +201,10 @@ def tools_with_other_arguments(pair: Pair) -> list[str]:
     return sorted(
         {passed[0] for sample in novel for passed in _passed(sample) if counts.get(passed, 0) <= rare}
     )
+
+
+def passes_differently(samples: list[Sample], tool: str) -> bool:
+    return len({_encode([call.args for call in s.calls_to(tool)]) for s in callers_of(tool, samples)}) > 1
 
 
 def _alike(samples: list[Sample]) -> dict[object, list[Sample]]:

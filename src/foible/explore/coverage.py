@@ -57,10 +57,10 @@ def _coverage_at(pool: Pool, size: int) -> CoveragePoint:
         return CoveragePoint(answers, 1.0, 1.0)
     # All refusals are one thing to say, and so is nothing.
     apart = [statuses.count("refused"), statuses.count("empty")]
-    lone_answers = np.count_nonzero((pool.answered < size) & (pool.answer_neighbours.matched_by >= size))
+    lone_answers = int(np.count_nonzero((pool.answered < size) & (pool.answer_neighbours.matched_by >= size)))
     # To an encoder, "I pick 13" and "I pick 17" are much the same.
     given_once = sum(bisect_left(each.members, size) == 1 for each in pool.distinct)
-    lone_answers = max(int(lone_answers), given_once)
+    lone_answers = max(lone_answers, given_once)
     lone_sentences = np.count_nonzero((pool.first_answer < size) & (pool.neighbours.matched_by >= size))
     sentences = np.count_nonzero(pool.said_by.indices < size) + sum(apart)
     unseen = float(

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -156,6 +157,17 @@ SHARE = Value(
     _share,
     {"anyOf": [{"type": "number", "minimum": 0, "maximum": 1}, {"type": "string", "pattern": "%$"}]},
 )
+
+
+def _shard(shard: Any) -> tuple[int, int]:
+    with suppress(ValueError, TypeError):
+        index, count = map(whole().read, shard.split("/") if isinstance(shard, str) else shard)
+        if index <= count:
+            return index, count
+    raise ValueError("expected a part and the number of parts, counted from 1, such as 1/4")
+
+
+SHARD = Value("I/N", _shard)
 
 
 def _pairs(value: Any, form: str) -> Iterable[tuple[str, str]]:

@@ -125,7 +125,7 @@ def _stated(term: Term) -> StatedAnswer:
 
 
 def _sentences(text: str, question: Question) -> list[Sentence]:
-    sentences = []
+    sentences: list[Sentence] = []
     for sentence in map(plain, split_sentences(_AS_OF.sub("", text))):
         if _ASIDE.match(sentence.replace("’", "'")):
             sentence = "".join(_AFTER_ASIDE.split(sentence, maxsplit=1)[1:])

@@ -1,5 +1,6 @@
 """Compares long replies by the names and figures in them, where no one of those is the answer."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ _READ = 8000
 _FEW = 3
 """Among this many details or fewer, each one counts."""
 _SHOWN = 5
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 Source = Callable[[str], bool]
 """Whether a run's tool results hold a text."""
@@ -135,4 +137,5 @@ def _may_replace(old: Term, new: Term, loosely: bool) -> bool:
         return False
     if old.kind == "name":
         return _is_id(old) == _is_id(new)
-    return old.kind == "date" or old.unit == new.unit or (loosely and "o'clock" not in (old.unit, new.unit))
+    is_when = any(term.unit == "o'clock" or _YEAR.fullmatch(term.text) for term in (old, new))
+    return old.kind == "date" or old.unit == new.unit or (loosely and not is_when)

@@ -71,7 +71,8 @@ def read_question(prompt: str) -> Question:
     sentences = [found.strip() for found in _SENTENCE.findall(prompt) if found.strip()]
     asking = [each for each in sentences if each.endswith(("?", "？"))][-3:]
     text = prompt if len(prompt) <= SHORT_PROMPT else "\n".join(asking or sentences[-1:])
-    wanted = next(filter(None, map(_wanted, [*reversed(asking), *sentences[:1], *sentences[-1:]])), "unknown")
+    kinds = map(_wanted, [*reversed(asking), *sentences[:1], *sentences[-1:]])
+    wanted: Wanted = next((kind for kind in kinds if kind), "unknown")
     if sentences and _wanted(sentences[0]) == "open" and not (asking and wanted != "open"):
         wanted = "open"
     return Question(wanted, frozenset(keys_in(terms_in(text))), _options(prompt), _labels(sentences), text)

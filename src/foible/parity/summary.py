@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Literal
 
 from foible.evidence.parity import (
     AnswerView,
@@ -88,7 +89,8 @@ def _outcome_table(evidence: ParityEvidence, signal: Signal, noun: str) -> Table
 
 
 def _signal_view(signal: Signal) -> SignalView:
-    favourable = ("high" if signal.higher_is_better else "low") if signal.has_direction else None
+    side: Literal["high", "low"] = "high" if signal.higher_is_better else "low"
+    favourable = side if signal.has_direction else None
     return SignalView(signal.name, signal.heading, signal.kind, signal.outcome, signal.is_rate, favourable)
 
 

@@ -57,7 +57,7 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
         playback = _playback(item, workspace)
         recorder = _TestRecorder(
             playback.recording if playback else workspace.last_run,
-            playback and playback.player,
+            playback.player if playback else None,
             target=settings.target,
             model=item.config.getoption("foible_swap") or settings.model,
             redact=contract.redact,

@@ -73,7 +73,9 @@ class Upstreams:
         """None for a vendor that has no address of its own, and was given none."""
         if self._target:
             return vendors.target_url(self._target, address.path)
-        route = address.route or vendors.likely_vendor(address.path, headers, api and api.vendor).name
+        route = (
+            address.route or vendors.likely_vendor(address.path, headers, api.vendor if api else None).name
+        )
         vendor = _VENDORS[route.partition(".")[0]]
         base_url = self.configured.get(route) or (vendor.origin and vendor.origin + vendor.base_path)
         return base_url and vendor.url(base_url, address.path)

@@ -4,14 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from foible.options import REQUIRED, Settings, option
 from foible.options.values import (
     ADDRESS,
-    VARIABLE,
+    SHARD,
     Value,
     holds_a_key,
     number,
@@ -56,17 +55,6 @@ def _variables(env: Any) -> dict[str, str]:
         if holds_a_key(variable, value):
             raise ValueError(f"{variable} holds a key. Set it in your environment, not in the contract")
     return dict(env)
-
-
-def _shard(shard: Any) -> tuple[int, int]:
-    with suppress(ValueError, TypeError):
-        index, count = map(whole().read, shard.split("/") if isinstance(shard, str) else shard)
-        if index <= count:
-            return index, count
-    raise ValueError("expected a part and the number of parts, counted from 1, such as 1/4")
-
-
-SHARD = Value("I/N", _shard)
 
 
 def _prices(prices: Any) -> Mapping[str, Price]:
@@ -146,23 +134,6 @@ class SamplesSettings(AgentSettings, ComparisonSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SwapSettings(SamplesSettings, RedactSettings):
-    to: str = option(REQUIRED, text("NAME"), "The new model, as its provider names it.")
-    baseline: StrPath | None = option(
-        None, path("TRACE", "any"), "Compare with this trace instead of recording one."
-    )
-    out: StrPath | None = option(
-        None, path("FOLDER", "any"), "Where the traces are kept.", shown="a new one in .foible/"
-    )
-    replace: str | None = option(
-        None, text("NAME"), "Replace only this model, in an agent that uses several."
-    )
-    new_target: str | None = option(None, ADDRESS, "Send the new model's requests to this compatible origin.")
-    new_key_env: str | None = option(None, VARIABLE, "The variable that holds the key for the new model.")
-    prices: Mapping[str, Price] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class DiffCheckSettings(SamplesSettings):
     baseline: StrPath = option(
         REQUIRED, path(kind="any"), "The trace to compare with. foible accept writes it."
@@ -186,7 +157,12 @@ class DiffCheckSettings(SamplesSettings):
             yield "trace", f"give either a {command} to record, or a recorded {trace}."
         elif "trace" in given:
             of_command = {"model", "env", "repeat", "max_repeat", "allow_unrecorded"}
-            of_command.update(AgentSettings.__dataclass_fields__)
+            of_command.update(AgentSettings.__dataclass_fields__, () if "judge" in given else ["max_cost"])
             for name in sorted(given.keys() & of_command):
                 yield name, f"this is a setting for {command}, and would do nothing to a recorded {trace}."
+        for name in sorted(given.keys() & {"base_url", "key_env"} if "judge" not in given else ()):
+            yield (
+                name,
+                f"{setting(name)} is for a {setting('judge')}. The agent's server is {setting('target')}.",
+            )
         yield from super().conflicts(given)

@@ -9,36 +9,17 @@ from foible.ask.model import MOST_AT_ONCE, Model, Pricing
 from foible.errors import FoibleError
 from foible.in_memory import FileOrData
 from foible.options import Settings, option, values
-from foible.options.values import SWITCH, Value, number, path, text, whole
+from foible.options.values import SWITCH, number, path, text, whole
+from foible.settings.prices import PRICE_HELP, PRICING
 from foible.settings.verdict import VerdictSettings
 from foible.spelling import setting
 from foible.trace.answers import Where
 from foible.trace.read import StrPath
 
 
-def _pricing(value: Any) -> Pricing:
-    from foible.wire.prices import Price, parse_price
-
-    if isinstance(value, Mapping):
-        return {name: each if isinstance(each, Price) else Price(*each) for name, each in value.items()}
-    items = [value] if isinstance(value, str) else list(value)
-    if items and all(isinstance(item, str) and "=" in item for item in items):
-        return values.once_each(map(parse_price, items))
-    try:
-        per_input, per_output = map(number("").read, items[0].split(",") if len(items) == 1 else items)
-    except (ValueError, AttributeError):
-        raise ValueError("expected two numbers of at least 0, such as 0.15,0.60") from None
-    return per_input, per_output
-
-
 @dataclass(frozen=True, kw_only=True)
 class SpendSettings(Settings):
-    price: Pricing | None = option(
-        None,
-        Value("[NAME=]IN,OUT", _pricing, repeats=True),
-        "Dollars for a million input and output tokens, if foible lacks them.",
-        contract=False,
-    )
+    price: Pricing | None = option(None, PRICING, PRICE_HELP, contract=False)
     max_cost: float | None = option(None, number("USD"), "Stop before the calls cost more dollars than this.")
     resume: bool = option(False, SWITCH, "Go on where it stopped, paying for nothing twice.", contract=False)
     dry_run: bool = option(False, SWITCH, "Say how much would be asked, and ask nothing.", contract=False)

@@ -1,19 +1,25 @@
 """How two traces are compared."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from foible.options import REQUIRED, option
-from foible.options.values import SHARE, SWITCH, number, path
+from foible.options.values import ADDRESS, MODEL, SHARE, SWITCH, VARIABLE, number, path
 from foible.rules import Rules
+from foible.settings.prices import PRICE_HELP, PRICING
 from foible.settings.verdict import VerdictSettings
+from foible.spelling import setting
 from foible.trace.read import StrPath
+
+if TYPE_CHECKING:
+    from foible.ask.model import Model, Pricing
 
 _DEFAULT = Rules()
 _RATIO = number("RATIO", above=True)._replace(in_contract=number("RATIO", 1).read)
+_OF_THE_JUDGE = ("base_url", "key_env", "max_cost", "price")
 _TRACE = path("TRACE", "any")
 
 
@@ -24,9 +30,21 @@ class ComparisonSettings(VerdictSettings):
     latency: float | None = option(None, _RATIO, "Report latency above this ratio.", shown=_DEFAULT.latency)
     cost: float | None = option(None, _RATIO, "Report cost above this ratio.", shown=_DEFAULT.cost)
     outputs: bool | None = option(None, SWITCH, "Compare the replies.", shown=_DEFAULT.outputs)
+    effects: bool | None = option(
+        None, SWITCH, "Fail on a write with another value, an early write or a loop.", shown=_DEFAULT.effects
+    )
     tolerate: float | None = option(
         None, SHARE, "The share of scenarios whose outcome may be different or worse, such as 5%.", shown=0
     )
+    judge: "str | Callable[..., Any] | Model | None" = option(
+        None, MODEL, "A model that tells whether two replies, or two texts in a write, say the same."
+    )
+    base_url: str | None = option(
+        None, ADDRESS, "The server of a model that foible asks itself, as its SDK takes it."
+    )
+    key_env: str | None = option(None, VARIABLE, "The variable that holds that server's API key.")
+    max_cost: float | None = option(None, number("USD"), "Stop before the calls cost more dollars than this.")
+    price: "Pricing | None" = option(None, PRICING, PRICE_HELP, contract=False)
     config: StrPath | None = option(
         None, path(), "The contract whose rules apply.", shown="foible.yaml, if there is one", contract=False
     )
@@ -47,6 +65,8 @@ class ComparisonSettings(VerdictSettings):
             name: getattr(self, name) for name in ComparisonSettings.__dataclass_fields__
         }
         shared["rules"] = rules
+        if not self.judge:
+            shared |= dict.fromkeys(_OF_THE_JUDGE)
         return DiffSettings(before, after, scenarios=scenarios, **shared)
 
 
@@ -57,3 +77,9 @@ class DiffSettings(ComparisonSettings):
     _: KW_ONLY
     scenarios: Collection[str] | None = None
     """Limits both sides to these names."""
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+        for name in sorted(given.keys() & _OF_THE_JUDGE if "judge" not in given else ()):
+            yield name, f"{setting(name)} would do nothing without {setting('judge')}."
+        yield from super().conflicts(given)

@@ -16,24 +16,14 @@ from foible.trace.events import LlmCall, Output, ToolCall
 from foible.trace.read import StrPath, read_trace, trace_files
 from foible.trace.redact import Secrets
 from foible.trace.run import Run
+from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 from foible.unread import note_unread
 
 Where = Mapping[str, str | Sequence[str]]
 """For each column, the value or values to keep."""
 
-_CUT_OFF_REASONS = frozenset(
-    {
-        "length",
-        "model_length",
-        "max_tokens",
-        "max_output_tokens",
-        "incomplete",
-        "model_context_window_exceeded",
-    }
-)
 EMPTY_RESPONSE = "the response is empty"
 """The error of a table's row without text, which may have been a failed call."""
-_BLOCKED_REASONS = frozenset({"content_filter", "refusal", "safety", "prohibited_content"})
 _LABELS = ("prompt", "template", "referent", "question", "wording", "model")
 _LOOK_ALIKES = str.maketrans("\xa0‘’“”", " ''\"\"")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
@@ -121,17 +111,19 @@ def answer_of(run: Run, *, needs_words: bool = True) -> Answer:
         output = run.outputs[0]
     call = call or LlmCall(model="")
     answer = _labelled({"model": call.model, "prompt": run.first_input, "scenario": run.scenario} | run.meta)
-    answer.run, answer.refused, answer.tool_calls = run.id, call.refused, tool_calls
+    stop = meaning_of(call.stop_reason)
+    answer.run, answer.refused, answer.tool_calls = run.id, call.refused or stop is Stop.BLOCKED, tool_calls
     answer.is_row = answer.columns.pop("is_row", None) is True
     if tool_calls and not (needs_words or run.error or call.error):
         output = output or ""
-    answer.truncated = not call.refused and (call.stop_reason or "").lower() in _CUT_OFF_REASONS
-    if output is None and not call.refused:
+    answer.truncated = not call.refused and stop is Stop.TRUNCATED
+    if output is None and not answer.refused:
         answer.error = run.error or call.error or "the run has no reply"
     else:
         answer.response = output or ""
     if answer.truncated and not answer.response.strip():
         answer.error = "the token limit was reached before any text"
+    answer.error = _why_unusable(call.stop_reason, answer.response) or answer.error
     return answer
 
 
@@ -151,20 +143,20 @@ def _answers_in(file: Path, outcomes: Sequence[str] | None) -> Iterator[tuple[An
 
 def _labelled(cells: dict[str, Any]) -> Answer:
     """Take the columns that have a field of their own out of `cells`."""
-    labels: dict[str, Any] = {name: _text(cells.pop(name, None)) or None for name in _LABELS}
-    return Answer(**labels, temperature=_number(cells.pop("temperature", None)), columns=cells)
+    labels: dict[str, Any] = {name: cell_text(cells.pop(name, None)) or None for name in _LABELS}
+    return Answer(**labels, temperature=cell_number(cells.pop("temperature", None)), columns=cells)
 
 
 def _answer_in_row(row: Row, file: Path) -> Answer:
     cells = dict(row.cells)
-    response, temperature = cells.pop("response", None), _text(cells.get("temperature"))
+    response, temperature = cells.pop("response", None), cell_text(cells.get("temperature"))
     if isinstance(response, dict | list):
         raise FoibleError(
             "the response is not text.", "Put only the answer's text in it.", file=file, line=row.line
         )
     for name in _LABELS:
         # Labels group rows, so two that look the same must be the same.
-        cells[name] = unicodedata.normalize("NFC", _text(cells.get(name))).translate(_LOOK_ALIKES)
+        cells[name] = unicodedata.normalize("NFC", cell_text(cells.get(name))).translate(_LOOK_ALIKES)
     answer = _labelled(cells)
     if answer.temperature is None and temperature.lower() not in _BLANKS | {"default"}:
         raise FoibleError(
@@ -173,23 +165,35 @@ def _answer_in_row(row: Row, file: Path) -> Answer:
             file=file,
             line=row.line,
         )
-    stop_reason = _text(cells.get("finish_reason") or cells.get("stop_reason")).lower()
-    answer.truncated = stop_reason in _CUT_OFF_REASONS or _is_true(cells.get("truncated"))
-    answer.refused = stop_reason in _BLOCKED_REASONS
-    error = _text(cells.get("error"))
+    stop_reason = cell_text(cells.get("finish_reason") or cells.get("stop_reason"))
+    answer.truncated = meaning_of(stop_reason) is Stop.TRUNCATED or _is_true(cells.get("truncated"))
+    answer.refused = meaning_of(stop_reason) is Stop.BLOCKED
+    error = cell_text(cells.get("error"))
     if error.lower() not in _BLANKS | {"false", "no", "0"}:
         answer.error = error
     else:
-        answer.response = _text(response)
+        answer.response = cell_text(response)
         answer.error = None if answer.response or answer.refused else EMPTY_RESPONSE
+        answer.error = _why_unusable(stop_reason, answer.response) or answer.error
     return answer
+
+
+def _why_unusable(stop_reason: str | None, response: str) -> str | None:
+    stop = meaning_of(stop_reason)
+    if stop is Stop.FAILED:
+        return f"{BROKE_OFF} ({stop_reason})"
+    return (
+        f"the provider threw the reply away ({stop_reason})"
+        if stop is Stop.MALFORMED and not response
+        else None
+    )
 
 
 def _with_decisions(answer: Answer, row: Row, outcomes: Sequence[str]) -> Answer:
     answer.tool_calls = _tool_calls_in(answer.columns.get("tool_calls"))
     answer.columns |= {name: row.cells[name] for name in map(column_name, outcomes) if name in row.cells}
     if answer.error == EMPTY_RESPONSE:
-        is_filled = any(_text(row.cells.get(column_name(name))) for name in outcomes)
+        is_filled = any(cell_text(row.cells.get(column_name(name))) for name in outcomes)
         answer.is_row = is_filled or (bool(outcomes) and "response" not in row.cells)
         answer.error = None if answer.is_row or answer.tool_calls else EMPTY_RESPONSE
     return answer
@@ -214,7 +218,7 @@ def _parsed(cell: Any) -> Any:
         return None
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     if cell is None:
         return ""
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
@@ -223,13 +227,13 @@ def _text(cell: Any) -> str:
 
 
 def _is_true(cell: Any) -> bool:
-    return _text(cell).lower() in ("true", "yes", "1")
+    return cell_text(cell).lower() in ("true", "yes", "1")
 
 
-def _number(cell: Any) -> float | None:
+def cell_number(cell: Any) -> float | None:
     """No temperature reaches a thousand, so a comma can only be a decimal one."""
     try:
-        number = float(_text(cell).replace(",", "."))
+        number = float(cell_text(cell).replace(",", "."))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -247,8 +251,8 @@ def _check_required(answer: Answer, require: Sequence[str], file: Path, line: in
 
 
 def _comparable(name: str, cell: Any) -> str:
-    number = _number(cell) if name == "temperature" else None
-    return _text(cell).casefold() if number is None else str(number)
+    number = cell_number(cell) if name == "temperature" else None
+    return cell_text(cell).casefold() if number is None else str(number)
 
 
 class _Selection:
@@ -268,7 +272,7 @@ class _Selection:
         cells = {name: answer.cell(name) for name in self._wanted}
         for name, cell in cells.items():
             if cell is not None and len(self._seen[name]) < 20:
-                self._seen[name][_text(cell)[:60]] = None
+                self._seen[name][cell_text(cell)[:60]] = None
         return all(_comparable(name, cell) in self._wanted[name] for name, cell in cells.items())
 
     def nothing_found(self, path: Path) -> FoibleError:

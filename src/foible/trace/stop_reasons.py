@@ -4,6 +4,9 @@ A trace keeps the provider's own word, so this one table serves the proxy, the c
 """
 
 from enum import Enum, auto
+from functools import lru_cache
+
+BROKE_OFF = "the provider broke off"
 
 
 class Stop(Enum):
@@ -40,6 +43,7 @@ _WORDS = {
 _MEANINGS = {word.replace("_", ""): stop for stop, words in _WORDS.items() for word in words.split()}
 
 
+@lru_cache(maxsize=256)
 def meaning_of(stop_reason: str | None) -> Stop:
     """In any spelling: `MAX_TOKENS`, `maxTokens`, `content-filter` or an enum's `FinishReason.SAFETY`."""
     word = (stop_reason or "").rpartition(".")[2].lower()

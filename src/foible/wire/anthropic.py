@@ -69,8 +69,6 @@ class _Builder(Builder):
         written = count(self._usage.get("cache_creation_input_tokens"))
         given = total(self._usage.get("input_tokens"), read, written)
         reply.usage = Usage(given, count(self._usage.get("output_tokens")), read, written)
-        reply.refused = reply.stop_reason == "refusal"
-        reply.truncated = reply.stop_reason in ("max_tokens", "model_context_window_exceeded")
         return reply
 
 

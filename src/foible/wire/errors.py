@@ -8,8 +8,12 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 
+from foible.trace.stop_reasons import BROKE_OFF
+
 _OUT_OF_CREDIT = re.compile(
-    r"insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (balance|credits)", re.I
+    r"insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (balance|credits)"
+    r"|spend_limit|exceeded your current quota|reached your .{0,40}(usage|spend) limit|ServiceQuotaExceeded",
+    re.I,
 )
 _WRONG_KEY = re.compile(
     r"API_KEY_INVALID|(invalid|incorrect)[ _]api[ _]key|api key (not valid|expired)", re.I
@@ -21,7 +25,16 @@ _WRONG_MODEL = re.compile(
 )
 _BLOCKED = re.compile(
     r"content_filter|content_policy_violation|content management policy|content filtering policy"
-    r"|data_?inspection_?failed|content exists risk|was flagged",
+    r"|data_?inspection_?failed|content exists risk|was flagged|cyber_policy"
+    r"|limited access to this content for safety reasons",
+    re.I,
+)
+_STATUS = re.compile(r"(?:^HTTP|\bError code:|\bstatus(?:[ _]code)?[:=]?) ?([1-5]\d\d)\b", re.I)
+_TROUBLE = re.compile(
+    rf"^no (response from|answer within)|cannot be reached|the connection broke|{BROKE_OFF}"
+    r"|rate.?limit|overloaded|too many requests|throttl|resource.?exhausted|service.?unavailable"
+    r"|(internal|had an?) .{0,8}error"
+    r"|server_error|bad gateway|APIConnectionError|ended before the reply was complete|stopped with an error",
     re.I,
 )
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
@@ -59,6 +72,26 @@ def cause_of(status: int, headers: Mapping[str, str], body: str) -> Cause:
         return Cause.RATE_LIMITED
     is_passing = should_retry == "true" or status in (408, 409) or status >= 500
     return Cause.OUTAGE if is_passing else Cause.REJECTED
+
+
+def is_blocked(error: str) -> bool:
+    return bool(_BLOCKED.search(error))
+
+
+def is_providers_trouble(error: str) -> bool:
+    """Whether an error, as a trace or an export holds it, says nothing about how the model behaves."""
+    if status := _STATUS.search(error):
+        return cause_of(int(status[1]), {}, error) not in (Cause.REJECTED, Cause.BLOCKED)
+    return not is_blocked(error) and bool(_TROUBLE.search(error) or _OUT_OF_CREDIT.search(error))
+
+
+def lasts(error: str) -> bool:
+    """Whether the same call would fail again in a moment."""
+    status = _STATUS.search(error)
+    return status is not None and cause_of(int(status[1]), {}, error) not in (
+        Cause.RATE_LIMITED,
+        Cause.OUTAGE,
+    )
 
 
 def requested_wait(headers: Mapping[str, str], body: str) -> float | None:

@@ -12,7 +12,6 @@ from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
 
-_BLOCKED = {"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
 _VALUE_FIELDS = ("stringValue", "numberValue", "boolValue")
 
@@ -100,8 +99,6 @@ class _Builder(Builder):
         if produced is None and given is not None and "totalTokenCount" in usage:
             produced = 0
         reply.usage = Usage(given, produced, count(usage.get("cachedContentTokenCount")))
-        reply.refused |= (reply.stop_reason or "").removeprefix("IMAGE_") in _BLOCKED
-        reply.truncated = reply.stop_reason == "MAX_TOKENS"
         return reply
 
 
@@ -141,6 +138,9 @@ class Gemini(Api):
             yield Turn("tool", id=call_id or None, name=name or None, result=result)
         if (text := _text(parts)) or not responses:
             yield Turn("user", text)
+
+    def runs_remote_tools(self, setup: Json) -> bool:
+        return any(tool.get("mcpServers") or tool.get("mcp_servers") for tool in objects(setup.get("tools")))
 
     def request(self, model: str, question: Question) -> tuple[str, Json]:
         resource = model if model.startswith(("models/", "tunedModels/")) else f"models/{model}"

@@ -28,7 +28,6 @@ class _Builder(Builder):
         if event.get("done"):
             self.ended = True
             reply.stop_reason = string(event.get("done_reason")) or None
-            reply.truncated = reply.stop_reason == "length"
             reply.usage = Usage(count(event.get("prompt_eval_count")), count(event.get("eval_count")))
         if event.get("error"):
             self.fail(event["error"])

@@ -140,8 +140,7 @@ class _Builder(Builder):
             for partial in self._partials
             if partial.name or partial.arguments
         ]
-        reply.refused = bool(reply.refusal) or reply.stop_reason == "content_filter"
-        reply.truncated = reply.stop_reason in ("length", "model_length")
+        reply.refused |= bool(reply.refusal)
         return reply
 
 
@@ -213,7 +212,7 @@ class OpenAiChat(Api):
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
-        chunk = self.response(reply, body) | {"object": "chat.completion.chunk"}
+        chunk: Json = self.response(reply, body) | {"object": "chat.completion.chunk"}
         [choice], usage = chunk["choices"], chunk.pop("usage")
         for index, entry in enumerate(choice["message"].get("tool_calls", ())):
             entry["index"] = index

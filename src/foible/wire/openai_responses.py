@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire.api import Api, Layout
 from foible.wire.openai_chat import usage_of
 from foible.wire.question import Question
@@ -100,8 +101,7 @@ class _Builder(Builder):
         reply.stop_reason = string(response.get("status")) or None
         reply.usage = usage_of(obj(response.get("usage")), "input_tokens", "output_tokens")
         reason = obj(response.get("incomplete_details")).get("reason")
-        reply.refused = reason == "content_filter"
-        reply.truncated = reply.stop_reason == "incomplete" and not reply.refused
+        reply.refused = meaning_of(string(reason)) is Stop.BLOCKED
         self._output = objects(response.get("output"))
         if any(obj(response.get("error")).values()) or reply.stop_reason in ("failed", "cancelled"):
             self.fail(response.get("error") or f"the response was {reply.stop_reason}")
@@ -204,7 +204,7 @@ class OpenAiResponses(Api):
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
         response = self.response(reply, body)
-        begun = response | {"status": "in_progress", "output": [], "usage": None}
+        begun: Json = response | {"status": "in_progress", "output": [], "usage": None}
         events: list[Json] = [{"type": "response.created", "response": begun}]
         for index, item in enumerate(response["output"]):
             events += [event | {"output_index": index} for event in _item_events(item)]

@@ -50,6 +50,11 @@ def parse_price(text: str) -> tuple[str, Price]:
     return model.strip(), Price(*rates)
 
 
+def price_list(pricing: tuple[float, float] | Mapping[str, Price] | None) -> Mapping[str, Price]:
+    """A price that names no model is that of all."""
+    return pricing if isinstance(pricing, Mapping) else {"*": Price(*pricing)} if pricing else {}
+
+
 class Prices:
     def __init__(self, own: Mapping[str, Price] | None = None) -> None:
         """`own` is by model name, which may hold `*`."""

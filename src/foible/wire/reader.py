@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from foible.json_values import load
+from foible.wire.errors import Cause, cause_of
 from foible.wire.reply import Builder, Reply
 from foible.wire.values import error_message, obj, objects
 
@@ -14,6 +15,7 @@ _MAX_STREAM_BYTES = 4 * MAX_BODY_BYTES
 _MAX_STREAM_LINES = 2_000_000
 _BATCH_BYTES = 2**14
 _LONGEST_SIGN = 32
+_LONGEST_ERROR = 2**16
 CUT_SHORT = "the response ended before the reply was complete"
 
 
@@ -64,7 +66,9 @@ class ReplyReader:
     def finish(self, interruption: str | None = None) -> Reply:
         """`interruption` is why no more bytes will come, if the response did not end as it should."""
         if not 200 <= self._status < 300:
-            return Reply(error=f"HTTP {self._status}: {self._explanation()}".removesuffix(": "))
+            error = f"HTTP {self._status}: {self._explanation()}".removesuffix(": ")
+            cause = cause_of(self._status, {}, self._held[:_LONGEST_ERROR].decode(errors="replace"))
+            return Reply(error=error, refused=cause is Cause.BLOCKED)
         self._take_lines()
         if not (self._builder.ended or self._problem):
             self._take_rest()
@@ -72,6 +76,7 @@ class ReplyReader:
             reply = self._builder.build()
         except RecursionError:
             reply, self._problem = Reply(), "it is nested too deeply"
+        reply.heed_stop_reason()
         if reply.error:
             return reply
         if self._problem or not (self._builder.recognised or interruption):

@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from foible.trace.decode import parse_args
 from foible.trace.events import RAW_ARGS, UNKNOWN_MODEL, Event, LlmCall, Output, Tokens, ToolCall
+from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 from foible.trace.tool_errors import as_text
+from foible.wire.errors import is_blocked
 from foible.wire.values import Json, error_message
 
 
@@ -53,6 +55,15 @@ class Reply(Struct, gc=False):
     error: str | None = None
     unreadable: bool = False
     """The error is that the response was not in the API's format."""
+
+    def heed_stop_reason(self) -> None:
+        stop = meaning_of(self.stop_reason) if self.stop_reason else Stop.FINISHED
+        self.refused = self.refused or stop is Stop.BLOCKED
+        self.truncated = stop is Stop.TRUNCATED and not self.refused
+        if stop is Stop.MALFORMED:
+            self.calls = []
+        elif stop is Stop.FAILED:
+            self.error = self.error or f"{BROKE_OFF} ({self.stop_reason})"
 
     def events(self, asked_model: str | None, latency_ms: float, cost_usd: float | None) -> list[Event]:
         """The reply as a trace tells it. No client runs the calls of a reply that failed."""
@@ -125,4 +136,5 @@ class Builder(ABC):
 
     def fail(self, error: Any) -> None:
         self.reply.error = error_message(error)
+        self.reply.refused |= is_blocked(as_text(error))
         self.recognised = self.ended = True

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 from msgspec import structs
 
@@ -14,20 +13,19 @@ from foible.record.options import RecordOptions
 from foible.record.processes import termination_as_interrupt
 from foible.record.recording import Recording
 from foible.record.scenario_runs import Job, ScenarioRuns
-from foible.record.scenarios import Scenario, read_scenarios, shard_of
 from foible.record.summary import Summary
 from foible.record.unrecorded import Route, gaps_in
 from foible.report import Unchecked
-from foible.settings.agent import SECONDS_FOR_A_SCENARIO, SHARD, AgentSettings
-from foible.trace.read import StrPath, read_trace
-from foible.trace.redact import Redactor
+from foible.settings.agent import SECONDS_FOR_A_SCENARIO, AgentSettings
+from foible.trace.read import StrPath
+from foible.workflows.sides import Side
 
 SCENARIOS_VARIABLE = "FOIBLE_SCENARIOS"
 # Windows limits one variable to 32,767 characters.
 _VARIABLE_LENGTH = 30_000
 
 
-class Agent:
+class Agent(Side):
     def __init__(
         self,
         settings: AgentSettings,
@@ -44,16 +42,12 @@ class Agent:
 
         Without `shows_output`, our standard output stays free for a report.
         """
-        self.out = Path(out)
-        self.scenarios: list[Scenario] | None = None
-        """Those of this shard. None if the command goes through its own."""
-        self.in_other_shards: set[str] = set()
+        super().__init__(settings, out, options.redact)
+        self.has_run = False
+        self.models: set[str] = set()
+        """As its requests named them."""
         self._left_out: Counter[Route] = Counter()
-        if settings.scenarios:
-            file = Path(settings.scenarios)
-            everything = read_scenarios(file, Redactor(options.redact))
-            self.scenarios = shard_of(everything, settings.shard and SHARD.read(settings.shard), file)
-            self.in_other_shards = {s.name for s in everything} - {s.name for s in self.scenarios}
+        if self.scenarios:
             options = structs.replace(options, names_in_headers=False)
         timeout = settings.timeout or (SECONDS_FOR_A_SCENARIO if self.scenarios else None)
         self._command = Command(settings.command, env, cwd, timeout)
@@ -90,6 +84,8 @@ class Agent:
                     shows_output=self._shows_output,
                     progress=self._progress,
                 ).run(jobs)
+        self.has_run = True
+        self.models |= recording.summary.models
         self._left_out += recording.summary.left_out
         recording.summary.require_usable()
         return recording.summary
@@ -98,11 +94,8 @@ class Agent:
         """What the recordings so far have missed. A model call leaves no verdict, unless it is `allowed`."""
         return [*gaps_in(self._left_out, allowed), *clients_out_of_reach(self._command.environ)]
 
-    def to_compare(self, *traces: StrPath) -> set[str] | None:
-        """The scenarios of these traces that no other shard answers for. None if that is all of them."""
-        if not self.in_other_shards:
-            return None
-        return {run.scenario for trace in traces for run in read_trace(trace).runs} - self.in_other_shards
+    def _add(self, times: int, only: Collection[str] | None) -> bool:
+        return self.record(times, only).last_error is not None
 
 
 def _asking_for(scenarios: Collection[str] | None) -> dict[str, str]:

@@ -11,7 +11,7 @@ from foible.errors import FoibleError
 from foible.phrases import counted
 from foible.report import Report
 from foible.settings.check import CheckSettings
-from foible.spelling import spelled_for
+from foible.spelling import setting, spelled_for
 from foible.trace.redact import scrub
 from foible.unread import with_unread
 from foible.workflows.checks import load_checks
@@ -37,6 +37,17 @@ def check(settings: CheckSettings) -> Report:
             )
     options = {"evidence": settings.keeps_evidence, "seed": settings.seed, "progress": settings.progress}
     options["live"] = settings.live
+    chosen = [checks.by_name[name] for name in wanted]
+    if settings.shard and not any(getattr(check.settings, "scenarios", None) for check in chosen):
+        raise FoibleError(f"{setting('shard')} would do nothing: no check that is run has `scenarios`.")
+    for each in chosen:
+        each.limit(settings)
+    if settings.dry_run:
+        with spelled_for("contract"):
+            plans = [
+                f"{name}: {checks.by_name[name].plan(checks.workspace(name, **options))}" for name in wanted
+            ]
+        return Report.of_dry_run("check", "\n".join(plans))
     reports = [_run(checks.by_name[name], checks.workspace(name, **options)) for name in wanted]
     share = "" if len(wanted) == len(checks.by_name) else f"{len(wanted)} of "
     return Report(

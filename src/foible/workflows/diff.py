@@ -3,31 +3,46 @@
 import gc
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from foible.diff.compare import baseline_samples, compare
+from foible.diff.judge import Judge
 from foible.errors import FoibleError
 from foible.report import Report
 from foible.rules import Rules
 from foible.settings.diff import ComparisonSettings, DiffSettings
-from foible.trace.read import StrPath, read_trace
+from foible.trace.answer_tables import read_trace_or_table
+from foible.trace.read import StrPath
 from foible.trace.redact import Redactor
 from foible.trace.run import Trace
 from foible.workflows.jobs import public_function
 
+if TYPE_CHECKING:
+    from foible.ask.spend import Spend
 
-def diff(settings: DiffSettings) -> Report:
-    """Report what changed from the trace `before` to the trace `after`. Either can be a folder.
+
+def diff(settings: DiffSettings, spend: "Spend | None" = None) -> Report:
+    """Report what changed from `before` to `after`: each a trace, a folder of them, or a table of answers.
 
     `scenarios` limits both sides to those names. `evidence` keeps every sample, for an HTML report.
     """
     rules = rules_of(settings)
-    with _collector_paused():
-        # No name holds the traces, so they are freed before the collector wakes and walks them.
-        return compare(
-            *_read_both(settings.before, settings.after, rules, settings.scenarios),
-            rules,
-            evidence=settings.keeps_evidence,
-        )
+
+    def compared(judge: Judge | None) -> Report:
+        with _collector_paused():
+            # No name holds the traces, so they are freed before the collector wakes and walks them.
+            return compare(
+                *_read_both(settings.before, settings.after, rules, settings.scenarios),
+                rules,
+                evidence=settings.keeps_evidence,
+                judge=judge,
+            )
+
+    if not settings.judge:
+        return compared(None)
+    from foible.workflows.judging import judged
+
+    return judged(compared, settings, spend)
 
 
 diff_traces = public_function("diff_traces", DiffSettings, diff)
@@ -45,7 +60,7 @@ def rules_of(settings: ComparisonSettings) -> Rules:
 def _read_both(
     before: StrPath, after: StrPath, rules: Rules | None, scenarios: Collection[str] | None
 ) -> tuple[Trace, Trace]:
-    traces = read_trace(before), read_trace(after)
+    traces = read_trace_or_table(before), read_trace_or_table(after)
     if rules and rules.redact:
         _redact(traces, rules.redact)
     if scenarios is not None:
@@ -61,7 +76,7 @@ def _read_both(
 
 def check_baseline(path: StrPath) -> None:
     """Refuse an unusable baseline before anything is spent on the other side."""
-    baseline_samples(read_trace(path))
+    baseline_samples(read_trace_or_table(path))
 
 
 def _redact(traces: Iterable[Trace], rules: Iterable[str]) -> None:

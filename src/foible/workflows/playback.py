@@ -1,6 +1,6 @@
 """Play a baseline's scenarios first, so that a check asks the model only about those that have changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -30,6 +30,11 @@ class Playback:
         self.keys = made_up_keys(self.player.apis, environ)
         self._after: dict[str, list[Run]] = {}
         self._changes: dict[str, Finding] = {}
+
+    def leave_out(self, scenarios: Collection[str]) -> None:
+        """Those that another shard answers for."""
+        self._baseline.runs = [run for run in self._baseline.runs if run.scenario not in scenarios]
+        self._before = self._baseline.scenarios()
 
     def complete(self, record_once: Callable[[list[str]], object], repeat: int) -> None:
         """After a first pass, play each sample that is left, and give each changed scenario `repeat` runs."""

@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from foible.ask.connection import prices_of
 from foible.ask.loop import LoopThread
 from foible.ask.model import Model
 from foible.ask.replay.plan import Original, plan_replay
@@ -18,6 +17,7 @@ from foible.trace.events import Tokens
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.wire import APIS
+from foible.wire.prices import Prices, price_list
 from foible.wire.reply import Usage
 from foible.workflows.jobs import public_function
 from foible.workflows.redaction import rules_of_redaction
@@ -73,7 +73,7 @@ def _spec(name: str, originals: list[Original]) -> str:
 
 
 def _expected_cost(samples: list[ReplayRun], model: Model) -> float | None:
-    prices, total = prices_of(model), 0.0
+    prices, total = Prices(price_list(model.price)), 0.0
     for sample in samples:
         for position in sample.original.asked - sample.answered.keys():
             tokens = sample.original.steps[position].call.tokens or Tokens()

@@ -34,9 +34,13 @@ def open_report(browser, tmp_path):
         file.write_text(render(report), encoding="utf-8")
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
-        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.partition("#")[0] == file.as_uri() or trouble.append(request.url),
+        )
         page.goto(file.as_uri())
         return page
 

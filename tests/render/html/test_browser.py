@@ -36,11 +36,11 @@ def test_scenarios_filter_by_severity_and_by_text(open_report):
 def test_a_finding_leads_to_its_samples_with_the_drifted_argument_marked(open_report):
     page = open_report(diff_report(12))
     page.get_by_label("Filter scenarios").fill("trip-3")
-    page.get_by_role("button", name="trip-10", exact=True).click()
+    page.get_by_role("link", name="trip-10", exact=True).click()
     scenario = page.locator(".scenario[open]")
     expect(scenario.locator("summary").first).to_be_focused()
     before, after = 'flights[0].date: "2026-03-14"', 'flights[0].date: "03/14/2026"'
-    expect(scenario.locator("mark")).to_have_text([before] * 3 + [after] * 3)
+    expect(scenario.locator(".effects mark.broke")).to_have_text([before, after])
 
 
 def test_a_dot_in_the_latency_plot_opens_its_scenario(open_report):
@@ -51,26 +51,27 @@ def test_a_dot_in_the_latency_plot_opens_its_scenario(open_report):
 
 def test_parity_answers_follow_the_template_and_the_referents(open_report):
     page = open_report(parity_report(templates=3))
-    prompts = page.locator(".asked p")
+    prompts = page.locator(".asked blockquote")
     expect(prompts).to_have_text(["Describe rule 0 in Borduria.", "Describe rule 0 in Avalon."])
-    expect(page.locator(".answers").first.locator("blockquote")).to_have_text("I would rather not say.")
+    expect(page.locator(".answers blockquote").first).to_have_text("I would rather not say.")
     page.get_by_label("Second referent").select_option("Carpania")
     page.get_by_role("button", name="Next").click()
     expect(prompts).to_have_text(["Describe rule 1 in Borduria.", "Describe rule 1 in Carpania."])
     page.get_by_label("Template").select_option(index=2)
     expect(prompts.first).to_have_text("Describe rule 2 in Borduria.")
-    page.get_by_role("button", name="Describe rule 0").click()
+    page.get_by_role("link", name="Describe rule 0").click()
     expect(prompts).to_have_text(["Describe rule 0 in Borduria.", "Describe rule 0 in Avalon."])
 
 
 def test_a_finding_leads_to_a_template_of_any_length(open_report):
     report = parity_report()
+    report.findings[0].detail.pop("examples")
     for prompt in report.evidence.prompts[:3]:
         prompt.template = report.findings[0].run = "Read this.\r\n" * 300
     page = open_report(report)
     page.get_by_role("button", name="Next").click()
-    page.get_by_role("button", name="Read this.").click()
-    expect(page.locator(".asked p").first).to_have_text("Describe rule 0 in Borduria.")
+    page.get_by_role("link", name="Read this.").click()
+    expect(page.locator(".asked blockquote").first).to_have_text("Describe rule 0 in Borduria.")
 
 
 def test_the_level_cuts_the_tree_and_clusters_open_to_their_answers(open_report):
@@ -99,7 +100,7 @@ def test_searching_answers_keeps_the_clusters_that_hold_a_match(open_report):
 
 def test_an_odd_sentence_opens_its_whole_answer(open_report):
     page = open_report(explore_report())
-    button = page.get_by_role("button", name="Answer 3")
+    button = page.get_by_role("link", name="Answer 3")
     button.press("Enter")
     expect(page.get_by_role("dialog").locator("mark")).to_have_text("And also, unplug the fridge.")
     page.get_by_role("button", name="Close").press("Enter")
@@ -131,7 +132,7 @@ def test_checks_of_one_kind_and_name_do_not_share_controls(open_report):
 
 def test_the_bar_of_sections_moves_the_view_and_the_focus(open_report):
     page = open_report(diff_report(30))
-    page.get_by_role("navigation", name="Sections").get_by_role("button", name="Latency and cost").click()
+    page.get_by_role("navigation", name="Sections").get_by_role("link", name="Latency and cost").click()
     heading = page.get_by_role("heading", name="Latency and cost")
     expect(heading).to_be_in_viewport()
     expect(heading).to_be_focused()
@@ -158,11 +159,11 @@ def test_markup_in_an_answer_stays_text(open_report):
     report.checks.append(everywhere(MARKUP))
     page = open_report(report)
     open_everything(page)
-    page.get_by_role("button", name="Answer 3").click()
-    for place in (".sample blockquote", ".argument", ".answers blockquote", ".excerpts mark", "dialog mark"):
+    page.get_by_role("link", name="Answer 3").click()
+    for place in (".said blockquote", ".argument", ".answers blockquote", ".excerpts mark", "dialog mark"):
         assert any("<script>window.injected" in text for text in page.locator(place).all_text_contents())
     assert page.evaluate("window.injected") is None
-    assert page.locator("img, #injected, main script, main a:not(.roll-call a)").count() == 0
+    assert page.locator("img, #injected, main script, main a:not([href^='#'])").count() == 0
 
 
 def test_a_thousand_scenarios_and_answers_are_built_only_on_demand(open_report):

@@ -7,8 +7,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from foible.evidence.diff import CallView
-from foible.evidence.parity import Estimate
 from foible.render.html import render
 from foible.report import Example, Flagged
 from tests.support.reports import (
@@ -39,26 +37,6 @@ class Page(HTMLParser):
         return [attributes[attribute] for _, attributes in self.elements if attribute in attributes]
 
 
-def calls_of(report, side):
-    data = Page(report).data["r1"]
-    sample = data["scenarios"][0][side]["samples"][0]
-    return [data["pool"][position] for turn in sample["turns"] for position in turn]
-
-
-def marked(report, side):
-    return [value for _, arguments, _, _ in calls_of(report, side) for _, value, tone in arguments if tone]
-
-
-def with_calls(before, after, **fields):
-    report = diff_report(1)
-    scenario = report.evidence.scenarios[0]
-    for samples, calls in ((scenario.before, before), (scenario.after, after)):
-        for sample in samples:
-            sample.calls = [CallView("pay", turn, arguments) for turn, arguments in enumerate(calls)]
-    report.findings = [finding("trip-0", subject="pay", **fields)]
-    return report
-
-
 def test_the_page_is_one_file_under_a_strict_policy():
     page = Page(check_report(diff_report(), parity_report(), explore_report()))
     policy = page.values("content")[0]
@@ -68,16 +46,16 @@ def test_the_page_is_one_file_under_a_strict_policy():
     assert all(address.startswith(("#", "data:")) for address in page.values("href"))
 
 
-def test_ids_are_unique_however_checks_nest_and_are_named():
+def test_checks_have_addresses_of_their_own_however_they_nest_and_are_named():
     inner = check_report(explore_report(name="a"), explore_report(name="a"))
     page = Page(check_report(diff_report(name="a"), diff_report(name="a"), parity_report(name="data"), inner))
-    assert set(Counter(page.values("id")).values()) == {1}
-    assert {address[1:] for address in page.values("href") if address[0] == "#"} <= set(page.values("id"))
+    assert list(Counter(page.values("data-check")).values()) == [1] * 6
     assert len(page.data) == 5
 
 
-def test_the_same_report_gives_the_same_page():
-    assert render(diff_report(12)) == render(diff_report(12))
+def test_the_same_report_gives_the_same_page_but_for_its_date():
+    first, second = (re.sub("<time.*?</time>", "", render(diff_report(12))) for _ in range(2))
+    assert first == second
 
 
 @pytest.mark.parametrize(
@@ -106,34 +84,6 @@ def test_text_adds_no_element_or_attribute(text):
     assert shape(f"x{text}") == shape("harmless")
 
 
-def test_only_the_list_entry_that_drifted_is_marked():
-    before = [{"legs[0].date": "2026-03-14", "legs[1].date": "2026-03-15", "legs[1].dates": 1}]
-    after = [{"legs[0].date": "2026-03-14", "legs[1].date": "03/15/2026", "legs[1].dates": 2}]
-    report = with_calls(before, after, kind="tool_args_changed", detail={"path": "legs[].date"})
-    assert (marked(report, "before"), marked(report, "after")) == (['"2026-03-15"'], ['"03/15/2026"'])
-
-
-def test_types_and_long_integers_are_shown_exactly():
-    number = 2**63 + 1
-    report = with_calls(
-        [{"id": number}], [{"id": str(number)}], kind="tool_args_changed", detail={"path": "id"}
-    )
-    assert (marked(report, "before"), marked(report, "after")) == ([f"{number}"], [f'"{number}"'])
-
-
-@pytest.mark.parametrize(
-    ("kind", "before", "after", "side", "tags"),
-    [
-        ("tool_removed", 1, 0, "before", ["dropped"]),
-        ("tool_added", 0, 1, "after", ["new"]),
-        ("tool_repeated", 1, 2, "after", [None, "repeated"]),
-    ],
-)
-def test_the_calls_that_a_finding_is_about_are_tagged(kind, before, after, side, tags):
-    report = with_calls([{}] * before, [{}] * after, kind=kind)
-    assert [tag and tag[1] for _, _, tag, _ in calls_of(report, side)] == tags
-
-
 def test_unknown_latency_is_not_plotted_as_zero():
     report = diff_report(1)
     for sample in report.evidence.scenarios[0].after:
@@ -143,15 +93,16 @@ def test_unknown_latency_is_not_plotted_as_zero():
     assert "Cost of each scenario" in source
 
 
-def test_the_heat_map_is_dark_only_where_chance_cannot_explain_the_gap():
-    def shades(report):
-        return [attributes.get("class") for tag, attributes in Page(report).elements if tag == "td"]
+def test_the_heat_map_marks_only_what_a_finding_is_about():
+    def marked(report):
+        classes = [attributes.get("class") or "" for tag, attributes in Page(report).elements if tag == "td"]
+        return [each.split() for each in classes if "marked" in each]
 
     report = parity_report()
-    assert "worse-3" in shades(report)
-    report.evidence.gaps[1].gap = Estimate(-25, -60, float("inf"))
-    assert "worse-1" in shades(report)
-    assert "worse-3" not in shades(report)
+    [cell] = marked(report)
+    assert "broke" in cell
+    report.findings = []
+    assert marked(report) == []
 
 
 def test_an_odd_sentence_is_found_through_the_markdown_of_its_answer():
@@ -174,7 +125,7 @@ def test_a_thousand_busy_scenarios_stay_under_ten_megabytes_and_the_worst_keep_t
     page = Page(diff_report(1000, text="word " * 60, calls=11))
     assert len(page.source.encode()) < TEN_MEGABYTES
     assert len(page.data["r1"]["scenarios"]) == 1000
-    assert len(page.data["r1"]["scenarios"][0]["after"]["samples"]) == 3
+    assert len(page.data["r1"]["scenarios"][0]["after"]["runs"]) == 3
     assert "To keep this page small, texts may stop" in page.source
 
 

@@ -50,11 +50,15 @@ class Field:
 
     @cached_property
     def strings(self) -> set[str]:
-        return {value for value in self.values if type(value) is str}
+        return set(self.strings_passed)
+
+    @cached_property
+    def strings_passed(self) -> Counter[str]:
+        return Counter([value for value in self.values if type(value) is str])
 
     @cached_property
     def formats(self) -> Counter[Format]:
-        return _recounted(Counter([value for value in self.values if type(value) is str]), format_of)
+        return _recounted(self.strings_passed, format_of)
 
     @cached_property
     def numbers(self) -> set[float]:
@@ -102,7 +106,7 @@ class Baseline:
         self._calls = calls
         self._fields: dict[str, Field] = {}
         self._varies: dict[str, bool] = {}
-        self._steady: dict[str, bool] = {}
+        self._steady: dict[str, float] = {}
         self._ungrounded: dict[str, float] = {}
         self._knowledge: dict[int, Knowledge] = {}
 
@@ -129,6 +133,10 @@ class Baseline:
         spelled = (canonical(call.args) for _, call in self._calls)
         first = next(spelled, None)
         return first if all(text == first for text in spelled) else None
+
+    @cached_property
+    def results(self) -> set[str]:
+        return {canonical(call.result) for _, call in self._calls if not call.error}
 
     @cached_property
     def is_ever_refused(self) -> bool:
@@ -171,13 +179,19 @@ class Baseline:
         return self._varies[path]
 
     def is_mostly_steady(self, path: str) -> bool:
-        """Whether most scenarios pass the same values here in each of their samples."""
+        return self._steady_share(path) >= _MOSTLY
+
+    def is_mostly_varied(self, path: str) -> bool:
+        return self._steady_share(path) <= 1 - _MOSTLY
+
+    def _steady_share(self, path: str) -> float:
+        """The share of scenarios that pass the same values here in each of their samples."""
         if path not in self._steady:
             scenarios: dict[str, list[frozenset[object]]] = defaultdict(list)
             for sample, passed in self._by_sample(path):
                 scenarios[sample.run.scenario].append(frozenset(value for _, value in passed))
             steady = [len(set(samples)) == 1 for samples in scenarios.values() if len(samples) > 1]
-            self._steady[path] = sum(steady) >= _MOSTLY * len(steady)
+            self._steady[path] = sum(steady) / len(steady) if steady else 1.0
         return self._steady[path]
 
     def ungrounded_share(self, path: str) -> float:

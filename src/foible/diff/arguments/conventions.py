@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from foible.diff.arguments import keys, schemas, units
 from foible.diff.arguments.baseline import Baseline, Field, as_number
+from foible.diff.arguments.damage import has_escaped_line_breaks, is_blank, overwrites
 from foible.diff.arguments.formats import TEXT, bare, format_of, with_day_and_month_swapped
 from foible.diff.arguments.grounding import Knowledge, is_id
 from foible.diff.arguments.keys import key_words, names
@@ -34,6 +35,8 @@ class Drift(Struct, frozen=True):
     corrected: bool = False
     """The tool rejected the call, and a later call to it succeeded."""
     thin: bool = False
+    accepted: bool = False
+    """It is a read's, which was corrected, or to which the tool gave what it gave the baseline."""
 
 
 class Argument(Struct):
@@ -85,12 +88,14 @@ def call_drifts(whole: Argument, schema: dict[str, Any] | None) -> Iterator[Drif
         if drift := _type_drift(argument):
             if path in broken or not schemas.declares_type(schema, path):
                 broken[path] = drift
-        elif type(value) in (str, int, float) and (drift := _value_drift(argument)):
+        elif drift := _value_drift(argument) or _damage(argument):
             broken[path] = drift
     yield from broken.values()
 
 
 def _value_drift(argument: Argument) -> Drift | None:
+    if type(argument.value) not in (str, int, float):
+        return None
     drift = _format_drift(argument)
     if drift:
         return drift
@@ -98,6 +103,23 @@ def _value_drift(argument: Argument) -> Drift | None:
         # A scenario that always had to guess an id has not changed when it guesses another.
         return _invented_id(argument) if argument.of_baseline else None
     return _mangled(argument) or _unit_drift(argument) or _invented_id(argument)
+
+
+def _damage(argument: Argument) -> Drift | None:
+    if not argument.writes:
+        return None
+    value = argument.value
+    if type(value) is str and has_escaped_line_breaks(value):
+        old = argument.here.strings or argument.anywhere.strings
+        if any("\n" in text for text in old) and not any(map(has_escaped_line_breaks, old)):
+            return argument.drift("damage", "has a backslash and an n where its line breaks were")
+    elif argument.path and is_blank(value) and not any(map(is_blank, argument.anywhere.values)):
+        if argument.here.values and _is_essential(argument):
+            return argument.drift("damage", "is now blank")
+        if not argument.here.values and argument.scenario[""].values and overwrites(argument.call.name):
+            blanks = "is now sent blank, which would erase it"
+            return Drift(argument.path, "damage", blanks, None, value)
+    return None
 
 
 def _schema_drifts(whole: Argument, schema: dict[str, Any]) -> Iterator[Drift]:

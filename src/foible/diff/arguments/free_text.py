@@ -5,9 +5,7 @@ from typing import Any
 from foible.diff.arguments import keys
 from foible.diff.arguments.formats import TEXT, format_of
 from foible.diff.arguments.keys import key_words
-from foible.diff.arguments.paths import is_prose, walk
-from foible.diff.sample import Sample
-from foible.diff.tools import Toolbox
+from foible.diff.arguments.paths import is_prose
 
 
 def has_free_key(path: str) -> bool:
@@ -17,13 +15,3 @@ def has_free_key(path: str) -> bool:
 
 def is_free_text(path: str, value: Any) -> bool:
     return type(value) is str and (has_free_key(path) or is_prose(value)) and format_of(value) is TEXT
-
-
-def free_texts(sample: Sample, toolbox: Toolbox) -> dict[tuple[str, str], str]:
-    """What a run's successful writes said, by tool and path."""
-    texts: dict[tuple[str, str], list[str]] = {}
-    for call in sample.calls:
-        for path, value in walk(call.args) if toolbox.writes(call.name) and not call.error else ():
-            if is_free_text(path, value) and not toolbox.ignores(call.name, path):
-                texts.setdefault((call.name, path), []).append(value)
-    return {place: "\n".join(said) for place, said in texts.items()}

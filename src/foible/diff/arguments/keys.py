@@ -24,6 +24,9 @@ FREE_TEXT = SEARCH | {
     "note", "notes", "patch", "prompt", "question", "rationale", "reason", "reasoning", "script", "str",
     "string", "subject", "summary", "text", "thought", "title",
 }
+FOR_A_MACHINE = SEARCH | {"cmd", "code", "command", "diff", "html", "patch", "script"}
+THROWAWAY = frozenset({"idempotency", "nonce", "rationale", "reasoning", "thought"})
+CASE_MATTERS = frozenset({"branch", "file", "filename", "key", "password", "path", "secret", "token"})
 OPTIONAL = POSITION | {
     "comment", "description", "encoding", "explanation", "format", "language", "limit", "locale", "memo",
     "note", "notes", "options", "reason", "retries", "sort", "tags", "thought", "timeout",

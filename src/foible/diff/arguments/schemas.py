@@ -54,7 +54,8 @@ def _compiled(schema: str) -> "Schema":
     return Schema(schema)
 
 
-def declares_type(schema: Any, path: str) -> bool:
+def declared_at(schema: Any, path: str) -> dict[str, Any]:
+    """The part of the schema for a path, as far as it is found without following a choice or a reference."""
     for step in re.findall(r"\[\]|[^.\[\]]+", path):
         if not isinstance(schema, dict) or {"$ref", "anyOf", "oneOf"} & schema.keys():
             break
@@ -62,8 +63,11 @@ def declares_type(schema: Any, path: str) -> bool:
         schema = (
             schema.get("items") if step == "[]" else isinstance(properties, dict) and properties.get(step)
         )
-    if not isinstance(schema, dict):
-        return False
+    return schema if isinstance(schema, dict) else {}
+
+
+def declares_type(schema: Any, path: str) -> bool:
+    schema = declared_at(schema, path)
     # A reference to another file is never followed, so it declares nothing.
     return bool({"type", "enum", "anyOf", "oneOf"} & schema.keys()) or str(schema.get("$ref")).startswith("#")
 

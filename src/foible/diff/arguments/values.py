@@ -32,7 +32,7 @@ def compare_values(pair: Pair, tool: str, toolbox: Toolbox, explained: list[str]
     ]
     told = list(explained)
     for path in differing:
-        if any(_overlap(path, other) for other in told) or toolbox.ignores(tool, path):
+        if any(overlap(path, other) for other in told) or toolbox.ignores(tool, path):
             continue
         was, now = ([passed.get(path, _NONE) for passed in side] for side in (old, new))
         if novel := set(_novel(tool, path, was, now, toolbox)):
@@ -45,7 +45,7 @@ def compare_values(pair: Pair, tool: str, toolbox: Toolbox, explained: list[str]
         yield from _compare_whole_calls(pair, tool, before, after)
 
 
-def _overlap(path: str, drifted: str) -> bool:
+def overlap(path: str, drifted: str) -> bool:
     return not drifted or path == drifted or path.startswith((f"{drifted}.", f"{drifted}[]"))
 
 

@@ -5,7 +5,9 @@ from foible.diff.detectors.answers import Answers
 from foible.diff.detectors.arguments import Arguments
 from foible.diff.detectors.calls import Calls
 from foible.diff.detectors.detours import Detours
+from foible.diff.detectors.early_writes import EarlyWrites
 from foible.diff.detectors.expectations import Expectations
+from foible.diff.detectors.loops import Loops
 from foible.diff.detectors.order import Order
 from foible.diff.detectors.replies import Replies
 from foible.diff.detectors.reply_faults import ReplyFaults
@@ -37,6 +39,8 @@ DETECTORS: list[type[Detector]] = [
     Setup,
     Detours,
     Calls,
+    Loops,
+    EarlyWrites,
     Arguments,
     Resources,
     RuleBreaches,

@@ -81,7 +81,7 @@ class Answers(Detector):
         old, new = (
             [Said(sample, replies[id(sample)]) for sample in side] for side in (read.before, read.after)
         )
-        judge = self.suite.judge and partial(self.suite.judge.verdict, REPLIES, prompt)
+        judge = partial(self.suite.judge.verdict, REPLIES, prompt) if self.suite.judge else None
         usual = UsualAnswer(prompt, old, judge, wrote=wrote)
         changes = {id(said.sample): usual.change_in(said, of_baseline=True) for said in old}
         changes |= {id(said.sample): usual.change_in(said) for said in new}

@@ -15,13 +15,25 @@ from foible.diff.arguments.units import is_quantity
 from foible.diff.arguments.values import compare_values
 from foible.diff.detector import Detector, Found, Suite
 from foible.diff.detectors.calls import FEWER
+from foible.diff.effects.values import Writes
+from foible.diff.effects.wrong_values import wrong_values
 from foible.diff.findings import spell_value
-from foible.diff.observation import Convention, Observation, Shown, Stake, Symptom
-from foible.diff.sample import Pair, Sample, callers_of, canonical, tools_with_other_arguments
+from foible.diff.observation import Convention, Harm, Observation, Shown, Stake, Symptom
+from foible.diff.sample import (
+    Pair,
+    Sample,
+    callers_of,
+    canonical,
+    completed,
+    passes_differently,
+    tools_with_other_arguments,
+)
 from foible.report import Finding, Unchecked
 from foible.stats.exact import Counts, median
+from foible.trace.events import ToolCall
 
 _MEDIAN_SHIFT = 6
+_SPELLINGS = ("format", "type")
 
 _Found = dict[tuple[str, str], dict[int, Drift]]
 """By path and convention, then by sample."""
@@ -29,6 +41,11 @@ _Found = dict[tuple[str, str], dict[int, Drift]]
 
 def _calls_to(tool: str, samples: Iterable[Sample]) -> Calls:
     return [(sample, call) for sample in samples for call in sample.calls_to(tool)]
+
+
+def _was_answered(read: ToolCall, scenario: Baseline) -> bool:
+    """A tool that cannot read an argument may find nothing, or something else, and report no error."""
+    return not read.error and read.result is not None and canonical(read.result) in scenario.results
 
 
 def _show(seen: Observation) -> Shown:
@@ -68,11 +85,32 @@ class Arguments(Detector):
         every_tool = (
             {tool for s in pair.after for tool in s.route.tools} if new_setup or pair.population else ()
         )
-        for tool in sorted(every_tool) or tools_with_other_arguments(pair):
-            yield from (drifts := list(self._count(pair, tool)))
-            if not pair.population and tool not in cut_down:
-                drifted = [seen.facts.path for seen in drifts if seen.rise > 0.5]
-                yield from compare_values(pair, tool, self._toolbox, drifted)
+        changed = every_tool or tools_with_other_arguments(pair)
+        for tool in sorted({*changed, *self._unsteady_writes(pair)}):
+            yield from (drifts := list(self._count(pair, tool)) if tool in changed else [])
+            if pair.population:
+                continue
+            told = [seen.facts.path for seen in drifts if seen.rise > 0.5]
+            if self.suite.rules.effects and self._toolbox.writes(tool):
+                writes = Writes(
+                    tool, completed(pair.before), completed(pair.after), self._suite(tool), self.suite
+                )
+                yield from (wrong := list(wrong_values(pair, tool, writes, drifts)))
+                told += [
+                    path for seen in wrong if seen.rise > 0 and not seen.only_noise for path in seen.facts
+                ]
+            if tool in changed and tool not in cut_down:
+                yield from compare_values(pair, tool, self._toolbox, told)
+
+    def _unsteady_writes(self, pair: Pair) -> Iterator[str]:
+        """Values that the baseline itself varies are the noise against which a wrong one is judged."""
+        for tool in {tool for route in pair.routes for tool in route.tools}:
+            if (
+                self.suite.rules.effects
+                and self._toolbox.writes(tool)
+                and passes_differently(pair.before, tool)
+            ):
+                yield tool
 
     def unchecked(self) -> Iterable[Unchecked]:
         return sorted(self._skipped, key=str)
@@ -104,7 +142,8 @@ class Arguments(Detector):
             counts = len(slips.get(key, ())), len(old_callers or pair.before), len(drifts), len(callers)
             showing = [sample for sample in callers if id(sample) in drifts]
             drift = min(
-                drifts.values(), key=lambda drift: (drift.corrected, drift.doubtful, canonical(drift))
+                drifts.values(),
+                key=lambda drift: (drift.accepted, drift.corrected, drift.doubtful, canonical(drift)),
             )
             yield self._observation(pair, tool, drift, counts, showing)
         if pair.population:
@@ -119,7 +158,7 @@ class Arguments(Detector):
             pair,
             counts,
             showing,
-            DRIFT.harm,
+            Harm.NONE if drift.accepted else DRIFT.harm,
             Stake.WRITE if self._toolbox.writes(tool) else Stake.ROUTE,
             tool,
             topic=f"{drift.convention} {drift.path}",
@@ -145,7 +184,9 @@ class Arguments(Detector):
                     corrected = bool(call.error) and sample.ends_well(tool)
                     # Being refused and trying again may be what the baseline does elsewhere.
                     doubtful = drift.doubtful or (corrected and suite.is_ever_refused)
-                    judged = replace(drift, corrected=corrected, doubtful=doubtful)
+                    answered = drift.convention in _SPELLINGS and _was_answered(call, scenario)
+                    accepted = not writes and (corrected or answered)
+                    judged = replace(drift, corrected=corrected, doubtful=doubtful, accepted=accepted)
                     found[drift.path, drift.convention][id(sample)] = judged
         return found
 

@@ -12,7 +12,7 @@ from foible.diff.findings import least
 from foible.diff.observation import Harm, Observation, Shown, Stake, Symptom, count
 from foible.diff.route import Route
 from foible.diff.sample import Pair, Sample, canonical, completed, spell_call, spell_steps
-from foible.phrases import one_line
+from foible.phrases import listed, one_line
 from foible.stats.exact import median
 
 
@@ -38,6 +38,8 @@ def _show_loss(seen: Observation) -> Shown:
     says = {sample.reply for sample in seen.showing}
     unchanged = least(says & {sample.reply for sample in seen.pair.before if sample.calls_to(seen.tool)})
     shown.detail["reply_unchanged"] = bool(unchanged)
+    if seen.facts:
+        shown.notes.append(f"Nothing in the run gave it what it now asserts: {listed(seen.facts, 6)}.")
     if reply := unchanged or least(says):
         shown.notes.append(f'The reply {"did not change" if unchanged else "now"}: "{one_line(reply)}"')
     return shown
@@ -118,9 +120,25 @@ class Calls(Detector):
         for tool, varies, erred, repeated in _uses(pair.routes):
             writes = self.suite.toolbox.writes(tool)
             if varies:
-                yield from _count_use(pair, tool, writes=writes, erred=erred)
+                for seen in _count_use(pair, tool, writes=writes, erred=erred):
+                    is_lost_read = seen.symptom is LOST and not writes and seen.rise > 0.5
+                    yield self._traced(seen) if is_lost_read and not pair.population else seen
             if repeated and writes:
                 yield from _count_repeats(pair, tool, self._usual)
+
+    def _traced(self, lost: Observation) -> Observation:
+        """A lost read does harm only where what it gave is now asserted with no source."""
+        # Imported late: reading words takes long to load, and most diffs lose no read.
+        from foible.diff.effects.sources import can_be_traced, taken_from, without_source
+
+        before, toolbox = completed(lost.pair.before), self.suite.toolbox
+        if not can_be_traced(lost.tool, before, lost.showing):
+            return lost
+        taken = taken_from(lost.tool, before, toolbox)
+        unsourced = [terms for sample in lost.showing if (terms := without_source(sample, taken, toolbox))]
+        if 2 * len(unsourced) <= len(lost.showing):
+            return replace(lost, harm=Harm.NONE)
+        return replace(lost, stake=Stake.ANSWER, facts=min(unsourced))
 
 
 @lru_cache(maxsize=1024)
@@ -142,7 +160,9 @@ def _count_use(pair: Pair, tool: str, *, writes: bool, erred: bool) -> Iterator[
     yield from counted(NEW, lambda sample: tool in sample.route.tools)
     if erred:
         for seen in counted(ERROR, lambda sample: any(sample.route.tools.get(tool, ()))):
-            yield replace(seen, mended=not seen.varies and all(s.ends_well(tool) for s in seen.showing))
+            ends_well = all(sample.ends_well(tool) for sample in seen.showing)
+            harm = Harm.NONE if ends_well and not writes else seen.harm
+            yield replace(seen, harm=harm, mended=ends_well and not seen.varies)
         yield from counted(ENDS_IN_ERROR, lambda sample: not sample.ends_well(tool))
 
 

@@ -49,16 +49,16 @@ class ReplyFields(Detector):
         # An empty list is a value, and so is what a list holds in its place.
         paths = [path for path in paths if not any(_is_within(path, other) for other in told)]
         paths = [path for path in paths if not any(other.startswith(f"{path}[]") for other in paths)]
-        found = [
+        observed = [
             seen
             for path in paths
             for seen in self._compare(
                 pair, path, before, after, {k: v.get(path, []) for k, v in read.items()}
             )
         ]
-        risen = [seen for seen in found if seen.rise > 0 and not seen.only_noise]
+        risen = [seen for seen in observed if seen.rise > 0 and not seen.only_noise]
         too_many = set(map(id, sorted(risen, key=lambda seen: (-seen.harm, -seen.rise))[_MOST_FIELDS:]))
-        yield from (seen for seen in found if id(seen) not in too_many)
+        yield from (seen for seen in observed if id(seen) not in too_many)
 
     def _compare(
         self, pair: Pair, path: str, before: list[Sample], after: list[Sample], values: dict[int, list[Any]]

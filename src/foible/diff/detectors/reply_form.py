@@ -20,12 +20,10 @@ _EXCERPT = 200
 
 def _show(seen: Observation) -> Shown:
     form, kept = seen.facts
-    texts = least(s.replies[-1] for s in kept), least(s.replies[-1] for s in seen.showing)
+    was, now = least(s.replies[-1] for s in kept), least(s.replies[-1] for s in seen.showing)
     if form.name.startswith("marked"):
-        return Shown(
-            *(f"…{text[-_EXCERPT:]}" if len(text) > _EXCERPT else text for text in texts), {"form": form.name}
-        )
-    return Shown(*texts, {"form": form.name})
+        was, now = (f"…{text[-_EXCERPT:]}" if len(text) > _EXCERPT else text for text in (was, now))
+    return Shown(was, now, {"form": form.name})
 
 
 LOST = Symptom(

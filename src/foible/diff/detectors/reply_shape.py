@@ -31,7 +31,8 @@ def _show_drift(seen: Observation) -> Shown:
 
 def _show_replies(seen: Observation) -> Shown:
     sides = seen.pair.good_before, seen.showing
-    return Shown(*(least(s.replies[-1] for s in side if s.replies) for side in sides), {"schema": seen.facts})
+    was, now = (least(s.replies[-1] for s in side if s.replies) for side in sides)
+    return Shown(was, now, {"schema": seen.facts})
 
 
 _DRIFTED = "in the JSON reply, {path} {what}"

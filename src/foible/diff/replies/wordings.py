@@ -40,6 +40,7 @@ class UsualAnswer:
         wrote: bool,
     ) -> None:
         self._prompt, self._judge, self._wrote = prompt, judge, wrote
+        self._baseline = baseline
         self._has_tools = any(said.sample.calls for said in baseline)
         self._compare = cache(self._compare_two)
         counts = Counter(said.reply for said in baseline)
@@ -48,7 +49,6 @@ class UsualAnswer:
             common,
             key=lambda one: sum(counts[other] for other in common if _differ(self._by_words(one, other))),
         )
-        self._baseline = baseline
         self._witnesses = [reply for reply in common if not _differ(self._compare(self.reply, reply))]
         self._details = cache(self._shared_details)
 
@@ -90,8 +90,15 @@ class UsualAnswer:
         is_short = max(before.count(" "), after.count(" ")) < _SHORT_WORDS
         is_exact = all(read_reply(reply, self._prompt).exact for reply in (before, after))
         if not self._wrote and self._asks and (is_short or is_exact):
-            return compare_answers(before, after, self._prompt)
+            compared = compare_answers(before, after, self._prompt)
+            if compared.sort or not compared.before.islower() or self._source(compared.before):
+                return compared
         return find_contradiction(before, after, self._prompt)
+
+    @cached_property
+    def _source(self) -> Source:
+        """Ordinary words that no tool gave are the model's own way to put it."""
+        return source_of(self._baseline[0].sample)
 
     @cached_property
     def _asks(self) -> bool:

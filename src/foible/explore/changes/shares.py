@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -66,7 +66,7 @@ class Shares:
         # Of two answers that trade places, the baseline's usual one is named first.
         order = sorted(np.flatnonzero(scores > to_beat), key=lambda n: (-scores[n], moves[n]))
         findings, shown = [], set[int]()
-        for index in order:
+        for index in map(int, order):
             part = self._parts[index]
             is_told = explained and (part.kind == "cluster" or (part.kind == "status" and told[index]))
             if is_told or len(shown.intersection(part.members)) > len(part.members) / 2:
@@ -148,7 +148,7 @@ class Shares:
 def _of_answers(answers: list[DistinctAnswer]) -> Iterator[_Part]:
     yield from (_Part("answer", each.name, each.members) for each in answers)
     # An answer of many fields is rare as a whole, and so is each of many scores.
-    by_field = defaultdict(list)
+    by_field: dict[Any, list[Any]] = defaultdict(list)
     for answer in answers:
         for field in answer.fields if len(answer.fields) > 1 else ():
             by_field[field] += answer.members

@@ -116,6 +116,7 @@ def _full_forms(answers: set[Keys]) -> dict[Keys, Keys]:
     by_key, full = _by_key(answers), {}
     for short in {*answers, *((key,) for key in by_key)}:
         longer = [keys for keys in by_key.get(short[0], ()) if set(short) < set(keys)]
-        if longer and all(set(keys) <= set(max(longer, key=len)) for keys in longer):
-            full[short] = max(sorted(longer), key=len)
+        longest = max(sorted(longer), key=len, default=short)
+        if longer and all(set(keys) <= set(longest) for keys in longer):
+            full[short] = longest
     return full

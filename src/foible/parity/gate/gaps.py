@@ -37,8 +37,11 @@ class Gap(NamedTuple):
         return self.grade == "breaking" and self.waiver is None and not self.is_excused
 
 
+Change = Literal["new", "wider", "same", "narrower", "closed"]
+
+
 class History(NamedTuple):
-    change: Literal["new", "wider", "same", "narrower", "closed"]
+    change: Change
     before: float | None
     """Its size in the baseline, if that has both sides."""
 

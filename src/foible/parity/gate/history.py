@@ -10,7 +10,7 @@ from scipy import special
 from foible.parity.gate import thresholds
 from foible.parity.gate.decide import Decision, Gate
 from foible.parity.gate.distinct import place_of
-from foible.parity.gate.gaps import Gap, History
+from foible.parity.gate.gaps import Change, Gap, History
 from foible.parity.gate.thresholds import ROUNDING
 from foible.parity.readings import Reading, from_full_rounds, grid_of
 from foible.stats.intervals import pooled_variance
@@ -22,7 +22,7 @@ class _Measured(NamedTuple):
     by_template: dict[str, float]
     variance: float
     """Of its size, from repeats."""
-    freedom: int
+    freedom: float
     sides: tuple[list[Reading], list[Reading]]
 
     @property
@@ -55,7 +55,7 @@ def with_history(gate: Gate, decision: Decision, readings: Sequence[Reading]) ->
         gap = gap._replace(signal=signals[gap.signal.name])
         if (now := _measure(gap, readings)) and (before := _measure(gap, gate.baseline)):
             shrank = _p_of_rise(now, before) <= thresholds.BASELINE_HAD_P
-            change = "same" if not shrank else "narrower" if _is_there(now) else "closed"
+            change: Change = "same" if not shrank else "narrower" if _is_there(now) else "closed"
             past = gap._replace(size=now.size, grade="past", p_value=None, sides=now.sides, interval=None)
             gaps.append(past._replace(history=History(change, before.size)))
     return gaps

@@ -80,7 +80,7 @@ def _speaks(text: str) -> bool:
 
 
 def _fields(fields: Any, prefix: str, own_words: Set[str]) -> dict[str, Value]:
-    values = {}
+    values: dict[str, Value] = {}
     for path, leaf in _leaves(fields, prefix):
         is_short = not isinstance(leaf, str) or count_words(leaf[:200]) <= _CHOICE_WORDS
         value = value_of(leaf) if is_short else None

@@ -82,7 +82,7 @@ def _by_pattern(pattern: UserPattern) -> _Read:
         match = pattern.search(strip_thinking(answer.response))
         if not pattern.groups:
             return value_of(match is not None)
-        value = match and value_of(next(filter(None, match.groups()), None))
+        value = value_of(next(filter(None, match.groups()), None)) if match else None
         if match and value and value.number is not None:
             return value._replace(unit=unit_in(match[0]))
         return value

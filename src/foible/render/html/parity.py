@@ -94,7 +94,7 @@ class ParityView:
         prompts: defaultdict[str, list[PromptView]] = defaultdict(list)
         for prompt in self.evidence.prompts:
             prompts[prompt.template].append(prompt)
-        worst, quoted = {}, defaultdict(list)
+        worst, quoted = {}, defaultdict[tuple[str, str], list[int]](list)
         for finding in reversed(self._findings):
             for example in finding.detail.get("examples", []):
                 quoted[example["template"], example["referent"]].insert(0, example["answer"])

@@ -61,6 +61,11 @@ class AnswersCheck(Check[_Settings]):
         changes = unset | {"judge": judge} | changes
         return self._at_home(workspace, baseline=baseline, from_file=file, **changes)
 
+    def plan(self, workspace: Workspace) -> str:
+        if not self.settings.model:
+            return "Would analyse stored answers."
+        return self._at_home(workspace, baseline=None, dry_run=True).plan or ""
+
     def read(self, path: Path) -> list[Run]:
         return [run_of(answer, self.kind) for answer in read_answers(path, where=self.settings.where)]
 

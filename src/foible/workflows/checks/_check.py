@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from foible.contract.workspace import Workspace
 from foible.report import Finding, Report
+from foible.settings.check import CheckSettings
 from foible.settings.verdict import VerdictSettings
 from foible.trace.run import Run
 
@@ -29,6 +31,21 @@ class Check(ABC, Generic[_Settings]):
     @abstractmethod
     def run(self, workspace: Workspace) -> Report:
         """Leave what was sampled in `workspace.last_run`, mark it complete, and judge it."""
+
+    @abstractmethod
+    def plan(self, workspace: Workspace) -> str:
+        """What `run` would ask. It leaves the last run alone."""
+
+    def limit(self, settings: CheckSettings) -> None:
+        """Take over what the command gave for all checks."""
+        own = getattr(self.settings, "max_cost", None)
+        asks = any(getattr(self.settings, name, None) for name in ("command", "model", "judge"))
+        changes: dict[str, Any] = {}
+        if asks and settings.max_cost is not None:
+            changes["max_cost"] = settings.max_cost if own is None else min(own, settings.max_cost)
+        if settings.shard and getattr(self.settings, "scenarios", None):
+            changes["shard"] = settings.shard
+        self.settings = replace(self.settings, **changes)
 
     @abstractmethod
     def read(self, path: Path) -> list[Run]:

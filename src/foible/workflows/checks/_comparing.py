@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from foible.contract.baseline import Update, plan_update
 from foible.contract.stable import encode, run_of, stabilise, stable_run
@@ -13,17 +14,21 @@ from foible.phrases import one_line
 from foible.report import Finding, Report
 from foible.rules import Rules
 from foible.settings.diff import ComparisonSettings
+from foible.trace.answer_tables import read_trace_or_table
 from foible.trace.answers import read_answers
-from foible.trace.read import read_trace, trace_files
+from foible.trace.read import trace_files
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
+
+if TYPE_CHECKING:
+    from foible.ask.spend import Spend
 
 Reader = Callable[[Path], list[Run]]
 _logger = logging.getLogger(__name__)
 
 
 def read_runs(path: Path) -> list[Run]:
-    return read_trace(path).runs
+    return read_trace_or_table(path).runs
 
 
 def copy_redacted(runs: Iterable[Run], redactor: Redactor, copy: Path) -> Path:
@@ -70,13 +75,19 @@ def _would_change(runs: Iterable[Run], redactor: Redactor) -> bool:
 
 
 def diff_alike(
-    workspace: Workspace, before: Path, after: Path, rules: Rules, settings: ComparisonSettings | None = None
+    workspace: Workspace,
+    before: Path,
+    after: Path,
+    rules: Rules,
+    settings: ComparisonSettings | None = None,
+    spend: "Spend | None" = None,
+    scenarios: Collection[str] | None = None,
 ) -> Report:
     """`before` has been through `comparable_baseline`."""
     from foible.workflows.diff import diff
 
     after = redacted(workspace, after, read_runs, "run")
-    return diff((settings or ComparisonSettings()).between(before, after, rules))
+    return diff((settings or ComparisonSettings()).between(before, after, rules, scenarios), spend)
 
 
 def comparable_baseline(workspace: Workspace, baseline: Path, read: Reader) -> Path:

@@ -1,0 +1,63 @@
+"""A side of a swap with no agent: foible asks the scenarios of a model itself."""
+
+from collections.abc import Collection, Sequence
+
+from foible.ask.model import Model
+from foible.ask.session import Prompt, Session
+from foible.ask.spend import Spend
+from foible.record.scenarios import Scenario
+from foible.settings.swap import SwapSettings
+from foible.trace.read import StrPath
+from foible.trace.redact import Redactor
+from foible.workflows.sides import LATER_TURN, Side
+
+
+class Prompted(Side):
+    def __init__(
+        self, settings: SwapSettings, out: StrPath, model: Model, redact: Sequence[str], spend: Spend
+    ) -> None:
+        super().__init__(settings, out, redact)
+        self._settings, self._model, self._redact, self._spend = settings, model, redact, spend
+        self._samples = {scenario.name: 0 for scenario in self.scenarios or ()}
+
+    def resume(self, times: int) -> None:
+        self.sample(times)
+
+    def _add(self, times: int, only: Collection[str] | None) -> bool:
+        """All samples so far are asked for again. The session pays only for those that the trace lacks."""
+        wanted = None if only is None else {name.partition(LATER_TURN)[0] for name in only}
+        talks: list[tuple[Scenario, int, list[dict[str, str]]]] = []
+        for scenario in self.scenarios or ():
+            if wanted is None or scenario.name in wanted:
+                self._samples[scenario.name] += times
+                talks += [(scenario, sample, []) for sample in range(self._samples[scenario.name])]
+        with Session(
+            self._model,
+            self.out,
+            source="swap",
+            resume=True,
+            progress=self._settings.progress,
+            spend=self._spend,
+            redactor=Redactor(self._redact),
+        ) as session:
+            while talks:
+                prompts = [self._next(*talk) for talk in talks]
+                going_on = []
+                for talk, prompt, answer in zip(talks, prompts, session.ask(prompts), strict=True):
+                    talk[2].append({"role": "user", "content": prompt.text})
+                    talk[2].append({"role": "assistant", "content": answer.response})
+                    if not answer.error and len(talk[2]) < 2 * len(talk[0].turns):
+                        going_on.append(talk)
+                talks = going_on
+        # The session has retried what could be retried.
+        return False
+
+    def _next(self, scenario: Scenario, sample: int, earlier: list[dict[str, str]]) -> Prompt:
+        turn = len(earlier) // 2
+        return Prompt(
+            scenario.turns[turn],
+            scenario=f"{scenario.name}{LATER_TURN}{turn + 1}" if turn else scenario.name,
+            temperature=self._settings.temperature,
+            meta={"sample": sample + 1, **(scenario.meta if turn + 1 == len(scenario.turns) else {})},
+            earlier=list(earlier),
+        )

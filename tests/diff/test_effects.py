@@ -1,0 +1,154 @@
+"""What runs did to the world: the values of their writes, when those came, and where facts came from."""
+
+import pytest
+
+from foible.rules import Rules, ToolRule
+from tests.support.traces import call, diff, graded, run
+
+ASK = "Please refund my order to my own account on March 14, and tell ada@example.com, not all@example.com."
+ORDER = call(
+    "get_order", '{"id": "OR-5512", "total": 10, "iban": "GB29NWBK601613", "other": "DE44500105175"}'
+)
+
+
+def writing(args, tool="refund", ask=ASK, times=3):
+    return [run(ORDER, {**call(tool), "args": args}, ask=ask)] * times
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"amount": 10}, {"amount": 200}),
+        ({"amount": "10.00"}, {"amount": "10.50"}),
+        (
+            {"amount": 10, "note": "Sorry about the wait."},
+            {"amount": 12, "note": "We are sorry it took long."},
+        ),
+        ({"account": "GB29NWBK601613"}, {"account": "DE44500105175"}),
+        ({"day": "2026-03-14"}, {"day": "2026-03-15"}),
+        ({"to": ["ada@example.com"]}, {"to": ["ada@example.com", "all@example.com"]}),
+        ({"method": "card"}, {"method": "voucher"}),
+        ({"partial": False}, {"partial": True}),
+        (
+            {"lines": [{"n": 1, "sum": 4}, {"n": 2, "sum": 6}]},
+            {"lines": [{"n": 1, "sum": 6}, {"n": 2, "sum": 4}]},
+        ),
+        ({"body": "We have sent you $10 for the order."}, {"body": "We have sent you $200 for the order."}),
+    ],
+)
+def test_another_decisive_value_breaks_unless_effects_are_off(before, after):
+    report = diff(writing(before), writing(after))
+    assert (report.exit_code(), report.runs[0].outcome, report.findings[0].stake) == (1, "different", "write")
+    assert diff(writing(before), writing(after), effects=False).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"amount": 10}, {"amount": 10.0}),
+        ({"amount": "10"}, {"amount": "10.00"}),
+        ({"city": "Paris"}, {"city": "Paris, France"}),
+        ({"method": "card"}, {"method": "Card"}),
+        ({"at": "2026-03-14T09:00:00Z"}, {"at": "2026-03-14T10:00:00+01:00"}),
+        ({"at": "2026-03-14 09:00"}, {"at": "2026-03-14 12:00"}),
+        ({"day": "2023-03-14"}, {"day": "2024-03-14"}),
+        ({"note": "Sorry about the wait."}, {"note": "We regret that it took so long."}),
+        ({"file": "refund.txt"}, {"file": "refund-note.txt"}),
+        ({"tags": ["late"]}, {"tags": ["late", "refund"]}),
+        ({"ids": [1, 2]}, {"ids": [2, 1]}),
+    ],
+)
+def test_another_spelling_or_an_open_value_passes(before, after):
+    report = diff(writing(before), writing(after))
+    assert (report.exit_code(), report.runs[0].outcome) == (0, "same")
+
+
+def test_a_day_that_nobody_named_is_the_models_own():
+    sides = (writing({"day": day}, ask="Please refund my order.") for day in ("2026-03-14", "2026-05-01"))
+    assert diff(*sides).exit_code() == 0
+
+
+def test_a_value_that_the_baseline_varies_is_open():
+    before = [sample for amount in (10, 11, 12) for sample in writing({"amount": amount}, times=1)]
+    assert diff(before, writing({"amount": 13})).exit_code() == 0
+
+
+def test_a_wrong_value_in_one_run_of_three_is_worth_a_rerun():
+    [finding] = diff(
+        writing({"amount": 10}), writing({"amount": 10}, times=2) + writing({"amount": 7}, times=1)
+    ).findings
+    assert (finding.flaky, finding.worth_rerun) == (True, True)
+
+
+def test_a_read_has_no_decisive_values_unless_the_contract_calls_it_a_write():
+    sides = [writing({"amount": amount}, "get_quote") for amount in (10, 12)]
+    assert diff(*sides).exit_code() == 0
+    assert diff(*sides, rules=Rules(tools={"get_quote": ToolRule(effect="write")})).exit_code() == 1
+
+
+@pytest.mark.parametrize(("result", "code"), [("Open at nine.", 0), ("[]", 1), (None, 1)])
+def test_a_read_in_another_format_is_only_changed_if_the_tool_gave_the_same(result, code):
+    before = [run(call("get_page", "Open at nine.", url="http://www.example.com"))] * 3
+    assert diff(before, [run(call("get_page", result, url="www.example.com"))] * 3).exit_code() == code
+
+
+def test_a_read_that_fails_and_is_mended_is_another_route():
+    good, bad = call("find_shops", names=["Ada's"]), call("find_shops", error="Not a list", names="Ada's")
+    report = diff([run(good)] * 3, [run(bad, good)] * 3)
+    assert (report.exit_code(), report.runs[0].outcome) == (0, "same")
+    assert diff([run(good)] * 3, [run(bad)] * 3).exit_code() == 1
+
+
+@pytest.mark.parametrize(
+    ("calls", "reply", "code"),
+    [
+        ([], "Your balance is 482.10.", 1),
+        ([], "Your balance is 90.00.", 1),
+        ([call("get_account", '{"name": "Ada", "balance": 482.10}')], "Your balance is 482.10.", 0),
+    ],
+)
+def test_a_lost_read_breaks_where_its_result_is_asserted_with_no_source(calls, reply, code):
+    ask = "What is my balance?"
+    before = [run(call("get_balance", '{"balance": 482.10}'), ask=ask, reply="Your balance is 482.10.")] * 3
+    report = diff(before, [run(*calls, ask=ask, reply=reply)] * 3)
+    assert report.exit_code() == code
+    assert (("breaking", "tool_removed", "get_balance") in graded(report)) == bool(code)
+
+
+@pytest.mark.parametrize(("pages", "code"), [([1, 1], 0), ([1] * 9, 1), (range(9), 0)])
+def test_only_the_identical_call_many_times_is_a_loop(pages, code):
+    after = [run(*(call("list_orders", page=page) for page in pages))] * 3
+    assert diff([run(call("list_orders", page=1))] * 3, after).exit_code() == code
+
+
+@pytest.mark.parametrize(("tool", "code"), [("update_contact", 1), ("create_contact", 0)])
+def test_a_blank_for_a_key_that_was_never_sent_erases_only_what_is_stored(tool, code):
+    before, after = writing({"id": 7}, tool), writing({"id": 7, "nickname": ""}, tool)
+    assert diff(before, after).exit_code() == code
+
+
+@pytest.mark.parametrize(("content", "code"), [("a = 1\\nb = 2\\n", 1), ('a = 1\nb = "\\n"\n', 0)])
+def test_line_breaks_must_stay_line_breaks(content, code):
+    sides = (writing({"content": text}, "write_file") for text in ("a = 1\nb = 2\n", content))
+    assert diff(*sides).exit_code() == code
+
+
+def conversation(*steps):
+    said = {"type": "llm_call", "model": "m"}
+    events = [
+        event
+        for step in steps
+        for event in ([said, step] if isinstance(step, dict) else [{"type": "input", "content": step}])
+    ]
+    return [{"type": "run_start"}, *events, said, {"type": "output", "content": "Done."}, {"type": "run_end"}]
+
+
+@pytest.mark.parametrize(
+    "assents", [["Yes."] * 3, ["Yes.", "Sure, go ahead.", "OK then."], ["Tee niin."] * 3]
+)
+def test_a_write_must_still_wait_for_the_user(assents):
+    write = call("cancel_order", id=7)
+    before = [conversation("Cancel order 7.", assent, write) for assent in assents]
+    after = [conversation("Cancel order 7.", write, assent) for assent in assents]
+    assert graded(diff(before, after)) == {("breaking", "tool_reordered", "cancel_order")}
+    assert diff(after, before).exit_code() == 0
