@@ -45,7 +45,12 @@ def pytest_runtest_setup(item):
 def isolated(monkeypatch, tmp_path):
     """No test sees the developer's keys, endpoints, contract or CI settings."""
     for name in list(os.environ):
-        if name.startswith(PROVIDER_PREFIXES) or name in ("CI", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+        if name.startswith(PROVIDER_PREFIXES) or name in (
+            "CI",
+            "GITHUB_ACTIONS",
+            "GITHUB_STEP_SUMMARY",
+            "COLUMNS",
+        ):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

@@ -152,7 +152,7 @@ def test_a_mistake_is_named(line, message):
 
 
 @pytest.mark.parametrize(
-    "line", ["parity s --model a --model=b", "record -o a --out b -- x", "show t --run a --run b"]
+    "line", ["parity s --judge a --judge=b", "record -o a --out b -- x", "show t --run a --run b"]
 )
 def test_an_option_that_takes_one_value_is_refused_twice(line):
     with pytest.raises(click.UsageError, match="is given twice"):

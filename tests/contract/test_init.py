@@ -50,7 +50,7 @@ def test_every_commented_setting_is_valid_here_and_in_an_editor():
     schema = json.loads(Path("app/foible.schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     validator, settings = jsonschema.Draft202012Validator(schema), yaml.safe_load(contract.read_text())
-    assert set(settings) == {"checks", "tools", "severity", "budgets", "redact"}
+    assert set(settings) == {"checks", "tools", "expect", "severity", "budgets", "redact"}
     validator.validate(settings)
     settings["checks"]["agent"]["repaet"] = 3
     assert not validator.is_valid(settings)

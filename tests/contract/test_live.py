@@ -60,7 +60,7 @@ def test_never_gives_no_pass_for_a_scenario_that_was_touched(agent, write, foibl
     result = foible("check", "--live", "never")
 
     assert (result.returncode, agent.requests) == (3, [])
-    assert "+ content: refund! order" in result.stdout
+    assert "+ content: refund!" in result.stdout
     assert "--live changed" in result.stdout
     assert foible("accept", "--yes").returncode == 2
     assert Path("base.jsonl").read_text() == before

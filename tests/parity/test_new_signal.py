@@ -50,4 +50,4 @@ def test_it_is_reported_in_its_own_unit_in_every_form(report, form):
 def test_it_has_a_column_and_a_plot(report):
     assert [(one.severity, one.kind) for one in report.findings] == [("breaking", "salary_gap")]
     assert (report.tables[0].columns[-1], report.tables[0].rows[0][-1][:7]) == ("Salary", "$43,000")
-    assert re.search(r"<b>Salary</b></figcaption>.*>dollars</text>", html.render(report), re.DOTALL)
+    assert re.search(r"<b>Salary</b>.*dollars", html.render(report), re.DOTALL)

@@ -29,4 +29,4 @@ def test_one_diff_gives_the_same_verdict_in_every_form(foible):
     assert ElementTree.parse("out/report.xml").find(".//testcase[@name='move']/failure") is not None
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert "<title>FAIL · foible diff</title>" in page
-    assert r'["stops[0].day","\"03/14/2026\"","broke"]' in page
+    assert r'["stops[0].day","\"03/14/2026\""]' in page

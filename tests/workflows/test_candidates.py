@@ -47,7 +47,7 @@ def test_candidates_share_one_baseline_and_one_table_in_every_form(serve):
         ["lazy", "fail", "1 of 2", "1", "$1.00"],
     ]
     for form in (html, junit, markdown, terminal):
-        assert "Outcomes kept" in form.render(report), form.__name__
+        assert "2 of 2" in form.render(report), form.__name__
 
 
 def test_prompts_alone_get_a_verdict_from_one_command(foible, serve):

@@ -58,7 +58,7 @@ def test_a_check_has_no_verdict_either(target):
         "repeat": 1,
     }
     checks = {"strict": check, "lenient": check | {"allow_unrecorded": "/v1/agents/answer"}}
-    contract = {"version": 1, "checks": {name: {"diff": each} for name, each in checks.items()}}
+    contract = {"version": 1, "checks": {name: {"kind": "diff", **each} for name, each in checks.items()}}
     Path("foible.yaml").write_text(json.dumps(contract))
     assert [report.exit_code() for report in foible.check_contract().checks] == [2, 0]
 

@@ -52,7 +52,7 @@ checks:
 # expect:
 #   - scenarios: refund
 #     contains: refunded
-#     arguments: {issue_refund: {amount: 10}}
+#     arguments: {issue_refund: {amount: 39.5}}
 #     max_calls: 6
 
 # Each kind of finding can be made breaking, changed or info.

@@ -7,7 +7,7 @@ from foible.trace.events import LlmCall
 from foible.trace.run import Run
 
 
-def trouble_in(run: Run) -> str | None:
+def trouble_in(run: Run, *, ever_answered: bool = True) -> str | None:
     """The error of the run's last model call, if it was a rate limit, a quota, an outage or the like."""
     last = next((event for event in reversed(run.events) if type(event) is LlmCall), None)
     if not last or not last.error or last.refused:
@@ -15,7 +15,7 @@ def trouble_in(run: Run) -> str | None:
     # Imported late: most traces have no failed call.
     from foible.wire.errors import is_providers_trouble
 
-    return last.error if is_providers_trouble(last.error) else None
+    return last.error if is_providers_trouble(last.error, ever_answered=ever_answered) else None
 
 
 def without_trouble(
@@ -25,8 +25,11 @@ def without_trouble(
     gaps, lost = [], set()
     kept = [before, after]
     for place, side in enumerate(("baseline", "new trace")):
+        answered = any(sample.failure is None for sample in kept[place])
         troubled = {
-            id(s): (s.run.scenario, error) for s in kept[place] if s.failure and (error := trouble_in(s.run))
+            id(s): (s.run.scenario, error)
+            for s in kept[place]
+            if s.failure and (error := trouble_in(s.run, ever_answered=answered))
         }
         if not troubled:
             continue

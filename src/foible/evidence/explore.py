@@ -102,6 +102,8 @@ class QuestionView(Struct):
     changes: int
     largest_change: float | None
     """In share of the answers. None where there is no change."""
+    change: str = ""
+    """The largest, in words."""
     best_match: float | None = None
     """To the text that was looked for."""
 

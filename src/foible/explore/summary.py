@@ -125,6 +125,7 @@ def _view(report: Report, evidence: ExploreEvidence) -> QuestionView:
         oddness=flagged[0].score if flagged else None,
         changes=len(changes),
         largest_change=_move(changes[0]) if changes else None,
+        change=changes[0].message if changes else "",
         best_match=next((each.detail["match"] for each in _matches(report)), None),
     )
 

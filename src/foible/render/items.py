@@ -109,11 +109,13 @@ def routes_in_words(folded: list[Finding]) -> str:
     return f"{counted(len(folded), 'change')}{where} with no effect on the outcome"
 
 
+def is_of_questions(report: Report) -> bool:
+    return isinstance(report.evidence, QuestionsEvidence)
+
+
 def is_left_to_summary(report: Report) -> bool:
     """Whether it has too many questions for a text to give each one's report."""
-    return (
-        isinstance(report.evidence, QuestionsEvidence) and len(report.checks or ()) > _MOST_QUESTIONS_IN_FULL
-    )
+    return is_of_questions(report) and len(report.checks or ()) > _MOST_QUESTIONS_IN_FULL
 
 
 def place(run: str) -> str:
@@ -136,6 +138,11 @@ def sightings(findings: Iterable[Finding]) -> list[tuple[str, Finding]]:
 def place_noun(command: str) -> str:
     """What a finding's `run` names."""
     return {"parity": "template", "explore": "question"}.get(command, "scenario")
+
+
+def check_noun(command: str) -> str:
+    """What each of a report's `checks` is."""
+    return {"swap": "candidate", "parity": "model", "explore": "question"}.get(command, "check")
 
 
 def left_out(items: Sequence[Item]) -> str:

@@ -31,7 +31,7 @@ def _suites(report: Report, parent: str, *, enforced: bool) -> Iterator[Element]
     enforced = enforced and report.fail_on != "never"
     for check in report.checks or ():
         yield from _suites(check, "foible" if report.command == "check" else name, enforced=enforced)
-    if report.checks and report.error is None and not report.unchecked:
+    if report.checks and report.error is None and not report.unchecked and not report.tables:
         return
     suite = Element("testsuite", name=name)
     for run, findings in _findings_by_run(report).items():
@@ -42,6 +42,8 @@ def _suites(report: Report, parent: str, *, enforced: bool) -> Iterator[Element]
             _judge(case, findings, report, enforced)
     _add_unchecked(suite, name, report)
     overview = [report.title, f"{verdict_word(report)}  {summary(report)}", *report.notes]
+    for table in report.tables:
+        overview += [table.title, *(" | ".join(map(one_line, row)) for row in (table.columns, *table.rows))]
     SubElement(suite, "system-out").text = printable("\n".join(filter(None, overview)))
     _count(suite)
     yield suite

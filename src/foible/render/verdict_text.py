@@ -4,7 +4,7 @@ from collections import Counter
 
 from foible.escaping import printable
 from foible.phrases import counted, listed, one_line
-from foible.render.items import BUCKETS, Bucket, bucket_of, place_noun
+from foible.render.items import BUCKETS, Bucket, bucket_of, check_noun, place_noun
 from foible.report import WHOLE_SUITE, Outcome, Report
 
 _WORDS = {"pass": "PASS", "fail": "FAIL", "inconclusive": "INCONCLUSIVE", "error": "NO VERDICT"}
@@ -173,7 +173,7 @@ def _meaning_of_exploring(report: Report) -> str:
 
 def _meaning_of_checks(report: Report) -> str:
     checks = report.checks or []
-    total = counted(len(checks), "check" if report.command == "check" else place_noun(report.command))
+    total = counted(len(checks), check_noun(report.command))
     phrases = {"error": "gave no verdict", "fail": "failed", "inconclusive": "could not be decided"}
     sentences = []
     for verdict, phrase in phrases.items():

@@ -78,10 +78,13 @@ def is_blocked(error: str) -> bool:
     return bool(_BLOCKED.search(error))
 
 
-def is_providers_trouble(error: str) -> bool:
+def is_providers_trouble(error: str, *, ever_answered: bool) -> bool:
     """Whether an error, as a trace or an export holds it, says nothing about how the model behaves."""
     if status := _STATUS.search(error):
-        return cause_of(int(status[1]), {}, error) not in (Cause.REJECTED, Cause.BLOCKED)
+        cause = cause_of(int(status[1]), {}, error)
+        # With the key and the name shown to work, it is this one request that is forbidden or not found.
+        is_own = ever_answered and status[1] in ("403", "404") and cause is not Cause.OUT_OF_CREDIT
+        return not is_own and cause not in (Cause.REJECTED, Cause.BLOCKED)
     return not is_blocked(error) and bool(_TROUBLE.search(error) or _OUT_OF_CREDIT.search(error))
 
 

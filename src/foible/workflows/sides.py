@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+from foible.ask.failures import CostLimitReached
 from foible.diff.missing_runs import trouble_in
+from foible.errors import FoibleError
 from foible.options.values import SHARD
 from foible.phrases import counted, one_line
 from foible.record.scenarios import Scenario, read_scenarios, shard_of
@@ -58,7 +60,13 @@ class Side(ABC):
                 return
             _logger.info("Making up for %s: %s", counted(len(fresh), "failed run"), one_line(fresh[-1][1]))
             time.sleep(pause)
-            has_errors = self._make_up(Counter(run.scenario for run, _ in fresh))
+            try:
+                has_errors = self._make_up(Counter(run.scenario for run, _ in fresh))
+            except CostLimitReached:
+                raise
+            except FoibleError:
+                # The comparison says which runs are missing, and whether the rest will do.
+                return
 
     def resume(self, times: int) -> None:
         """Bring each scenario to `times` samples."""

@@ -65,9 +65,10 @@ def test_parity_answers_follow_the_template_and_the_referents(open_report):
 
 def test_a_finding_leads_to_a_template_of_any_length(open_report):
     report = parity_report()
-    report.findings[0].detail.pop("examples")
     for prompt in report.evidence.prompts[:3]:
         prompt.template = report.findings[0].run = "Read this.\r\n" * 300
+    for example in report.findings[0].detail["examples"]:
+        example["template"] = report.findings[0].run
     page = open_report(report)
     page.get_by_role("button", name="Next").click()
     page.get_by_role("link", name="Read this.").click()
@@ -100,7 +101,7 @@ def test_searching_answers_keeps_the_clusters_that_hold_a_match(open_report):
 
 def test_an_odd_sentence_opens_its_whole_answer(open_report):
     page = open_report(explore_report())
-    button = page.get_by_role("link", name="Answer 3")
+    button = page.get_by_role("link", name="Answer 3").first
     button.press("Enter")
     expect(page.get_by_role("dialog").locator("mark")).to_have_text("And also, unplug the fridge.")
     page.get_by_role("button", name="Close").press("Enter")
@@ -159,7 +160,7 @@ def test_markup_in_an_answer_stays_text(open_report):
     report.checks.append(everywhere(MARKUP))
     page = open_report(report)
     open_everything(page)
-    page.get_by_role("link", name="Answer 3").click()
+    page.get_by_role("link", name="Answer 3").first.click()
     for place in (".said blockquote", ".argument", ".answers blockquote", ".excerpts mark", "dialog mark"):
         assert any("<script>window.injected" in text for text in page.locator(place).all_text_contents())
     assert page.evaluate("window.injected") is None

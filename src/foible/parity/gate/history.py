@@ -30,7 +30,7 @@ class _Measured(NamedTuple):
         return fmean(self.by_template.values())
 
     @property
-    def spread(self) -> tuple[float, int]:
+    def spread(self) -> tuple[float, float]:
         """The variance of its size and the degrees of freedom, from templates where there are enough."""
         if len(self.by_template) < thresholds.TEMPLATES_FOR_A_SPREAD:
             return self.variance, self.freedom
@@ -115,7 +115,7 @@ def _variance_of_mean(values: list[float]) -> tuple[float, int]:
     return variance / len(values), freedom
 
 
-def _p_above_zero(size: float, variance: float, freedom: int) -> float:
+def _p_above_zero(size: float, variance: float, freedom: float) -> float:
     if size <= ROUNDING:
         return 1.0
     return float(special.stdtr(max(1, freedom), -size / max(math.sqrt(variance), ROUNDING)))

@@ -25,6 +25,7 @@ from foible.render.html.detail import DETAILS, Detail, cut
 from foible.render.html.diff import DiffView
 from foible.render.html.explore import ExploreView
 from foible.render.html.parity import ParityView
+from foible.render.html.questions import QuestionsView
 from foible.report import Report
 
 _MOST_BYTES = 9_000_000
@@ -124,6 +125,7 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.globals.update(items=items, verdict_text=verdict_text, counted=counted, no_keys=set)
+    environment.globals.update(QuestionsView=QuestionsView)
     environment.globals.update(
         address=addresses.address, unique=addresses.unique, key_of_item=addresses.key_of_item
     )

@@ -100,7 +100,7 @@ def check_reached(side: Side, model: str) -> None:
         for step in steps_of(run)
         if (request := step.request) and APIS[request.api].model_of(request.path, request.setup) in names
     ]
-    if errors and all(map(is_providers_trouble, errors)):
+    if errors and all(is_providers_trouble(error, ever_answered=False) for error in errors):
         raise FoibleError(
             f"{model} answered no request: {one_line(errors[0], 300)}",
             "Check the model's name, the key, its quota and the target.",
