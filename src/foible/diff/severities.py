@@ -13,7 +13,7 @@ def is_about_a_tool(kind: str) -> bool:
 def apply_severities(findings: Iterable[Finding], suite: Suite) -> None:
     rules, toolbox = suite.rules, suite.toolbox
     # Before answers were told from wording, one kind stood for both.
-    shared = {"answer_changed": level for kind, level in rules.severity.items() if kind == "output_changed"}
+    shared = {"answer_changed": level} if (level := rules.severity.get("output_changed")) else {}
     for finding in findings:
         about_a_tool = is_about_a_tool(finding.kind)
         overrides = [rule.severity for rule in toolbox.rules_for(finding.subject) if about_a_tool]

@@ -27,7 +27,7 @@ _ORDINALS = (
     "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth", "eleventh",
     "twelfth", *(f"{teen}th" for teen in _TEENS), "twentieth",
 )  # fmt: skip
-_WORD_VALUES = {
+WORD_VALUES = {
     **{word: value for value, word in enumerate((*SMALL_NUMBERS, *_TEENS))},
     **{word: 10 * value for value, word in enumerate(_TENS, 2)},
     **{word: value for value, word in enumerate(_ORDINALS, 1)},
@@ -36,7 +36,7 @@ _SCALES = {"thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9, "trillion"
 _SCALE = r"(?:\ (?:hundred|thousand|million|billion|trillion)\b)"
 _IN_WORDS = (
     rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(SMALL_NUMBERS[1:10] + _ORDINALS[:9])})"
-    rf"|{'|'.join(_WORD_VALUES)})\b"
+    rf"|{'|'.join(WORD_VALUES)})\b"
 )
 SPELT_NUMBER = rf"""(?:
     (?:(?<![\w)])[-−]|(?<!\d\ )\b[Mm]inus\ )?{CURRENCY}?
@@ -152,5 +152,5 @@ def number_value(text: str) -> float:
         elif word in _SCALES:
             total, group = total + (group or 1) * _SCALES[word], 0
         else:
-            group += _WORD_VALUES.get(word, 0)
+            group += WORD_VALUES.get(word, 0)
     return round(total + group, 9) * (-1 if text.lower().startswith("minus") else 1)

@@ -106,7 +106,7 @@ class Expectations(Detector):
             self._note_if_mended(pair, wanted)
         if not was_met and not is_met:
             finding = _unmet(pair, worst, [s for s in after if any(_fails(each, s) for each in wanted)])
-            # A baseline that fell short of the same is no regression. What is newly expected has no such excuse.
+            # A baseline that fell short of the same is no regression, unless it is newly expected.
             if before and expected_of(before[-1]) in (None, expected):
                 finding.notes.append(f"Expected {one_line(worst.wanted)}.")
                 cause = "what is expected is not met on either side"

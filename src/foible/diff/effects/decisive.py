@@ -14,6 +14,7 @@ from foible.diff.arguments.schemas import declared_at, schema_for
 from foible.diff.effects.spellings import day_and_clock, is_iso_day
 from foible.diff.sample import SLIP_SHARE, Sample
 from foible.text.dates import MONTH, SPELT_TIME
+from foible.text.numbers import WORD_VALUES
 from foible.trace.events import Input, ToolCall
 
 _A_DAY = re.compile(
@@ -82,7 +83,8 @@ class Witness:
 
     def was_asked_for(self, value: Any) -> bool:
         text = str(int(value) if type(value) is float and value.is_integer() else value).lower()
-        return bool(re.search(rf"(?<!\w){re.escape(text[:200])}(?!\w)", self._asked_in_lower_case))
+        spellings = [re.escape(text[:200]), *(word for word, n in WORD_VALUES.items() if str(n) == text)]
+        return bool(re.search(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)", self._asked_in_lower_case))
 
     def _decides_when(self, path: str, value: str, spelt: re.Pattern[str]) -> bool:
         if self._may_name(spelt):
