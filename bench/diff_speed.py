@@ -57,7 +57,7 @@ def spell(usage: Usage) -> str:
     return f"{usage.seconds:.2f} s ({usage.cpu_seconds:.2f} s of CPU), {usage.megabytes:,.0f} MB"
 
 
-def race(paths: list[Path], title: str, peer: str, times_as_fast: int, turns: int) -> None:
+def race(paths: list[Path], title: str, peer: str, times_as_fast: float, turns: int) -> None:
     """The two take turns, so that a machine whose speed drifts favours neither."""
     commands = [[*command, "diff", *paths] for command in (FOIBLE, shlex.split(peer))]
     results = [list(map(measure, commands)) for _ in range(turns)]
@@ -88,8 +88,8 @@ if __name__ == "__main__":
         small = measure([*FOIBLE, "diff", *write_traces(scratch, 3, 3)], repeat=10)
         figure("a small diff, 3 scenarios x 3", spell(small), "under 0.2 s", small.seconds < 0.2)
         if options.peer:
-            race(write_traces(scratch, 20, 300), "20 scenarios x 300", options.peer, 20, turns=3)
-            race(write_traces(scratch, 10_000, 3), "10,000 scenarios x 3", options.peer, 2, turns=9)
+            race(write_traces(scratch, 20, 300), "20 scenarios x 300", options.peer, 50, turns=3)
+            race(write_traces(scratch, 10_000, 3), "10,000 scenarios x 3", options.peer, 1.5, turns=9)
         base = alone(scratch, 10_000, 3, repeat=10)
         if not options.quick:
             growth = alone(scratch, 100_000, 3, repeat=2) / base

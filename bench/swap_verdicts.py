@@ -11,8 +11,9 @@ from bench.support import arguments, figure
 from foible.diff.compare import compare
 from foible.report import Report
 from foible.rules import Rules
+from foible.settings.agent import MAX_SAMPLES
 from foible.trace.run import Run, Trace
-from foible.workflows.settle import MAX_SAMPLES, settle
+from foible.workflows.settle import settle
 
 REPEAT = 3
 
@@ -56,8 +57,8 @@ def swaps(suite: Suite, trials: int) -> None:
     figure(
         "no-change swaps that stop the build (exit 1 or 3)",
         f"{stopped}/{trials} = {share:.1%}",
-        "3%",
-        share <= 0.03,
+        "1.5%",
+        share <= 0.015,
     )
     figure("  extra runs for the reruns", f"{runs / (trials * REPEAT * len(suite)) - 1:.0%}")
     trials //= 2
@@ -67,7 +68,7 @@ def swaps(suite: Suite, trials: int) -> None:
             (f.run, f.subject) == swap.dropped for f in swap.run().findings if f.severity == "breaking"
         )
     share = confirmed / trials
-    figure("dropped writes confirmed", f"{confirmed}/{trials} = {share:.0%}", "75%", share >= 0.75)
+    figure("dropped writes confirmed", f"{confirmed}/{trials} = {share:.0%}", "85%", share >= 0.85)
 
 
 def imported(runs: list[Run]) -> Trace:

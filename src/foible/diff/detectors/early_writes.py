@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from foible.diff.detector import Detector, Found
-from foible.diff.observation import Observation, Shown, Stake, Symptom, count
+from foible.diff.observation import Convention, Observation, Shown, Stake, Symptom, count
 from foible.diff.sample import Pair, Sample, completed
 from foible.phrases import one_line
 from foible.trace.events import Input, ToolCall
@@ -89,9 +89,14 @@ def _count(pair: Pair, tool: str) -> Iterator[Observation]:
         for said, stage, made in zip(*talk, strict=True):
             if stage in limits and made > limits[stage][0]:
                 early.setdefault(key, (limits[stage][1], said))
+    is_certain = bool(early)
+    for key, talk in talks.items():
         if usual_assent and (turn := talk.first_write) is not None and not talk.assent:
             early.setdefault(key, (usual_assent, talk.said[turn]))
-    return count(EARLY, pair, lambda sample: id(sample) in early, tool=tool, facts=early, topic="early")
+    for seen in count(EARLY, pair, lambda sample: id(sample) in early, tool=tool, facts=early, topic="early"):
+        # People agree in more ways than any list of words holds.
+        seen.convention, seen.poolable = (None, True) if is_certain else (Convention(doubtful=True), False)
+        yield seen
 
 
 def _limits(baseline: list[_Conversation]) -> dict[int, tuple[int, str]]:

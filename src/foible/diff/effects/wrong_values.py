@@ -77,7 +77,7 @@ def _observation(pair: Pair, tool: str, by_path: dict[str, Differences], *, only
         facts=facts,
         only_noise=only_noise,
         # Only an odd run out is as likely on either side. That two sides differ has no direction.
-        poolable=counts[1] == counts[3] and counts[0] + counts[2] < counts[1],
+        poolable=counts[1] == counts[3] > 2 and counts[0] + counts[2] == 1,
     )
 
 

@@ -41,7 +41,7 @@ def _families_across_writes(observations: list[Observation], exposure: Exposure)
     """One is taken from each scenario, as they are not independent."""
     families: dict[Symptom, dict[Pair, Observation]] = defaultdict(dict)
     for seen in observations:
-        if seen.symptom.across_writes and exposure.kind(seen.tool) == "write":
+        if seen.poolable and seen.symptom.across_writes and exposure.kind(seen.tool) == "write":
             families[seen.symptom].setdefault(seen.pair, seen)
     return [list(family.values()) for family in families.values()]
 
