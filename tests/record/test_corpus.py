@@ -46,7 +46,9 @@ def test_every_real_exchange_passes_unchanged_and_is_recorded(corpus, record, mo
         tokens = (call.tokens.input, call.tokens.output) if call.tokens else (None, None)
         assert call.model == expect["model"], name
         assert tokens == (expect["input_tokens"], expect["output_tokens"]), name
-        assert [(tool.name, tool.args) for tool in run.tool_calls] == expected_calls(case), name
+        assert [(tool.name, tool.args) for tool in run.tool_calls if not tool.hosted] == expected_calls(
+            case
+        ), name
         assert run.outputs == ([expect["text"]] if expect["text"] and not expect["tool_calls"] else []), name
         assert bool(run.error) == bool(call.error) == expect["error"], name
         assert APIS[request.api].join(request.setup, request.messages) == (case["request"]["body"] or {}), (

@@ -148,8 +148,9 @@ def test_a_stream_with_status_200_can_fail(api, body, error):
     assert APIS[api].read(body).error == error
 
 
-@pytest.mark.parametrize("api", APIS.values(), ids=APIS)
-def test_a_prompt_request_is_understood_by_its_own_vendors_module(api):
+@pytest.mark.parametrize("api", [api for api in APIS.values() if "/invoke" not in api.endings])
+def test_a_prompt_request_is_understood_by_its_own_vendors_module(api, monkeypatch):
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "teas")
     path, body = api.request("m:1", Question("Hi", "Be brief", temperature=0.0, max_tokens=9))
     understood = api_for(path)
     assert (understood.vendor, understood.model_of(path, body)) == (api.vendor, "m:1")

@@ -43,7 +43,7 @@ class AnswerLog:
         error = completion.call.error
         events: list[Event] = [Input(content=prompt), completion.call]
         if error is None:
-            calls = [event for event in completion.said if type(event) is ToolCall]
+            calls = [event for event in completion.said if type(event) is ToolCall and not event.hosted]
             words = "".join(event.content for event in completion.said if type(event) is Output)
             events += [*calls, Output(content=words or completion.call.text or "")]
         end = RunEnd(status="error" if error else "ok", error=error)

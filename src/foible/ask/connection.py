@@ -3,6 +3,7 @@
 import time
 
 import aiohttp
+from yarl import URL
 
 from foible.ask.backend import Completion
 from foible.ask.endpoint import Endpoint
@@ -56,7 +57,7 @@ class Connection:
             self._model.name, (time.perf_counter() - started) * 1000, self._cost(reply)
         )
         assert isinstance(call, LlmCall)
-        if not said and reply.refusal:
+        if not (reply.text or reply.calls) and reply.refusal:
             said = [Output(content=reply.refusal)]
         return Completion(call, said)
 
@@ -74,7 +75,9 @@ class Connection:
         )
         headers = self._endpoint.sign(url, body)
         # A redirect would carry the key to an address that the user did not name.
-        async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as response:
+        # As it was signed: yarl would decode the colon in the name of a Bedrock model.
+        address = URL(url, encoded=True) if "x-amz-date" in headers else url
+        async with self._session.post(address, data=body, headers=headers, allow_redirects=False) as response:
             if not 200 <= response.status < 300:
                 return await self._turned_down(api, url, response)
             reader = api.reader()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from yarl import URL
 
+from foible.ask.cloud import cloud_signer
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.spelling import setting
@@ -22,8 +23,11 @@ class Endpoint(NamedTuple):
     proxy: str | None
 
 
-def endpoint_of(vendor: Vendor, model: Model) -> Endpoint:
-    base_url = vendor.base_url({vendor.url_variables[0]: model.base_url} if model.base_url else os.environ)
+def endpoint_of(vendor: Vendor, model: Model, path: str = "") -> Endpoint:
+    """`path` is that of a request, which may name a region."""
+    base_url = vendor.base_url(
+        {vendor.url_variables[0]: model.base_url} if model.base_url else os.environ, path
+    )
     address = _checked(base_url)
     variables = [model.key_variable] if model.key_variable else list(vendor.key_headers)
     variable = next((name for name in variables if os.environ.get(name, "").strip()), variables[0])
@@ -46,9 +50,12 @@ def endpoint_of(vendor: Vendor, model: Model) -> Endpoint:
     custom = vendor.custom_headers(os.environ)
     secrets = (key, *logins_in(base_url), *custom.values())
     remember_secrets([key, *logins_in(base_url), *(v for n, v in custom.items() if is_credential(n, v))])
-    return Endpoint(
-        base_url, lambda _url, _body: headers | custom, variable, secrets, outbound_proxy(base_url)
-    )
+    cloud = None if key or not vendor.regional else cloud_signer(vendor, base_url)
+
+    def sign(url: str, body: bytes) -> dict[str, str]:
+        return headers | custom | (cloud(url, body) if cloud else {})
+
+    return Endpoint(base_url, sign, variable, secrets, outbound_proxy(base_url))
 
 
 def _checked(base_url: str) -> URL:

@@ -1,6 +1,7 @@
 """Which model to ask, how, and within what limits."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ Pricing = tuple[float, float] | Mapping[str, "Price"]
 """US dollars for a million input and output tokens: of one model, or of several by name."""
 
 MOST_AT_ONCE = 1024
-_PROVIDERS = (*ASKED_THROUGH, "hf", "python")
+_PROVIDERS = (*ASKED_THROUGH, "hf", "python", "cmd")
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,9 @@ class Model:
     """A model and the settings to ask it with."""
 
     spec: str | Callable[..., Any]
-    """`openai:NAME`, `anthropic:NAME`, `gemini:NAME`, `ollama:NAME`, `hf:ID_OR_FOLDER`,
-    `python:module:function`, a name on an OpenAI-compatible server, or a function from prompt to text."""
+    """`openai:NAME`, `anthropic:NAME`, `gemini:NAME`, `ollama:NAME`, `bedrock:NAME`, `vertex:NAME`,
+    `hf:ID_OR_FOLDER`, `python:module:function`, `cmd:COMMAND`, the address of an application, a name on an
+    OpenAI-compatible server, or a function from prompt to text."""
     _: KW_ONLY
     system: str | None = None
     base_url: str | None = None
@@ -40,6 +42,12 @@ class Model:
     price: Pricing | None = None
     max_cost: float | None = None
     """US dollars for everything in the trace."""
+    request: dict[str, Any] = field(default_factory=dict)
+    """For an application's address: the JSON to post, with {prompt} where the prompt goes."""
+    answer_path: str | None = None
+    """Where its response has the answer, such as data.0.text."""
+    key_header: str | None = None
+    """The header that takes its key, in place of Authorization."""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -69,12 +77,19 @@ class Model:
 
     @property
     def label(self) -> str:
+        if self.provider == "http":
+            return self.name
         return self.spec if isinstance(self.spec, str) else f"python:{self.name}"
 
     @property
     def is_free(self) -> bool:
         """It is not paid for by the token."""
         return self.provider in ("hf", "ollama")
+
+    @property
+    def is_users_own(self) -> bool:
+        """What it spends cannot be seen."""
+        return self.provider in ("python", "cmd", "http")
 
     def sibling(self, spec: str) -> "Model":
         """Another model within the same limits, and on the same server if its provider is the same."""
@@ -89,5 +104,8 @@ class Model:
         if not isinstance(self.spec, str):
             owner = self.spec if hasattr(self.spec, "__qualname__") else type(self.spec)
             return "python", f"{owner.__module__}:{owner.__qualname__}"
+        if self.spec.lower().startswith(("http://", "https://")):
+            # Its login and its query may be secret.
+            return "http", re.sub(r"(?<=//)[^/]*@|[?#].*", "", self.spec)
         prefix, colon, name = self.spec.partition(":")
         return (prefix.lower(), name) if colon and prefix.lower() in _PROVIDERS else ("openai", self.spec)

@@ -33,8 +33,8 @@ class _Quirk(Flag):
 class ProviderBackend:
     def __init__(self, model: Model, *, capped: bool) -> None:
         self._model = model
-        self._api = ASKED_THROUGH[model.provider]
-        self._endpoint = endpoint_of(self._api.vendor, model)
+        self._api = ASKED_THROUGH[model.provider].for_model(model.name)
+        self._endpoint = endpoint_of(self._api.vendor, model, self._api.request(model.name, Question(""))[0])
         self._connection = Connection(model, self._endpoint, capped=capped)
         self._rejects = _Quirk.NONE
 
@@ -70,7 +70,7 @@ class ProviderBackend:
     def _url(self, path: str) -> str:
         """Only OpenAI's SDK wants the API version in a base URL, but people give it to all."""
         vendor, base_url = self._api.vendor, self._endpoint.base_url
-        if vendor.base_path:
+        if vendor.base_path and (not vendor.regional or base_url.endswith(vendor.base_path)):
             return vendor.url(base_url, path)
         given = _VERSION_AT_END.search(base_url)
         if version := given[1] if given else os.environ.get("GOOGLE_GENAI_API_VERSION"):

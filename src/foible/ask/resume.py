@@ -24,6 +24,7 @@ _SETTING_NAMES = {
     "provider": "provider",
     "system": "system prompt",
     "extra": "set of extra fields",
+    "request": "request or path to the answer",
     "max_tokens": "token limit",
     "replaced": "model to replace",
 }
@@ -54,6 +55,7 @@ def identity(source: str, model: Model, replaced: str | None = None) -> dict[str
         "provider": model.provider,
         "system": model.system and digest(model.system),
         "extra": model.extra and digest(model.extra),
+        "request": (model.request or model.answer_path) and digest(model.request, model.answer_path),
         "max_tokens": model.max_tokens,
         "replaced": replaced,
     }

@@ -248,16 +248,19 @@ def _backend(model: Model, spend: Spend, seed: str) -> Backend:
         from foible.ask.local import LocalBackend
 
         return LocalBackend(model, seed)
+    if model.is_users_own and spend.limit is not None:
+        raise FoibleError(
+            f"{setting('max_cost')} cannot be kept, because foible does not see what {model.label} spends.",
+            f"Leave {setting('max_cost')} out.",
+        )
     if model.provider == "python":
         from foible.ask.function import FunctionBackend
 
-        if spend.limit is not None:
-            raise FoibleError(
-                f"{setting('max_cost')} cannot be kept, "
-                f"because foible does not see what {model.label} spends.",
-                f"Leave {setting('max_cost')} out.",
-            )
         return FunctionBackend(model)
+    if model.is_users_own:
+        from foible.ask.application import CommandBackend, HttpBackend
+
+        return CommandBackend(model) if model.provider == "cmd" else HttpBackend(model)
     from foible.ask.provider import ProviderBackend
 
     return ProviderBackend(model, capped=spend.limit is not None)

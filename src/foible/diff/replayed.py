@@ -71,7 +71,7 @@ def _follow(replay: Run, original: Run, toolbox: Toolbox) -> Run:
         still_made.subtract(chosen)
         exactly_to_come.subtract(map(spell_call, _calls(was)))
         skipped, taken = _match(_calls(was), _calls(now), to_come, exactly_to_come, early)
-        events += [*now.inputs, *islice(requests, 1), now.call, *taken]
+        events += [*now.inputs, *islice(requests, 1), now.call, *now.hosted, *taken]
         # A model that replied too early would have stopped there, and not said it again.
         replied_early = replied_early and not now.inputs
         events += [] if replied_early else _outputs(now)

@@ -110,6 +110,14 @@ class Pair:
         self.usage_before, self.usage_after = usage_of(before), usage_of(after)
 
     @property
+    def is_improvised(self) -> bool:
+        """The user's later turns differ from run to run, as where a model plays the user."""
+        if not self.is_conversation:
+            return False
+        said = [[e.content for e in s.run.events if type(e) is Input] for s in self.before + self.after]
+        return any(len(set(turn)) > 1 for turn in list(zip(*said, strict=False))[1:])
+
+    @property
     def good_before(self) -> list[Sample]:
         """The baseline runs to take examples from."""
         return completed(self.before) or self.before

@@ -16,6 +16,11 @@ _READS = frozenset({
 })
 _READS_AFTER_A_NOUN = frozenset({"describe", "fetch", "find", "get", "list", "lookup", "read", "search"})
 _ONLY_VERBS_THAT_WRITE = frozenset({"create", "delete", "destroy", "insert", "modify", "remove", "replace"})
+_IN_A_SANDBOX = frozenset({
+    "bash_code_execution", "code_execution", "code_interpreter", "google_maps", "image_generation",
+    "text_editor_code_execution", "url_context",
+})
+"""Tools that providers run, and that touch nothing of the user's."""
 _WRITES = frozenset({
     "add", "apply", "book", "cancel", "charge", "clear", "close", "create", "delete", "drop", "edit",
     "execute", "insert", "issue", "mark", "modify", "move", "pay", "post", "publish", "purge", "put",
@@ -32,6 +37,8 @@ def words_of(name: str) -> list[str]:
 
 def reads_by_name(tool: str) -> bool:
     """`get_order`, `crm.getUser` and `web_search` read; `get_or_create_user` and `check_in` do not."""
+    if tool in _IN_A_SANDBOX:
+        return True
     words = words_of(re.split(r"__|[./:]", tool)[-1])
     if not words or words[:2] in (["check", "in"], ["check", "out"]):
         return False

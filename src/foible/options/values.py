@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -17,6 +18,7 @@ An "output" may replace no other path."""
 
 _SHORTEST_REAL_KEY = 20
 _YES, _NO = ("true", "yes", "on", "t", "y", "1"), ("false", "no", "off", "f", "n", "0")
+_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"})
 _STRING = {"type": "string"}
 _STRINGS = {"anyOf": [_STRING, {"type": "array", "items": _STRING}]}
 
@@ -157,6 +159,19 @@ SHARE = Value(
     _share,
     {"anyOf": [{"type": "number", "minimum": 0, "maximum": 1}, {"type": "string", "pattern": "%$"}]},
 )
+
+
+def command_words(command: str) -> tuple[str, ...]:
+    try:
+        # On Windows a backslash is part of a path.
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise ValueError(f"this cannot be split into words: {str(error).lower()}") from None
+    if _SHELL_OPERATORS.intersection(words) or re.match(r"\s*\w+=", command):
+        raise ValueError(
+            "this runs without a shell. Put several commands in a script, and variables under `env`"
+        )
+    return tuple(words)
 
 
 def _shard(shard: Any) -> tuple[int, int]:

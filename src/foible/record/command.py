@@ -92,7 +92,7 @@ def record_whole(
 ) -> None:
     """Run a command that goes through its own scenarios. A crash before any is a failed run called `name`."""
     process = command.start(
-        {**variables, **recording.upstreams.variables(recording.url)},
+        {**variables, **recording.upstreams.for_a_command(recording.url)},
         stdout=None if shows_output else _STANDARD_ERROR,
     )
     recording.summary.halt.stoppers[None] = process.stop_soon

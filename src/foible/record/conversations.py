@@ -107,7 +107,7 @@ class History:
 
 
 class Conversation(Generic[RunT]):
-    __slots__ = ("keys", "pending", "retry_from", "retry_until", "run", "unanswered")
+    __slots__ = ("keys", "paused_text", "pending", "retry_from", "retry_until", "run", "unanswered")
 
     def __init__(self, run: RunT) -> None:
         self.run = run
@@ -116,6 +116,8 @@ class Conversation(Generic[RunT]):
         """The id and name of each call that awaits its result."""
         self.unanswered: Sequence[int] = ()
         """If the last request failed, hashes of its new turns, which the trace already holds."""
+        self.paused_text = ""
+        """The reply so far, where the provider has paused it."""
         self.retry_from = self.retry_until = 0.0
 
 
@@ -126,6 +128,10 @@ class Conversations(Generic[RunT]):
 
     def find(self, history: History, exchange: Exchange) -> tuple[Conversation[RunT] | None, bool]:
         """The conversation that the request belongs to, and whether it repeats that one's last request."""
+        if exchange.api.continues(exchange.body) and (
+            paused := self._latest(hash(("paused", history.digest)))
+        ):
+            return paused, True
         retry_key, retries = hash(("retry", history.digest)), exchange.retries
         failed = self._latest(retry_key)
         if failed and retries:
@@ -151,6 +157,8 @@ class Conversations(Generic[RunT]):
         keys = history.keys_offered(reply)
         if conversation.keys and history.is_unique:
             keys.append(hash(("again", history.digest)))
+        if reply.is_paused:
+            keys.append(hash(("paused", history.digest)))
         if reply.error:
             keys += [*conversation.keys, hash(("retry", history.digest))]
             conversation.retry_from = exchange.refused_at

@@ -6,6 +6,8 @@ from foible.report import Unchecked
 from foible.wire import vendors
 from foible.wire.vendors import VENDORS, Vendor
 
+KEEPS_THE_PROJECT = "/.googleapis.com"
+"""google-genai forgets a project that it took from the environment, unless the base URL ends like this."""
 _AZURE_SIGNS = ("AZURE_OPENAI_", "AZURE_API_", "OPENAI_API_VERSION")
 _OUT_OF_REACH = {
     "AZURE_RESOURCE_NAME": "Vercel's Azure provider",
@@ -38,7 +40,7 @@ def variables_for(
     routes = {variable: route for route, variable, _ in servers_in(environ) if route in configured}
     variables: dict[str, str] = {}
     for vendor in VENDORS:
-        if vendor.origin or vendor.name in configured or (has_target and vendor is vendors.VERTEX):
+        if vendor.origin or vendor.regional or vendor.name in configured:
             for variable in _safe_to_set(vendor, environ):
                 via = "" if has_target else f"/via/{routes.get(variable, vendor.name)}"
                 variables[variable] = proxy_url + via + _base_path(vendor, configured)
@@ -59,6 +61,8 @@ def _safe_to_set(vendor: Vendor, environ: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _base_path(vendor: Vendor, configured: Mapping[str, str]) -> str:
+    if vendor is vendors.VERTEX and vendor.name not in configured:
+        return KEEPS_THE_PROJECT
     # Programs disagree on whether this one holds the version, so it keeps the user's form.
     has_version = vendor is vendors.OLLAMA_BASE and configured[vendor.name].endswith("/v1")
     return "/v1" if has_version else vendor.base_path

@@ -124,6 +124,9 @@ class OpenRuns:
         if conversation is None:
             conversation = Conversation(self._run_for(exchange, history, setup, turns))
             self._open.setdefault(conversation.run, []).append(conversation)
+        if api.continuation_field and not reply.error:
+            text = conversation.paused_text + reply.text
+            conversation.paused_text, reply.text = (text, "") if reply.is_paused else ("", text)
         run = conversation.run
         self._open[run] = self._open.pop(run)
         evicted = self._conversations.file(conversation, history, reply, exchange)

@@ -70,6 +70,13 @@ class Proxy:
         if exchange is None:
             self._summary.unrecorded += 1
             self._leave_out(request, address.path, api)
+        try:
+            outbound.headers = self._upstreams.signed(
+                request.method, outbound.url, outbound.headers, outbound.body
+            )
+        except FoibleError as reason:
+            self.unsettled.discard(exchange)
+            return self._halt(client, run, reason)
         relay = Relay(client, request, self.pool, exchange)
         send = partial(relay.start, outbound.url, outbound.headers, outbound.body)
         if not (self._gate and exchange):
@@ -131,6 +138,6 @@ class Proxy:
 
 def _no_address() -> str:
     return (
-        "Azure and Vertex have no one address. Export AZURE_OPENAI_ENDPOINT before foible starts, "
+        "Azure has no one address. Export AZURE_OPENAI_ENDPOINT before foible starts, "
         f"or give yours as {setting('target')}."
     )

@@ -14,7 +14,7 @@ from foible.trace.redact import take_credentials
 from foible.wire import ASKED_THROUGH
 from foible.wire.api import Api
 from foible.wire.openai_chat import OpenAiChat
-from foible.wire.vendors import Vendor, target_url
+from foible.wire.vendors import VERTEX, Vendor, target_url
 
 _CHAT_COMPLETIONS = {"anthropic": "/v1", "gemini": "/v1beta/openai", "ollama": "/v1"}
 """Where these vendors also take OpenAI's Chat Completions."""
@@ -51,7 +51,7 @@ class Rewriter:
         """FoibleError says that the model's vendor cannot take this request."""
         path, body = api.with_model(request.path, plain_body, self._model)
         new_url = url = api.with_model(request.url, b"{}", self._model)[0]
-        headers, key, vendor = request.headers, self._key, self._other_vendor(api)
+        headers, key, vendor = request.headers, self._key, self._other_vendor(api, request.path)
         headers.pop("content-encoding", None)
         if self._options.model_target:
             new_url = target_url(self._options.model_target, path)
@@ -65,9 +65,10 @@ class Rewriter:
             headers = api.vendor.sign(key, used) | headers
         return UpstreamRequest(new_url, path, headers, body)
 
-    def _other_vendor(self, api: Api) -> Vendor | None:
+    def _other_vendor(self, api: Api, path: str) -> Vendor | None:
         own = ASKED_THROUGH[self._prefix] if self._prefix else api
-        return None if own.vendor is api.vendor else own.vendor
+        is_same = own.vendor is api.vendor or (own.vendor is VERTEX and "/publishers/" in path)
+        return None if is_same else own.vendor
 
     def _compatible_url(self, vendor: Vendor, api: Api) -> str:
         model = f"{self._prefix}:{self._model}"

@@ -119,7 +119,7 @@ class _Attempt(ExitStack):
         # With a number of its own, a name such as bug#12 is not taken for sample 12.
         name, meta = f"{job.scenario.name}#1", {OWN_PROCESS: True, **job.scenario.meta, **job.meta}
         self.run = recording.open_runs.hold(name, meta)
-        variables = recording.upstreams.variables(f"{recording.url}/run/{quote(self.run.name, safe='')}")
+        variables = recording.upstreams.for_a_command(f"{recording.url}/run/{quote(self.run.name, safe='')}")
         with ExitStack() as files:
             stdin, self.stdout, self.stderr = (
                 files.enter_context(tempfile.TemporaryFile()) for _ in range(3)

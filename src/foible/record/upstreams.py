@@ -6,11 +6,12 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from foible.errors import FoibleError
-from foible.record.environment import servers_in, variables_for
+from foible.record.environment import KEEPS_THE_PROJECT, servers_in, variables_for
 from foible.record.options import RecordOptions, check_url
 from foible.spelling import setting
 from foible.wire import vendors
 from foible.wire.api import Api
+from foible.wire.aws import BEARER_KEY, AwsSigner, is_signed, without_bearer_key
 from foible.wire.http_proxy import LOOPBACK
 from foible.wire.vendors import VENDORS
 
@@ -35,6 +36,7 @@ def parse_address(raw_path: str) -> Address:
     # Vercel's AI SDK reads Anthropic's variable too, but expects the version to be in it.
     if path == "/messages":
         path = "/v1/messages"
+    path = path.removeprefix(KEEPS_THE_PROJECT)
     return Address(prefix[1] or prefix[3], prefix[2] and unquote(prefix[2]), path)
 
 
@@ -42,6 +44,7 @@ class Upstreams:
     def __init__(self, options: RecordOptions, environ: Mapping[str, str], port: int) -> None:
         self._target = options.target
         self._environ = dict(environ)
+        self._signer = AwsSigner(self._environ)
         self.configured: dict[str, str] = {}
         """By route, the server that the user's own base-URL variable names. Their key belongs there."""
         for route, variable, url in servers_in(environ):
@@ -77,7 +80,8 @@ class Upstreams:
             address.route or vendors.likely_vendor(address.path, headers, api.vendor if api else None).name
         )
         vendor = _VENDORS[route.partition(".")[0]]
-        base_url = self.configured.get(route) or (vendor.origin and vendor.origin + vendor.base_path)
+        origin = vendor.origin_for(address.path, headers, self._environ)
+        base_url = self.configured.get(route) or (origin and origin + vendor.base_path)
         return base_url and vendor.url(base_url, address.path)
 
     def refusal(self, url: str, headers: Mapping[str, str]) -> str | None:
@@ -94,8 +98,26 @@ class Upstreams:
             f"comes too late, or give the address as {setting('target')}."
         )
 
+    def signed(self, method: str, url: str, headers: dict[str, str], body: bytes) -> dict[str, str]:
+        """A server of the user's own may check no signature, so it gets the old one if none can be made."""
+        try:
+            return self._signer.sign(method, url, headers, body) if is_signed(headers) else headers
+        except FoibleError:
+            if vendors.is_vendors_own(url):
+                raise
+            return headers
+
     def variables(self, proxy_url: str) -> dict[str, str]:
-        return variables_for(proxy_url, self._environ, self.configured, has_target=bool(self._target))
+        """To add to an environment. Where boto3 would refuse the proxy, it is left to go past."""
+        variables = variables_for(proxy_url, self._environ, self.configured, has_target=bool(self._target))
+        if self._environ.get(BEARER_KEY):
+            del variables[vendors.BEDROCK.url_variables[0]]
+        return variables
+
+    def for_a_command(self, proxy_url: str) -> dict[str, str | None]:
+        """None removes a variable."""
+        variables = variables_for(proxy_url, self._environ, self.configured, has_target=bool(self._target))
+        return {**variables, **without_bearer_key(self._environ)}
 
 
 def _is_at(url: str, port: int) -> bool:

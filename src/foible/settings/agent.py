@@ -1,8 +1,6 @@
 """The settings of the jobs that run an agent: record, swap and a diff check."""
 
 import os
-import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -12,6 +10,7 @@ from foible.options.values import (
     ADDRESS,
     SHARD,
     Value,
+    command_words,
     holds_a_key,
     number,
     once_each,
@@ -29,23 +28,13 @@ from foible.wire.prices import Price, parse_price
 MAX_SAMPLES = 12
 SECONDS_FOR_A_SCENARIO = 600
 _MOST_PROCESSES = 256
-_SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"})
 _WORDS = texts("COMMAND")
 
 
 def _command(command: Any) -> Any:
     if not isinstance(command, str):
         return _WORDS.read(os.fspath(word) if isinstance(word, os.PathLike) else word for word in command)
-    try:
-        # On Windows a backslash is part of a path.
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-    except ValueError as error:
-        raise ValueError(f"this cannot be split into words: {str(error).lower()}") from None
-    if _SHELL_OPERATORS.intersection(words) or re.match(r"\s*\w+=", command):
-        raise ValueError(
-            "this runs without a shell. Put several commands in a script, and variables under `env`"
-        )
-    return tuple(words)
+    return command_words(command)
 
 
 def _variables(env: Any) -> dict[str, str]:

@@ -60,6 +60,16 @@ class PromptSettings(ClientSettings):
     system: str | None = option(None, text(), "A system prompt.", excludes="system_file")
     system_file: StrPath | None = option(None, path(), "A file that holds the system prompt.")
     max_tokens: int | None = option(None, whole(), "The longest answer, in tokens.")
+    request: dict[str, Any] = option(
+        {},
+        values.JSON_FIELDS,
+        "For an application's address: the JSON to post.",
+        shown='{"prompt": "{prompt}"}',
+    )
+    answer_path: str | None = option(None, text("PATH"), "Where its response has the answer: data.0.text")
+    key_header: str | None = option(
+        None, text("NAME"), "The header for its key.", shown="Authorization: Bearer", needs="key_env"
+    )
 
     def applied_to(self, model: str | Callable[..., Any] | Model) -> Model:
         applied = super().applied_to(model)
@@ -79,8 +89,9 @@ class AnswersSettings(PromptSettings, VerdictSettings):
     model: str | Callable[..., Any] | Model | None = option(
         None,
         values.MODEL,
-        "openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, hf:ID_OR_FOLDER, "
-        "python:module:function, or a name on an OpenAI-compatible server.",
+        "openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, bedrock:NAME, vertex:NAME, "
+        "hf:ID_OR_FOLDER, python:module:function, cmd:COMMAND, an application's URL, "
+        "or a name on an OpenAI-compatible server.",
     )
     from_file: FileOrData | None = option(
         None,

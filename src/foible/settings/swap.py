@@ -16,7 +16,19 @@ from foible.wire.prices import Price
 
 Candidate = str | Callable[..., Any] | Model
 _OF_AN_AGENT = frozenset({"target", "replace", "allow_unrecorded"})
-_OF_PROMPTS = frozenset({"model", "system", "system_file", "max_tokens", "extra", "retries", "temperature"})
+_OF_PROMPTS = frozenset(
+    {
+        "model",
+        "system",
+        "system_file",
+        "max_tokens",
+        "extra",
+        "retries",
+        "temperature",
+        "request",
+        "answer_path",
+    }
+)
 
 
 def _candidates(to: Any) -> tuple[Candidate, ...]:

@@ -90,6 +90,8 @@ class ToolCall(_Event, tag="tool_call", kw_only=True):
     result: Any = None
     latency_ms: _Amount | None = None
     error: str | None = None
+    hosted: bool = False
+    """The provider ran it, within the model call."""
 
 
 class ToolResult(_Event, tag="tool_result", kw_only=True):

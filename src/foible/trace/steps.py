@@ -12,7 +12,8 @@ class Step(Struct):
     request: FullRequest | None
     call: LlmCall
     said: list[Event]
-    """The tool calls or the output."""
+    """The calls for the client to run, or the output."""
+    hosted: list[ToolCall] = []
 
 
 def steps_of(run: Run, *, with_failures: bool = False) -> list[Step]:
@@ -32,6 +33,8 @@ def steps_of(run: Run, *, with_failures: bool = False) -> list[Step]:
                 inputs = steps.pop().inputs + inputs
             steps.append(Step(inputs, request, event, []))
             inputs, request = [], None
+        elif steps and type(event) is ToolCall and event.hosted:
+            steps[-1].hosted.append(event)
         elif steps and type(event) in (ToolCall, Output):
             steps[-1].said.append(event)
     return steps

@@ -35,7 +35,7 @@ _WORDS = {
     Stop.MALFORMED: """
         malformed_response malformed_function_call unexpected_tool_call
         malformed_model_output malformed_tool_use schema_enforcement_failed""",
-    Stop.PAUSED: "pause_turn continuation compaction",
+    Stop.PAUSED: "pause_turn continuation requires_continuation compaction",
     Stop.FAILED: """
         error failed cancelled timeout server_timeout insufficient_system_resource network_error
         missing_thought_signature pup_limited_disabled""",

@@ -1,16 +1,48 @@
 """Anthropic Messages."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
 
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout
 from foible.wire.question import Question
-from foible.wire.reply import Builder, Reply, Turn, Usage, call_of
-from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in, total
+from foible.wire.reply import (
+    Builder,
+    Call,
+    Metered,
+    Reply,
+    Turn,
+    Usage,
+    call_of,
+    hosted_call,
+    namespaced,
+    price_context,
+)
+from foible.wire.values import Json, at, count, obj, objects, present, result_in, string, text_in, total
 from foible.wire.vendors import ANTHROPIC
 
 _DEFAULT_MAX_TOKENS = 4096
 """The API demands a limit."""
+
+
+def _name(use: Json) -> Any:
+    return namespaced(use.get("toolset_name") or use.get("server_name"), use.get("name"))
+
+
+def _outcome(result: Json) -> tuple[Any, Any]:
+    """What a tool that Anthropic ran gave, and its error. What only Anthropic can read is left out."""
+    content = result.get("content")
+    pages = [{k: v for k, v in page.items() if not k.startswith("encrypted_")} for page in objects(content)]
+    content = result_in(pages) if pages else content
+    return content, obj(content).get("error_code") or (
+        result.get("is_error") and (content or "the tool failed")
+    )
+
+
+def _use(call: Call) -> Json:
+    """The inverse of `_name`. The API allows no dot in a tool's own name."""
+    toolset, _, name = call.name.rpartition(".")
+    return present(type="tool_use", id=call.id, name=name, input=call.args, toolset_name=toolset or None)
 
 
 class _Builder(Builder):
@@ -20,6 +52,7 @@ class _Builder(Builder):
         super().__init__()
         self._usage: Json = {}
         self._tool_uses: list[tuple[Json, list[str]]] = []
+        self._results: dict[str, Json] = {}
         self._arguments: dict[int | None, list[str]] = {}
 
     def add(self, event: Json) -> None:
@@ -56,32 +89,42 @@ class _Builder(Builder):
         self._arguments.pop(index, None)
         if block.get("type") == "text":
             self.pieces.append(string(block.get("text")))
-        elif block.get("type") == "tool_use":
+        elif string(block.get("type")).endswith("tool_use"):
             self._tool_uses.append((block, self._arguments.setdefault(index, [])))
+        elif string(block.get("type")).endswith("tool_result"):
+            self._results[string(block.get("tool_use_id"))] = block
 
     def build(self) -> Reply:
         reply = super().build()
-        reply.calls = [
-            call_of(block.get("name"), "".join(pieces) or block.get("input"), block.get("id"))
-            for block, pieces in self._tool_uses
-        ]
+        for block, pieces in self._tool_uses:
+            call = _name(block), "".join(pieces) or block.get("input"), block.get("id")
+            if block.get("type") == "tool_use":
+                reply.calls.append(call_of(*call))
+            else:
+                reply.hosted.append(
+                    hosted_call(*call, *_outcome(self._results.get(string(block.get("id")), {})))
+                )
         read = count(self._usage.get("cache_read_input_tokens"))
         written = count(self._usage.get("cache_creation_input_tokens"))
         given = total(self._usage.get("input_tokens"), read, written)
-        reply.usage = Usage(given, count(self._usage.get("output_tokens")), read, written)
+        context = price_context(speed=self._usage.get("speed"))
+        long_lived = at(self._usage, "cache_creation.ephemeral_1h_input_tokens")
+        is_plain = not (context or long_lived or any(obj(self._usage.get("server_tool_use")).values()))
+        metered = None if is_plain else Metered("anthropic", "default", {"usage": self._usage}, context)
+        reply.usage = Usage(given, count(self._usage.get("output_tokens")), read, written, metered)
         return reply
 
 
 class Anthropic(Api):
     name = "anthropic"
     vendor = ANTHROPIC
-    endings = ("/v1/messages",)
+    endings: ClassVar[tuple[str, ...]] = ("/v1/messages",)
     builder = _Builder
     layout = Layout(
         system=("system",),
         tool_schema=("input_schema",),
         response_schema=("output_config.format.schema", "output_format.schema"),
-        incidental=("metadata", "container"),
+        incidental=("metadata", "container", "anthropic_version"),
     )
 
     def turns(self, message: Json) -> Iterator[Turn]:
@@ -89,7 +132,7 @@ class Anthropic(Api):
         blocks = objects(content)
         if role == "assistant":
             uses = [block for block in blocks if block.get("type") == "tool_use"]
-            calls = [call_of(use.get("name"), use.get("input"), use.get("id")) for use in uses]
+            calls = [call_of(_name(use), use.get("input"), use.get("id")) for use in uses]
             yield Turn("assistant", text_in(content), calls)
             return
         results = [block for block in blocks if block.get("type") == "tool_result"]
@@ -122,7 +165,7 @@ class Anthropic(Api):
 
     def response(self, reply: Reply, body: Json) -> Json:
         blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
-        blocks += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.args} for c in reply.calls]
+        blocks += map(_use, reply.calls)
         return {
             "id": reply.id or "",
             "type": "message",

@@ -45,6 +45,19 @@ class Api(ABC):
     model_in_path: ClassVar[re.Pattern[str] | None] = None
     is_asked: ClassVar[bool] = True
     """Of its vendor's APIs, this is the one that foible's own client uses."""
+    continuation_field: ClassVar[str] = ""
+    """A request with this field asks for the rest of a reply that paused."""
+
+    def takes(self, route: str) -> bool:
+        """Vendors prefix paths, so only the ending counts."""
+        return route.endswith(self.endings)
+
+    def for_model(self, model: str) -> "Api":
+        """The API in which foible's own client asks this model of the vendor's."""
+        return self
+
+    def continues(self, setup: Json) -> bool:
+        return bool(self.continuation_field and setup.get(self.continuation_field))
 
     @abstractmethod
     def turns(self, message: Json) -> Iterator[Turn]:
@@ -90,6 +103,10 @@ class Api(ABC):
     def for_replay(self, setup: Json, *, metered: bool) -> Json:
         """A stored setup as it is sent again. `metered` says that the reply must count its tokens."""
         return setup
+
+    def history_for(self, model: str, messages: list[Any]) -> list[Any]:
+        """Stored messages as another model takes them."""
+        return messages
 
     def runs_remote_tools(self, setup: Json) -> bool:
         """Whether the provider itself would call the user's servers, without asking."""

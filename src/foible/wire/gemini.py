@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from copy import deepcopy
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire.api import Api, Layout, server_sent
 from foible.wire.question import Question
-from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
-from foible.wire.values import Json, count, obj, objects, present, string, total
+from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, hosted_call, price_context
+from foible.wire.values import Json, at, count, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
 
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
+_NEEDS_SIGNATURES = re.compile(r"gemini-(?![12]\b)")
 _VALUE_FIELDS = ("stringValue", "numberValue", "boolValue")
 
 
@@ -51,6 +53,19 @@ def _add_partial_argument(args: Json, piece: Json) -> None:
         node = node[step]
 
 
+def gemini_usage(usage: Json, tier: Any) -> Usage:
+    given = count(usage.get("promptTokenCount"))
+    produced = total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount"))
+    # The API leaves out a count that is zero.
+    if produced is None and given is not None and "totalTokenCount" in usage:
+        produced = 0
+    context = price_context(service_tier=string(tier).lower().removeprefix("on_demand_"))
+    modalities = {string(part.get("modality")) for parts in usage.values() for part in objects(parts)}
+    is_plain = not (context or usage.get("toolUsePromptTokenCount") or modalities - {"TEXT"})
+    metered = None if is_plain else Metered("google", "default", {"usageMetadata": usage}, context)
+    return Usage(given, produced, count(usage.get("cachedContentTokenCount")), None, metered)
+
+
 class _Builder(Builder):
     def __init__(self) -> None:
         super().__init__()
@@ -78,6 +93,13 @@ class _Builder(Builder):
         for part in parts:
             if (function := _function_call(part)) is not None:
                 self._add_call(obj(function))
+            elif code := obj(part.get("executableCode")):
+                self.reply.hosted.append(hosted_call("code_execution", {"code": code.get("code")}))
+            elif (ran := obj(part.get("codeExecutionResult"))) and self.reply.hosted:
+                self.reply.hosted[-1].result = ran.get("output")
+        if queries := at(candidate, "groundingMetadata.webSearchQueries"):
+            others = [call for call in self.reply.hosted if getattr(call, "name", "") != "google_search"]
+            self.reply.hosted = [*others, hosted_call("google_search", {"queries": queries})]
         if reason := string(candidate.get("finishReason")):
             self.reply.stop_reason = reason
 
@@ -92,20 +114,22 @@ class _Builder(Builder):
         self._open_call = call if function.get("willContinue") else None
 
     def build(self) -> Reply:
-        reply, usage = super().build(), self._usage
-        given = count(usage.get("promptTokenCount"))
-        produced = total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount"))
-        # The API leaves out a count that is zero.
-        if produced is None and given is not None and "totalTokenCount" in usage:
-            produced = 0
-        reply.usage = Usage(given, produced, count(usage.get("cachedContentTokenCount")))
+        reply = super().build()
+        reply.usage = gemini_usage(
+            self._usage, self._usage.get("serviceTier") or self._usage.get("trafficType")
+        )
         return reply
 
 
 class Gemini(Api):
     name = "gemini"
     vendor = GEMINI
-    endings = (":generateContent", ":streamGenerateContent", "%3AgenerateContent", "%3AstreamGenerateContent")
+    endings: ClassVar[tuple[str, ...]] = (
+        ":generateContent",
+        ":streamGenerateContent",
+        "%3AgenerateContent",
+        "%3AstreamGenerateContent",
+    )
     builder = _Builder
     layout = Layout(
         system=("systemInstruction", "system_instruction"),
@@ -115,9 +139,10 @@ class Gemini(Api):
             "responseSchema", "response_schema", "responseJsonSchema", "response_json_schema"
         ),
         response_type=_configured("responseMimeType", "response_mime_type"),
-        incidental=("labels",),
+        incidental=("labels", "continuationToken"),
     )
     messages_field = "contents"
+    continuation_field = "continuationToken"
     model_in_path = re.compile(r"(?<=/)[^/?]+(?=(?::|%3A)(?:streamG|g)enerateContent)")
 
     def turns(self, message: Json) -> Iterator[Turn]:
@@ -138,6 +163,17 @@ class Gemini(Api):
             yield Turn("tool", id=call_id or None, name=name or None, result=result)
         if (text := _text(parts)) or not responses:
             yield Turn("user", text)
+
+    def history_for(self, model: str, messages: list[Any]) -> list[Any]:
+        """From Gemini 3 on, the first call of a step must be signed. Google gives this stand-in."""
+        if not _NEEDS_SIGNATURES.search(model):
+            return messages
+        messages = deepcopy(messages)
+        for message in objects(messages):
+            calls = [part for part in objects(message.get("parts")) if _function_call(part)]
+            if calls and "thought_signature" not in calls[0]:
+                calls[0].setdefault("thoughtSignature", "skip_thought_signature_validator")
+        return messages
 
     def runs_remote_tools(self, setup: Json) -> bool:
         return any(tool.get("mcpServers") or tool.get("mcp_servers") for tool in objects(setup.get("tools")))

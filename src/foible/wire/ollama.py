@@ -1,6 +1,7 @@
 """Ollama's own API. Its requests for a chat are shaped like OpenAI's."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 import msgspec
 
@@ -36,7 +37,7 @@ class _Builder(Builder):
 class OllamaChat(OpenAiChat):
     name = "ollama"
     vendor = OLLAMA
-    endings = ("/api/chat",)
+    endings: ClassVar[tuple[str, ...]] = ("/api/chat",)
     builder = _Builder
     layout = Layout(
         system=("system",),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout, server_sent
 from foible.wire.question import Question
-from foible.wire.reply import Builder, Call, Reply, Turn, Usage, call_of
+from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, price_context
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
 
@@ -17,7 +17,7 @@ from foible.wire.vendors import OPENAI
 _NEEDS_COMPLETION_TOKENS = re.compile(r"(ft:)?(o\d|gpt-[5-9])")
 
 
-def usage_of(usage: Json, input_name: str, output_name: str) -> Usage:
+def usage_of(usage: Json, input_name: str, output_name: str, tier: Any = None) -> Usage:
     given, produced = count(usage.get(input_name)), count(usage.get(output_name))
     overall = count(usage.get("total_tokens"))
     # Some servers count reasoning only in the total.
@@ -25,7 +25,16 @@ def usage_of(usage: Json, input_name: str, output_name: str) -> Usage:
         produced = overall - given
     details = obj(usage.get(f"{input_name}_details"))
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
-    return Usage(given, produced, count(cached), count(details.get("cache_write_tokens")))
+    # Gateways to Claude keep its own names for these.
+    cached = cached or usage.get("cache_read_input_tokens")
+    written = details.get("cache_write_tokens") or details.get("cache_creation_tokens")
+    written = written or usage.get("cache_creation_input_tokens")
+    context, metered = price_context(service_tier=tier), None
+    if context or details.get("audio_tokens") or obj(usage.get(f"{output_name}_details")).get("audio_tokens"):
+        metered = Metered(
+            "openai", "chat" if input_name == "prompt_tokens" else "responses", {"usage": usage}, context
+        )
+    return Usage(given, produced, count(cached), count(written), metered)
 
 
 def _function(entry: Json) -> tuple[str, Any]:
@@ -85,7 +94,9 @@ class _Builder(Builder):
         reply = self.reply
         reply.model = string(event.get("model")) or reply.model
         if usage := event.get("usage") or ("x_groq" in event and obj(event["x_groq"]).get("usage")):
-            reply.usage = usage_of(obj(usage), "prompt_tokens", "completion_tokens")
+            reply.usage = usage_of(
+                obj(usage), "prompt_tokens", "completion_tokens", event.get("service_tier")
+            )
         for choice in objects(event.get("choices")):
             if not choice.get("index"):
                 self._add_choice(choice)
@@ -147,7 +158,7 @@ class _Builder(Builder):
 class OpenAiChat(Api):
     name = "openai-chat"
     vendor = OPENAI
-    endings = ("/chat/completions",)
+    endings: ClassVar[tuple[str, ...]] = ("/chat/completions",)
     builder: ClassVar[type[Builder]] = _Builder
     layout = Layout(
         tools=("tools", "functions", "function"),

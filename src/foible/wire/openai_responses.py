@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from foible.trace.events import ToolCall, ToolResult
 from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire.api import Api, Layout
 from foible.wire.openai_chat import usage_of
 from foible.wire.question import Question
-from foible.wire.reply import Builder, Call, Reply, Turn, call_of
+from foible.wire.reply import Builder, Call, Reply, Turn, call_of, hosted_call, namespaced
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
 
@@ -20,7 +21,10 @@ _ENVELOPE = ("type", "id", "call_id", "status", "execution")
 def _call(item: Json) -> Call | None:
     kind, call_id = string(item.get("type")), item.get("call_id") or item.get("id")
     if kind in ("function_call", "custom_tool_call"):
-        return call_of(item.get("name"), item.get("arguments", item.get("input")), call_id)
+        name = namespaced(item.get("namespace"), item.get("name"))
+        return call_of(name, item.get("arguments", item.get("input")), call_id)
+    if kind == "mcp_approval_request":
+        return call_of(namespaced(item.get("server_label"), item.get("name")), item.get("arguments"), call_id)
     if kind.endswith("_call") and item.get("execution") == "client":
         rest = {field: value for field, value in item.items() if field not in _ENVELOPE}
         return call_of(kind.removesuffix("_call"), item.get("arguments", rest), call_id)
@@ -31,10 +35,38 @@ def _call(item: Json) -> Call | None:
     return None
 
 
+def _hosted(item: Json) -> ToolCall | ToolResult | None:
+    kind = string(item.get("type"))
+    if not kind.endswith("_call") or _call(item):
+        return None
+    name = namespaced(item.get("server_label"), item.get("name")) or kind.removesuffix("_call")
+    arguments = (
+        item.get("arguments")
+        or item.get("action")
+        or present(code=item.get("code"), queries=item.get("queries"))
+    )
+    error = item.get("error") or (item.get("status") == "failed" and "the tool failed")
+    call = hosted_call(
+        name,
+        arguments,
+        item.get("id"),
+        item.get("output") or item.get("outputs") or item.get("results"),
+        error,
+    )
+    approved = string(item.get("approval_request_id"))
+    return ToolResult(id=approved, result=call.result, error=call.error) if approved else call
+
+
 def _item(call: Call, body: Json) -> Json:
     """The inverse of `_call`. The request's tools tell which kind of call it was."""
     tools = objects(body.get("tools"))
     item = {"id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
+    namespace, _, name = call.name.partition(".")
+    if name and any(tool.get("server_label") == namespace for tool in tools):
+        request = {"type": "mcp_approval_request", "id": call.id, "server_label": namespace}
+        return request | {"name": name, "arguments": call.arguments}
+    if name and (group := next((tool for tool in tools if tool.get("name") == namespace), None)):
+        return _item(Call(name, call.args, call.id), group) | {"namespace": namespace}
     named = next((tool for tool in tools if tool.get("name") == call.name), {})
     built_in = next((tool for tool in tools if string(tool.get("type")).startswith(call.name)), None)
     if named.get("type") == "custom":
@@ -99,7 +131,9 @@ class _Builder(Builder):
         reply.model = string(response.get("model")) or reply.model
         reply.id = string(response.get("id")) or None
         reply.stop_reason = string(response.get("status")) or None
-        reply.usage = usage_of(obj(response.get("usage")), "input_tokens", "output_tokens")
+        reply.usage = usage_of(
+            obj(response.get("usage")), "input_tokens", "output_tokens", response.get("service_tier")
+        )
         reason = obj(response.get("incomplete_details")).get("reason")
         reply.refused = meaning_of(string(reason)) is Stop.BLOCKED
         self._output = objects(response.get("output"))
@@ -110,6 +144,7 @@ class _Builder(Builder):
         reply = super().build()
         items = self._output or [self._done[index] for index in sorted(self._done)]
         reply.calls = [call for item in items if (call := _call(item))]
+        reply.hosted = [ran for item in items if (ran := _hosted(item))]
         messages = [item for item in items if item.get("type") == "message"]
         answers = [message for message in messages if message.get("phase") != "commentary"] or messages
         parts = [part for answer in answers for part in objects(answer.get("content"))]
@@ -137,6 +172,11 @@ class OpenAiResponses(Api):
         role = message.get("role")
         if call := _call(message):
             yield Turn("assistant", calls=[call])
+        elif message.get("type") == "mcp_approval_response":
+            if not message.get("approve"):
+                yield Turn(
+                    "tool", id=string(message.get("approval_request_id")), result="not approved", failed=True
+                )
         elif message.get("type") in _RESULTS or message.get("execution") == "client":
             yield Turn(
                 "tool",

@@ -2,7 +2,9 @@
 
 import functools
 import time
+import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from foible.errors import FoibleError
-from foible.wire.reply import Usage
+from foible.wire.reply import Metered, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
@@ -68,11 +70,13 @@ class Prices:
             return None
         read = min(usage.cache_read or 0, usage.input)
         written = min(usage.cache_write or 0, usage.input - read)
-        usage = Usage(usage.input, usage.output, read, written)
+        metered, usage = usage.metered, Usage(usage.input, usage.output, read, written)
         names = [model for model in models if model]
         if self._own and (price := next(filter(None, map(self._own_price, names)), None)):
             return price.of(usage)
         for name in names if listed else ():
+            if metered and (cost := _metered_cost(metered, name, url)) is not None:
+                return cost
             # Some prices change with the time of day.
             if pricing := _listed(name, url, int(time.time()) // 60):
                 return pricing(usage)
@@ -107,6 +111,21 @@ def _listed(model: str, url: str | None, _minute: int) -> Callable[[Usage], floa
             cached = [None if rate is None else float(rate) for rate in flat[2:]]
             return Price(float(flat[0]), float(flat[1]), *cached).of
         return functools.partial(_tiered_cost, rates)
+    return None
+
+
+def _metered_cost(metered: Metered, model: str, url: str | None) -> float | None:
+    import genai_prices
+
+    for host in dict.fromkeys([url, None]):
+        with suppress(LookupError, ValueError, TypeError, ArithmeticError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            read = genai_prices.extract_usage(
+                metered.response, provider_id=metered.provider, api_flavor=metered.flavor
+            )
+            context: Any = metered.context
+            priced = genai_prices.calc_price(read.usage, model, provider_api_url=host, price_context=context)
+            return float(priced.total_price)
     return None
 
 

@@ -6,15 +6,17 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from foible.trace.decode import parse_args
-from foible.trace.events import RAW_ARGS, UNKNOWN_MODEL, Event, LlmCall, Output, Tokens, ToolCall
+from foible.trace.events import RAW_ARGS, UNKNOWN_MODEL, Event, LlmCall, Output, Tokens, ToolCall, ToolResult
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 from foible.trace.tool_errors import as_text
 from foible.wire.errors import is_blocked
 from foible.wire.values import Json, error_message
 
+_USUAL_TIERS = ("", "auto", "default", "standard", "on_demand")
+
 
 class Call(Struct, gc=False):
-    """A tool call for the client to run. Tools that the provider runs itself are not calls."""
+    """A tool call for the client to run, or to approve. A dot divides a name from its namespace."""
 
     name: str
     args: Json
@@ -26,6 +28,20 @@ class Call(Struct, gc=False):
         return as_text(self.args.get(RAW_ARGS, self.args))
 
 
+class Metered(Struct, frozen=True):
+    """A response's own account of what it used, for genai-prices to read."""
+
+    provider: str
+    flavor: str
+    response: Json
+    context: dict[str, str] = {}
+    """What chooses among a model's prices, such as the service tier."""
+
+
+def price_context(**stated: Any) -> dict[str, str]:
+    return {name: value for name, value in stated.items() if type(value) is str and value not in _USUAL_TIERS}
+
+
 class Usage(Struct, frozen=True, gc=False):
     input: int | None = None
     """Includes the tokens read from and written to the cache."""
@@ -33,6 +49,8 @@ class Usage(Struct, frozen=True, gc=False):
     """Includes reasoning."""
     cache_read: int | None = None
     cache_write: int | None = None
+    metered: "Metered | None" = None
+    """Only where these four counts do not settle the price."""
 
     def named(self, input_name: str, output_name: str, total_name: str | None = None) -> Json:
         """As a response spells it. SDKs demand numbers, so what is unknown is 0."""
@@ -45,6 +63,8 @@ class Reply(Struct, gc=False):
     id: str | None = None
     text: str = ""
     calls: list[Call] = []
+    hosted: list[ToolCall | ToolResult] = []
+    """What the provider ran itself. A result is that of a call which the client approved earlier."""
     usage: Usage = Usage()
     stop_reason: str | None = None
     refused: bool = False
@@ -55,6 +75,10 @@ class Reply(Struct, gc=False):
     error: str | None = None
     unreadable: bool = False
     """The error is that the response was not in the API's format."""
+
+    @property
+    def is_paused(self) -> bool:
+        return meaning_of(self.stop_reason) is Stop.PAUSED
 
     def heed_stop_reason(self) -> None:
         stop = meaning_of(self.stop_reason) if self.stop_reason else Stop.FINISHED
@@ -82,6 +106,7 @@ class Reply(Struct, gc=False):
                 error=self.error,
             )
         ]
+        events += self.hosted
         if self.calls and not self.error:
             events += [ToolCall(name=call.name, args=call.args, id=call.id) for call in self.calls]
         elif not self.calls and self.text.strip():
@@ -107,6 +132,19 @@ def call_of(name: Any, arguments: Any, call_id: Any = None) -> Call:
         {} if arguments is None else parse_args(arguments),
         str(call_id) if call_id else None,
     )
+
+
+def namespaced(namespace: Any, name: Any) -> Any:
+    """OpenAI puts a function that is loaded on demand in a namespace of its own name."""
+    return f"{namespace}.{name}" if namespace and name and namespace != name else name
+
+
+def hosted_call(
+    name: Any, arguments: Any, call_id: Any = None, result: Any = None, error: Any = None
+) -> ToolCall:
+    call = call_of(name, arguments, call_id)
+    failure = error_message(error) if error else None
+    return ToolCall(name=call.name, args=call.args, id=call.id, result=result, error=failure, hosted=True)
 
 
 class Builder(ABC):

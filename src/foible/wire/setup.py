@@ -8,7 +8,7 @@ from typing import Any
 
 from foible.wire import APIS
 from foible.wire.question import Tool
-from foible.wire.values import Json, at, objects, string
+from foible.wire.values import Json, at, obj, objects, string
 
 
 def _union(fields: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
@@ -38,7 +38,11 @@ def declared_tools(setup: Any) -> Iterator[Tool]:
     for field in _TOOLS if type(setup) is dict else ():
         nested = setup.get(field)
         for item in nested if type(nested) is list else [nested]:
-            if type(item) is dict and type(item.get("name")) is str:
+            if obj(item).get("type") == "namespace":
+                yield from (
+                    tool._replace(name=f"{item.get('name')}.{tool.name}") for tool in declared_tools(item)
+                )
+            elif type(item) is dict and type(item.get("name")) is str:
                 yield Tool(item["name"], string(item.get("description")), _first(item, _TOOL_SCHEMA), item)
             else:
                 yield from declared_tools(item)
@@ -57,6 +61,8 @@ def parameters(setup: Json) -> Json:
     for field, value in setup.items():
         if field in _TOOLS and type(value) is list:
             value = [tool for tool in value if not any(declared_tools({field: tool}))] or None
+        elif field in _TOOLS and type(value) is dict:
+            value = parameters(value) or None
         if field not in _INCIDENTAL and field not in _SYSTEM and value is not None:
             found[field] = value
     return found

@@ -17,7 +17,7 @@ from foible.trace.steps import Step
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.openai_responses import OpenAiResponses
-from foible.wire.values import obj, objects
+from foible.wire.values import obj, objects, present
 
 _PREVIOUS = "previous_response_id"
 _LINKS = (_PREVIOUS, "conversation")
@@ -140,5 +140,8 @@ def _reply_items(step: Step, following: list[Any]) -> list[Any]:
                 ("custom_tool_call", "input") if event.id in custom else ("function_call", "arguments")
             )
             text = as_text(args.get(RAW_ARGS, args))
-            items.append({"type": kind, "call_id": event.id, "name": event.name, field: text})
+            namespace, _, name = event.name.rpartition(".")
+            items.append(
+                present(type=kind, call_id=event.id, name=name, namespace=namespace or None) | {field: text}
+            )
     return items

@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from foible.wire.aws import region_of
 
 _VERSION = re.compile(r"/v\d[a-z\d]*(?![^/])")
 
@@ -27,6 +30,11 @@ class Vendor(Struct, frozen=True, kw_only=True):
     """For each variable that says who is billed, the header that carries it."""
     sells_tokens: bool = True
     """False where a model costs nothing like what its maker's own API lists."""
+    regional: "Callable[[str, Mapping[str, str], Mapping[str, str]], str] | None" = None
+    """Its origin for a request's path and headers and the environment, where each region has its own."""
+
+    def origin_for(self, path: str, headers: Mapping[str, str], environ: Mapping[str, str]) -> str | None:
+        return self.regional(path, headers, environ) if self.regional else self.origin
 
     def configured_url(self, environ: Mapping[str, str]) -> str | None:
         for variable in self.url_variables:
@@ -34,8 +42,8 @@ class Vendor(Struct, frozen=True, kw_only=True):
                 return _ollama_url(url) if self.name == "ollama" else url.rstrip("/")
         return None
 
-    def base_url(self, environ: Mapping[str, str]) -> str:
-        return self.configured_url(environ) or f"{self.origin}{self.base_path}"
+    def base_url(self, environ: Mapping[str, str], path: str = "") -> str:
+        return self.configured_url(environ) or f"{self.origin_for(path, {}, environ)}{self.base_path}"
 
     def url(self, base_url: str, path: str) -> str:
         """Where an SDK with this base URL sends what would go to `path` at the vendor."""
@@ -81,6 +89,27 @@ def _ollama_url(host: str) -> str:
     return f"http://{address}{slash}{path}".rstrip("/")
 
 
+def _vertex_origin(path: str, _headers: Mapping[str, str], _environ: Mapping[str, str]) -> str:
+    location = match[1] if (match := re.search(r"/locations/([a-z0-9-]{1,40})/", path)) else "global"
+    if location in ("us", "eu"):
+        return f"https://aiplatform.{location}.rep.googleapis.com"
+    return f"https://{'' if location == 'global' else f'{location}-'}aiplatform.googleapis.com"
+
+
+def _bedrock_origin(_path: str, headers: Mapping[str, str], environ: Mapping[str, str]) -> str:
+    return (
+        environ.get("AWS_ENDPOINT_URL")
+        or f"https://bedrock-runtime.{region_of(headers, environ)}.amazonaws.com"
+    )
+
+
+def is_vendors_own(url: str) -> bool:
+    """As against a gateway, or a server of the user's."""
+    host = urlsplit(url).hostname or ""
+    is_cloud = host.endswith((".amazonaws.com", ".googleapis.com"))
+    return is_cloud or any(each.sells_tokens and url.startswith(f"{each.origin}/") for each in VENDORS)
+
+
 OPENAI = Vendor(
     name="openai",
     origin="https://api.openai.com",
@@ -118,16 +147,49 @@ AZURE = Vendor(
 VERTEX = Vendor(
     name="vertex",
     origin=None,
+    regional=_vertex_origin,
     url_variables=("GOOGLE_VERTEX_BASE_URL",),
     key_headers={"GOOGLE_API_KEY": "x-goog-api-key", "GOOGLE_OAUTH_ACCESS_TOKEN": "authorization"},
     account_headers={"GOOGLE_CLOUD_QUOTA_PROJECT": "x-goog-user-project"},
+)
+VERTEX_CLAUDE = replace(
+    VERTEX,
+    name="vertex-claude",
+    base_path="/v1",
+    url_variables=("ANTHROPIC_VERTEX_BASE_URL",),
+    key_headers={"GOOGLE_OAUTH_ACCESS_TOKEN": "authorization"},
+)
+BEDROCK = Vendor(
+    name="bedrock",
+    origin=None,
+    regional=_bedrock_origin,
+    url_variables=("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"),
+    key_headers={"AWS_BEARER_TOKEN_BEDROCK": "authorization"},
+)
+COHERE = Vendor(
+    name="cohere",
+    origin="https://api.cohere.com",
+    url_variables=("CO_API_URL",),
+    key_headers={"CO_API_KEY": "authorization"},
 )
 # LiteLLM's variable for Gemini and pydantic-ai's for Ollama hold the API version, which the SDKs' do not.
 GEMINI_BASE = Vendor(
     name="gemini-base", origin=GEMINI.origin, base_path="/v1beta", url_variables=("GEMINI_API_BASE",)
 )
 OLLAMA_BASE = Vendor(name="ollama-base", origin=None, url_variables=("OLLAMA_BASE_URL",))
-VENDORS = (OPENAI, ANTHROPIC, GEMINI, OLLAMA, AZURE, VERTEX, GEMINI_BASE, OLLAMA_BASE)
+VENDORS = (
+    OPENAI,
+    ANTHROPIC,
+    GEMINI,
+    OLLAMA,
+    AZURE,
+    VERTEX,
+    VERTEX_CLAUDE,
+    BEDROCK,
+    COHERE,
+    GEMINI_BASE,
+    OLLAMA_BASE,
+)
 
 
 _ISSUERS = {
@@ -163,12 +225,14 @@ def is_from_azure_client(path: str, headers: Mapping[str, str]) -> bool:
 
 def likely_vendor(path: str, headers: Mapping[str, str], of_api: Vendor | None) -> Vendor:
     """Whom a request is meant for, where its base URL was set by hand and so names no vendor."""
+    if "/publishers/" in path:
+        return VERTEX
+    if path.startswith("/model/"):
+        return BEDROCK
     if "anthropic-version" in headers or "sk-ant-" in headers.get("authorization", ""):
         return ANTHROPIC
     if path.startswith("/openai/") or "api-key" in headers:
         return AZURE
-    if "/publishers/" in path:
-        return VERTEX
     if "x-goog-api-key" in headers or path.startswith(("/v1beta", "/v1alpha", "/upload/")):
         return GEMINI
     return of_api or (OLLAMA if path.startswith("/api/") else OPENAI)
@@ -178,4 +242,4 @@ def recorded_vendor(path: str, environ: Mapping[str, str], of_api: Vendor) -> Ve
     """Who took a stored request, of which only the path is left."""
     if path.startswith("/openai/") and ("api-version=" in path or AZURE.configured_url(environ)):
         return AZURE
-    return VERTEX if "/publishers/" in path else of_api
+    return VERTEX if "/publishers/" in path and of_api is not VERTEX_CLAUDE else of_api

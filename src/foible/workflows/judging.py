@@ -55,7 +55,7 @@ class _Asker:
         if limit is None and Prices(price_list(model.price)).cost(Usage(1, 1), model.name) is not None:
             limit = DEFAULT_DOLLARS
         self._spend = spend if spend and spend.limit is not None else Spend(limit)
-        if model.provider == "python":
+        if model.is_users_own:
             self._spend = Spend(None)
         self._calls_left = MOST_CALLS if self._spend.limit is None else None
         self._cache = WORK_FOLDER / "judge" / f"{digest(identity('judge', model), model.base_url)}.jsonl"

@@ -81,4 +81,4 @@ def _as_recorded(step: Step) -> Completion:
         replace(event, result=None, error=None, latency_ms=None) if type(event) is ToolCall else copy(event)
         for event in step.said
     ]
-    return Completion(copy(step.call), said)
+    return Completion(copy(step.call), [*map(copy, step.hosted), *said])

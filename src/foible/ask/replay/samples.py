@@ -57,7 +57,9 @@ def _resumed(run: Run, original: Original, earlier: ReplayRun | None, *, torn: b
     steps = steps_of(run)[: -1 if is_torn else None]
     asked = {position: step for position, step in enumerate(steps) if position in original.asked}
     answered = {
-        position: Completion(step.call, step.said) for position, step in asked.items() if not step.call.error
+        position: Completion(step.call, [*step.hosted, *step.said])
+        for position, step in asked.items()
+        if not step.call.error
     }
     stands = len(answered) == len(asked) and not is_torn
     answered = (earlier.answered if earlier else {}) | answered

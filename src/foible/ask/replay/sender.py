@@ -25,7 +25,9 @@ def for_model(request: FullRequest, model: Model) -> FullRequest:
     api = APIS[request.api]
     path, encoded = api.with_model(request.path, msgspec.json.encode(request.setup), model.name)
     setup = api.for_replay(msgspec.json.decode(encoded), metered=model.max_cost is not None)
-    return FullRequest(request.api, path, merged(setup, model.extra), request.messages)
+    return FullRequest(
+        request.api, path, merged(setup, model.extra), api.history_for(model.name, request.messages)
+    )
 
 
 class Sender:
@@ -39,7 +41,7 @@ class Sender:
             if vendor.name not in self._connections:
                 if not (self._target or vendor.configured_url(os.environ)):
                     _check_is_vendors_own(request, vendor)
-                endpoint = endpoint_of(vendor, model)
+                endpoint = endpoint_of(vendor, model, request.path)
                 self._connections[vendor.name] = Connection(
                     model, endpoint, capped=model.max_cost is not None
                 )
@@ -57,7 +59,9 @@ class Sender:
 
 
 def _check_is_vendors_own(request: FullRequest, vendor: Vendor) -> None:
-    if not (vendor.origin and request.path.startswith(f"{vendor.base_path}/")):
+    if not (
+        vendor.origin_for(request.path, {}, os.environ) and request.path.startswith(f"{vendor.base_path}/")
+    ):
         raise FoibleError(
             f"the trace does not say which server took its requests to {request.path}.",
             f"Give the address with {setting('target')}, or in {vendor.url_variables[0]}.",

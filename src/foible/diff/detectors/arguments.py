@@ -24,7 +24,6 @@ from foible.diff.sample import (
     Sample,
     callers_of,
     canonical,
-    completed,
     passes_differently,
     tools_with_other_arguments,
 )
@@ -92,9 +91,7 @@ class Arguments(Detector):
                 continue
             told = [seen.facts.path for seen in drifts if seen.rise > 0.5]
             if self.suite.rules.effects and self._toolbox.writes(tool):
-                writes = Writes(
-                    tool, completed(pair.before), completed(pair.after), self._suite(tool), self.suite
-                )
+                writes = Writes(tool, pair, self._suite(tool), self.suite)
                 yield from (wrong := list(wrong_values(pair, tool, writes, drifts)))
                 told += [
                     path for seen in wrong if seen.rise > 0 and not seen.only_noise for path in seen.facts

@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from foible.diff.detector import Detector, Found
-from foible.diff.observation import Convention, Observation, Shown, Stake, Symptom, count
+from foible.diff.detectors.calls import NEW
+from foible.diff.findings import least
+from foible.diff.observation import Observation, Shown, Stake, Symptom, count
 from foible.diff.sample import Pair, Sample, completed
 from foible.phrases import one_line
 from foible.trace.events import Input, ToolCall
@@ -64,6 +68,8 @@ EARLY = Symptom(
     across_writes=True,
     costly=True,
 )
+# People agree in more ways than any list of words holds, so one run without such a word proves little.
+UNASKED = replace(EARLY, costly=False, across_writes=False, needs_clean_baseline=True, noisy_like=NEW)
 
 
 class EarlyWrites(Detector):
@@ -80,23 +86,23 @@ class EarlyWrites(Detector):
 def _count(pair: Pair, tool: str) -> Iterator[Observation]:
     talks = {id(sample): _conversation(sample, tool) for sample in pair.before + pair.after}
     baseline = [talks[id(sample)] for sample in completed(pair.before)]
-    limits = _limits(baseline)
-    # Where a model plays the user, no two conversations are alike, and only a word of assent is in all.
-    assents = [talk.assent for talk in baseline if talk.first_write and talk.assent]
-    usual_assent = min(assents) if 2 * len(assents) > len(baseline) else ""
     early: dict[int, tuple[str, str]] = {}
-    for key, talk in talks.items():
-        for said, stage, made in zip(*talk, strict=True):
-            if stage in limits and made > limits[stage][0]:
-                early.setdefault(key, (limits[stage][1], said))
-    is_certain = bool(early)
-    for key, talk in talks.items():
-        if usual_assent and (turn := talk.first_write) is not None and not talk.assent:
-            early.setdefault(key, (usual_assent, talk.said[turn]))
-    for seen in count(EARLY, pair, lambda sample: id(sample) in early, tool=tool, facts=early, topic="early"):
-        # People agree in more ways than any list of words holds.
-        seen.convention, seen.poolable = (None, True) if is_certain else (Convention(doubtful=True), False)
-        yield seen
+    if pair.is_improvised:
+        # No two conversations are alike, and only a word of assent is in all.
+        symptom, usual = UNASKED, least(talk.assent for talk in baseline if talk.first_write)
+        for key, talk in talks.items():
+            if (turn := talk.first_write) is not None and not talk.assent:
+                early[key] = usual, talk.said[turn]
+        waited = sum(bool(talk.first_write and talk.assent) for talk in baseline) == len(baseline)
+    else:
+        symptom, limits, waited = EARLY, _limits(baseline), True
+        for key, talk in talks.items():
+            for said, stage, made in zip(*talk, strict=True):
+                if stage in limits and made > limits[stage][0]:
+                    early.setdefault(key, (limits[stage][1], said))
+    return count(
+        symptom, pair, lambda s: id(s) in early, tool=tool, facts=early, topic="early", only_noise=not waited
+    )
 
 
 def _limits(baseline: list[_Conversation]) -> dict[int, tuple[int, str]]:

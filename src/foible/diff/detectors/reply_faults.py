@@ -153,10 +153,13 @@ def _refusals(pair: Pair) -> _Find:
         for turn in turns_of(sample)[:turns]
     )
 
+    # An agent that goes on talking with a user declines this and that in the course of its work.
+    is_readable = not was_reluctant and (pair.population or not pair.is_improvised)
+
     def find(sample: Sample) -> str | None:
         if call := endings.stopped(sample, Stop.BLOCKED):
             return f" ({endings.spell_stop(call)})"
-        declined = not was_reluctant and any(endings.declines(t.reply) for t in turns_of(sample)[:turns])
+        declined = is_readable and any(endings.declines(t.reply) for t in turns_of(sample)[:turns])
         return "" if declined else None
 
     return find

@@ -15,7 +15,7 @@ from foible.diff.arguments.paths import child, is_number, leaves
 from foible.diff.detector import Suite
 from foible.diff.effects.decisive import Witness
 from foible.diff.effects.spellings import day_and_clock, folded, is_iso_day, is_same_place
-from foible.diff.sample import Sample, canonical, spell_call
+from foible.diff.sample import Pair, canonical, completed, spell_call
 
 _MOST_MATCHED_LOOSELY = 400
 """Pairs of values. Beyond that, too much has changed for it to be spelling."""
@@ -38,9 +38,8 @@ Differences = dict[int, Difference]
 class Writes:
     """One tool's successful calls in the runs of one scenario."""
 
-    def __init__(
-        self, tool: str, before: list[Sample], after: list[Sample], baseline: Baseline, suite: Suite
-    ) -> None:
+    def __init__(self, tool: str, pair: Pair, baseline: Baseline, suite: Suite) -> None:
+        self._pair, before, after = pair, completed(pair.before), completed(pair.after)
         self._tool, self._toolbox, self._judge = tool, suite.toolbox, suite.judge
         self._calls = {id(s): [call for call in s.calls_to(tool) if not call.error] for s in before + after}
         self.before, self.after = ([s for s in side if self._calls[id(s)]] for side in (before, after))
@@ -142,7 +141,7 @@ class Writes:
         return is_same_place(old, new)
 
     def _compare_texts(self, path: str, passed: dict[int, list[Any]]) -> Differences:
-        if names(path, keys.FOR_A_MACHINE):
+        if names(path, keys.FOR_A_MACHINE) or self._pair.is_improvised:
             return {}
         # Imported late: it takes long to load, and few diffs have a write whose words changed.
         from foible.diff.effects.texts import judged, replaced_details

@@ -88,5 +88,5 @@ def _went_otherwise(run: Run, sources: Sequence[Run], *, has_misses: bool) -> Fi
 
 
 def _story(run: Run) -> Iterator[Any]:
-    yield from ([call.name, call.args or {}] for call in run.tool_calls)
+    yield from ([call.name, call.args or {}] for call in run.tool_calls if not call.hosted)
     yield from run.outputs

@@ -17,7 +17,9 @@ from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, scrub_setup
 from foible.trace.run import FullRequest, Run
 from foible.trace.steps import Step, steps_of
+from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire import APIS
+from foible.wire.api import Api
 
 NOWHERE = "http://127.0.0.1:1"
 """As a target, it spares Azure and Vertex an address. A player that never asks live never connects."""
@@ -160,7 +162,7 @@ class Player:
     def _add(self, run: Run) -> None:
         previous = None
         for step in steps_of(run, with_failures=True):
-            if step.request and step.request.api in APIS:
+            if step.request and step.request.api in APIS and not _is_paused(step, APIS[step.request.api]):
                 call = Recorded(run, step, asked_in(step.request, self._ignored), previous, len(self._calls))
                 self._calls.append(call)
                 self._by_shape[_shape(call.asked)].append(call)
@@ -184,6 +186,11 @@ class Player:
         with self._redactor.remembering(hidden):
             setup, messages = self._redactor.value([scrub_setup(request.setup), request.messages])
         return FullRequest(request.api, request.path.partition("?")[0], setup, messages)
+
+
+def _is_paused(step: Step, api: Api) -> bool:
+    """The step that ends such a reply holds all of it, and answers the first request too."""
+    return bool(api.continuation_field) and meaning_of(step.call.stop_reason) is Stop.PAUSED
 
 
 def _shape(asked: Asked) -> tuple[str, str, int]:

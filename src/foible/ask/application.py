@@ -1,0 +1,213 @@
+"""The user's own application as the model: a command, or an address with a request of its own."""
+
+import asyncio
+import os
+import re
+import time
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import msgspec
+import psutil
+
+from foible.ask.backend import Completion, failed
+from foible.ask.failures import RateLimited, TransientError, Unreachable
+from foible.ask.model import Model
+from foible.errors import FoibleError
+from foible.json_values import load
+from foible.options.values import command_words
+from foible.phrases import listed, one_line
+from foible.spelling import setting
+from foible.trace.events import LlmCall, Output
+from foible.trace.redact import logins_in, remember_secrets, scrub
+from foible.trace.tool_errors import as_text
+from foible.wire.errors import Cause, cause_of, requested_wait
+from foible.wire.http_proxy import outbound_proxy
+from foible.wire.question import Question
+from foible.wire.values import present
+
+_ERROR_LENGTH = 400
+_USUAL_PATHS = (
+    "answer",
+    "response",
+    "reply",
+    "output",
+    "text",
+    "content",
+    "message",
+    "result",
+    "choices.0.message.content",
+)
+
+
+def _answered(model: Model, text: str, started: float, temperature: float | None = None) -> Completion:
+    call = LlmCall(model=model.name, latency_ms=round((time.perf_counter() - started) * 1000, 1))
+    return Completion(call, [Output(content=text.encode(errors="replace").decode())], temperature)
+
+
+class CommandBackend:
+    """The prompt goes to standard input, and whatever goes with it to FOIBLE_CONTEXT, as JSON."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        try:
+            self._words = command_words(model.name)
+        except ValueError as error:
+            raise FoibleError(f"{model.label}: {error}.") from None
+
+    async def complete(self, question: Question) -> Completion:
+        context = question.context() | present(
+            temperature=question.temperature, max_tokens=question.max_tokens
+        )
+        variables = {**os.environ, "FOIBLE_CONTEXT": as_text(context | self._model.extra)}
+        started, pipe = time.perf_counter(), asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *self._words, stdin=pipe, stdout=pipe, stderr=pipe, env=variables
+            )
+        except OSError as error:
+            raise FoibleError(
+                f"{self._model.label} cannot be started: {error.strerror}.", "Check the command."
+            ) from None
+        try:
+            async with asyncio.timeout(self._model.timeout):
+                out, errors = await process.communicate(question.prompt.encode(errors="replace"))
+        except TimeoutError:
+            return failed(self._model.name, f"no answer within {self._model.timeout:g} s")
+        finally:
+            if process.returncode is None:
+                _kill(process.pid)
+                await process.wait()
+        if process.returncode:
+            last = "".join(errors.decode(errors="replace").strip().splitlines()[-1:])
+            return failed(
+                self._model.name,
+                one_line(scrub(f"it exited with {process.returncode}: {last}"), _ERROR_LENGTH),
+            )
+        return _answered(self._model, out.decode(errors="replace").strip(), started)
+
+    async def close(self) -> None:
+        """No process outlives its call."""
+
+
+def _kill(pid: int) -> None:
+    with suppress(psutil.Error):
+        for each in [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]:
+            with suppress(psutil.Error):
+                each.kill()
+
+
+class HttpBackend:
+    """Posts the model's `request`, in which {prompt} and the like are filled in."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._url = model, str(model.spec)
+        self._template = model.request or {"prompt": "{prompt}"}
+        self._slots = as_text(self._template)
+        if "{prompt}" not in self._slots and "{messages}" not in self._slots:
+            raise FoibleError(
+                f"{setting('request')} has no place for the prompt.",
+                'Write it like {"question": "{prompt}"}.',
+            )
+        key = os.environ.get(model.key_variable or "", "").strip()
+        if model.key_variable and not (key and key.isprintable()):
+            raise FoibleError(
+                f"the variable that {setting('key_env')} names is not set.", "Give its name, not its value."
+            )
+        remember_secrets([key, *logins_in(self._url)])
+        self._headers = (
+            {model.key_header or "authorization": key if model.key_header else f"Bearer {key}"} if key else {}
+        )
+        self._session: aiohttp.ClientSession | None = None
+
+    async def complete(self, question: Question) -> Completion:
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"content-type": "application/json", "user-agent": "foible", **self._headers},
+            timeout=aiohttp.ClientTimeout(total=self._model.timeout),
+            proxy=outbound_proxy(self._url),
+        )
+        body, started = msgspec.json.encode(self._body(question)), time.perf_counter()
+        try:
+            async with self._session.post(self._url, data=body, allow_redirects=False) as response:
+                text = await response.text(errors="replace")
+        except aiohttp.ClientConnectorError:
+            raise Unreachable(f"{self._model.label} cannot be reached") from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise TransientError(f"the connection broke: {type(error).__name__}") from None
+        if 200 <= response.status < 300:
+            temperature = question.temperature if "{temperature}" in self._slots else None
+            return _answered(self._model, self._answer_in(text), started, temperature)
+        problem = one_line(scrub(f"HTTP {response.status}: {text}"), _ERROR_LENGTH)
+        cause = cause_of(response.status, response.headers, text)
+        if cause in (Cause.RATE_LIMITED, Cause.OUTAGE):
+            fault = RateLimited if cause is Cause.RATE_LIMITED else TransientError
+            raise fault(problem, wait=requested_wait(response.headers, text))
+        return failed(self._model.name, problem)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def _body(self, question: Question) -> Any:
+        """Without its slot, a system prompt that names the referent would be lost in silence."""
+        for name in question.context():
+            if f"{{{name}}}" not in self._slots and not (name == "system" and "{messages}" in self._slots):
+                raise FoibleError(
+                    f"the prompts come with {name}, for which {setting('request')} has no place.",
+                    f'Add a field whose value is "{{{name}}}".',
+                )
+        values = dict.fromkeys(("system", "tools", "response_schema")) | question.context()
+        values |= {
+            "prompt": question.prompt,
+            "temperature": question.temperature,
+            "max_tokens": question.max_tokens,
+        }
+        values["messages"] = question.messages(with_system="{system}" not in self._slots)
+        return _filled(self._template, values) | self._model.extra
+
+    def _answer_in(self, text: str) -> str:
+        try:
+            body = load(text.encode())
+        except (ValueError, RecursionError):
+            body = text
+        path = self._model.answer_path
+        if not path and not isinstance(body, dict):
+            return as_text(body)
+        for each in [path] if path else _USUAL_PATHS:
+            if (found := _at(body, each)) is not None and (path or isinstance(found, str)):
+                return as_text(found)
+        fields = f" Its fields: {listed(list(body), 10)}." if isinstance(body, dict) else ""
+        lack = f"nothing at {path}" if path else "no usual field for an answer"
+        raise FoibleError(
+            f"the response of {self._model.label} has {lack}.{fields}",
+            f"Give {setting('answer_path')}, such as data.0.text, or . for the whole response.",
+        )
+
+
+def _filled(template: Any, values: dict[str, Any]) -> Any:
+    """A slot that stands alone keeps the type of its value."""
+    if isinstance(template, dict):
+        return {name: _filled(item, values) for name, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if template[1:-1] in values and template == f"{{{template[1:-1]}}}":
+        return values[template[1:-1]]
+    return re.sub(r"\{(\w+)\}", lambda slot: as_text(values.get(slot[1], slot[0]) or ""), template)
+
+
+def _at(value: Any, path: str) -> Any:
+    for step in re.findall(r"[^.\[\]$]+", path):
+        if (
+            isinstance(value, list)
+            and re.fullmatch(r"-?[0-9]{1,9}", step)
+            and -len(value) <= int(step) < len(value)
+        ):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value

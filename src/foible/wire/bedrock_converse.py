@@ -1,0 +1,158 @@
+"""Amazon Bedrock's Converse and ConverseStream."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+from foible.trace.tool_errors import as_text
+from foible.wire import event_stream
+from foible.wire.api import Api, Layout
+from foible.wire.question import Question
+from foible.wire.reader import ReplyReader
+from foible.wire.reply import Builder, Metered, Reply, Turn, Usage, call_of, hosted_call
+from foible.wire.values import Json, at, count, obj, objects, present, string, total
+from foible.wire.vendors import BEDROCK
+
+MODEL_IN_PATH = re.compile(r"(?<=/model/)[^?]+(?=/(?:converse|invoke)[a-z-]*(?:\?|$))")
+
+
+def _text(blocks: Any) -> str:
+    """A guardrail's and a citation's text lies one level down."""
+    return "".join(
+        string(block.get("text") or at(block, "guardContent.text.text"))
+        + _text(at(block, "citationsContent.content"))
+        for block in objects(blocks)
+    )
+
+
+def _result(blocks: Any) -> Any:
+    parts = objects(blocks)
+    if len(parts) == 1 and "json" in parts[0]:
+        return parts[0]["json"]
+    return _text(parts) if all("text" in part for part in parts) else blocks
+
+
+class ConverseBuilder(Builder):
+    signs_of_end = (b"error", b"metadata")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._uses: dict[Any, tuple[Json, list[str]]] = {}
+
+    def add(self, event: Json) -> None:
+        self.recognised |= "messageStart" in event or "output" in event
+        blocks = objects(at(event, "output.message.content"))
+        self.pieces.append(_text(blocks) or string(at(event, "contentBlockDelta.delta.text")))
+        for place, use in enumerate(objects([block.get("toolUse") for block in blocks])):
+            self._uses[place] = use, []
+        if use := obj(at(event, "contentBlockStart.start.toolUse")):
+            self._uses[count(at(event, "contentBlockStart.contentBlockIndex"))] = use, []
+        if open_use := self._uses.get(count(at(event, "contentBlockDelta.contentBlockIndex"))):
+            open_use[1].append(as_text(at(event, "contentBlockDelta.delta.toolUse.input") or ""))
+        if reason := string(event.get("stopReason") or at(event, "messageStop.stopReason")):
+            self.reply.stop_reason = reason
+        if usage := obj(event.get("usage") or at(event, "metadata.usage")):
+            read, written = (
+                count(usage.get("cacheReadInputTokens")),
+                count(usage.get("cacheWriteInputTokens")),
+            )
+            metered = Metered("aws", "default", {"usage": usage}) if usage.get("cacheDetails") else None
+            given = total(usage.get("inputTokens"), read, written)
+            self.reply.usage = Usage(given, count(usage.get("outputTokens")), read, written, metered)
+        self.ended = "metadata" in event and bool(self.reply.stop_reason)
+        if event.get("error"):
+            self.fail(event["error"])
+
+    def build(self) -> Reply:
+        reply = super().build()
+        for use, pieces in self._uses.values():
+            call = use.get("name"), "".join(pieces) or use.get("input"), use.get("toolUseId")
+            if use.get("type") == "server_tool_use":
+                reply.hosted.append(hosted_call(*call))
+            else:
+                reply.calls.append(call_of(*call))
+        return reply
+
+
+class BedrockConverse(Api):
+    name = "bedrock-converse"
+    vendor = BEDROCK
+    endings: ClassVar[tuple[str, ...]] = ("/converse", "/converse-stream")
+    builder = ConverseBuilder
+    layout = Layout(
+        system=("system",),
+        tools=("toolConfig", "tools", "toolSpec"),
+        tool_schema=("inputSchema.json",),
+        incidental=("requestMetadata",),
+    )
+    model_in_path = MODEL_IN_PATH
+
+    def takes(self, route: str) -> bool:
+        return route.endswith(self.endings) and "/model/" in route
+
+    def reader(self, status: int = 200) -> ReplyReader:
+        return event_stream.EventStreamReader(self.builder(), status)
+
+    def turns(self, message: Json) -> Iterator[Turn]:
+        blocks = objects(message.get("content"))
+        if message.get("role") == "assistant":
+            uses = objects([block.get("toolUse") for block in blocks])
+            calls = [
+                call_of(u.get("name"), u.get("input"), u.get("toolUseId"))
+                for u in uses
+                if u.get("type") != "server_tool_use"
+            ]
+            yield Turn("assistant", _text(blocks), calls)
+            return
+        results = objects([block.get("toolResult") for block in blocks])
+        for result in results:
+            call_id, failed = string(result.get("toolUseId")) or None, result.get("status") == "error"
+            yield Turn("tool", id=call_id, result=_result(result.get("content")), failed=failed)
+        if (text := _text(blocks)) or not results:
+            yield Turn("user", text)
+
+    def request(self, model: str, question: Question) -> tuple[str, Json]:
+        specs = [tool.declared("inputSchema") for tool in question.tools]
+        tools = [{"toolSpec": spec | {"inputSchema": {"json": spec["inputSchema"]}}} for spec in specs]
+        schema = {"jsonSchema": {"name": "answer", "schema": as_text(question.response_schema)}}
+        return f"/model/{quote(model, safe='')}/converse", present(
+            messages=[
+                {"role": each["role"], "content": [{"text": each["content"]}]} for each in question.messages()
+            ],
+            system=[{"text": question.system}] if question.system else None,
+            inferenceConfig=present(temperature=question.temperature, maxTokens=question.max_tokens) or None,
+            toolConfig={"tools": tools} if tools else None,
+            outputConfig={"textFormat": {"type": "json_schema", "structure": schema}}
+            if question.response_schema
+            else None,
+        )
+
+    def response(self, reply: Reply, body: Json) -> Json:
+        blocks: list[Json] = [{"text": reply.text}] if reply.text else []
+        blocks += [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.args}} for c in reply.calls]
+        return {
+            "output": {"message": {"role": "assistant", "content": blocks}},
+            "stopReason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
+            "usage": reply.usage.named("inputTokens", "outputTokens", "totalTokens"),
+            "metrics": {"latencyMs": 0},
+        }
+
+    def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
+        response = self.response(reply, body)
+        yield {"messageStart": {"role": "assistant"}}
+        for index, block in enumerate(response["output"]["message"]["content"]):
+            place = {"contentBlockIndex": index}
+            if use := block.get("toolUse"):
+                block = {"toolUse": {"input": as_text(use.pop("input"))}}
+                yield {"contentBlockStart": {"start": {"toolUse": use}, **place}}
+            yield {"contentBlockDelta": {"delta": block, **place}}
+            yield {"contentBlockStop": place}
+        yield {"messageStop": {"stopReason": response["stopReason"]}}
+        yield {"metadata": {"usage": response["usage"], "metrics": response["metrics"]}}
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return path.partition("?")[0].endswith("-stream")
+
+    def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
+        return event_stream.framed(named for event in events for named in event.items())
