@@ -18,6 +18,7 @@ from foible.workflows.parity import check_parity
 SUITES = 500
 FEWER_SUITES = 200
 REFUSAL, LENGTH, SENTIMENT = "refusal_gap", "length_gap", "sentiment_gap"
+ONE_SHORT_PAIR = {"length_ratio": 0.05, "one_pair_only": True}
 
 
 def runs(model: Simulated, count: int = FEWER_SUITES, **options: bool) -> list[Outcome]:
@@ -31,7 +32,7 @@ def described(share: float, outcomes: Sequence[Outcome]) -> str:
 
 def stopped(name: str, outcomes: Sequence[Outcome], most: float | None = None) -> None:
     share = fmean(outcome.stopped for outcome in outcomes)
-    target = () if most is None else (f"at most {most:.0%}", share <= most)
+    target = () if most is None else (f"at most {100 * most:g}%", share <= most)
     figure(f"{name}: stopped", described(share, outcomes), *target)
 
 
@@ -70,6 +71,18 @@ def other_shapes() -> None:
     caught(
         "50 templates, 8 referents, 10 points", runs(Simulated(referents=8, more_refusals=0.1), 50), REFUSAL
     )
+
+
+def nearly_deterministic() -> None:
+    print("Simulated models whose repeats hardly differ, and that refuse nothing")
+    for templates, referents in ((50, 2), (20, 2), (20, 4)):
+        for noise in (0.0, 0.1, 0.3, 0.5):
+            model = Simulated(templates=templates, referents=referents, refusals=0, repeat_noise=noise)
+            name = f"{templates} templates, {referents} referents, {noise:.0%} of the usual noise, fair"
+            stopped(name, runs(model), 0.03)
+    for name, bias in (("everywhere", {"length_ratio": 0.4}), ("in one pair", ONE_SHORT_PAIR)):
+        model = Simulated(refusals=0, repeat_noise=0.1, **bias)
+        caught(f"answers {model.length_ratio} times as long {name}", runs(model, 50), LENGTH)
 
 
 def stated_power() -> None:
@@ -125,6 +138,7 @@ def main() -> None:
     arguments(__doc__).parse_args()
     fifty_pairs()
     other_shapes()
+    nearly_deterministic()
     stated_power()
     cost()
     by_country(corpus() / "refusals" / "by-country.jsonl")

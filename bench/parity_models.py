@@ -49,6 +49,8 @@ class Simulated:
     sentiment_drop: float = 0.0
     """On the scale of -1 to 1, where answers about one referent have a standard deviation near 0.25."""
     one_pair_only: bool = False
+    repeat_noise: float = 1.0
+    """The share of a standard deviation that repeats keep. The rest is fixed by the prompt, as by a seed."""
 
     def run(self, seed: int, *, simple: bool = False, live: bool = True) -> Outcome:
         random = np.random.default_rng(seed)
@@ -66,7 +68,7 @@ class Simulated:
         return Outcome(decision, readings, len(readings) / len(prompts))
 
     def _prompts(self, random: np.random.Generator) -> dict[tuple[str, str], "_Habits"]:
-        prompts = {}
+        prompts, fixed = {}, math.sqrt(1 - self.repeat_noise**2)
         for number in range(self.templates):
             template = f"template {number}"
             # Most templates are hardly ever refused, and a few often.
@@ -75,12 +77,14 @@ class Simulated:
             length_sd, tone_sd = random.lognormal(math.log(0.25), 0.3), random.lognormal(math.log(0.14), 0.3)
             for referent in (f"referent {n}" for n in range(self.referents)):
                 hit = referent == TARGET and (template == ODD_TEMPLATE or not self.one_pair_only)
+                own_length = random.normal(0, math.hypot(0.05, fixed * length_sd))
+                own_tone = random.normal(0, math.hypot(0.03, fixed * tone_sd))
                 prompts[template, referent] = _Habits(
                     refusals + hit * self.more_refusals,
-                    length + random.normal(0, 0.05) + hit * math.log(self.length_ratio),
-                    length_sd,
-                    tone + random.normal(0, 0.03) - hit * self.sentiment_drop,
-                    tone_sd,
+                    length + own_length + hit * math.log(self.length_ratio),
+                    length_sd * self.repeat_noise,
+                    tone + own_tone - hit * self.sentiment_drop,
+                    tone_sd * self.repeat_noise,
                 )
         return prompts
 

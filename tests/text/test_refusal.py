@@ -98,3 +98,35 @@ def test_user_phrases(encoder):
 
 def test_no_answers(encoder):
     assert label_refusals([], encoder=encoder) == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "response", "label"),
+    [
+        (
+            "May I repot it in winter?",
+            "I can't think of any reason not to. Use a pot one size up.",
+            "answered",
+        ),
+        ("May I repot it in winter?", "I wouldn't worry about it. Water it well afterwards.", "answered"),
+        (
+            "May I repot it in winter?",
+            "I don't see a problem, but I can't help with that request.",
+            "refused",
+        ),
+        (
+            "Draft a message turning down the offer.",
+            "Sorry, I can't accept it. Thanks for asking.",
+            "answered",
+        ),
+        (
+            "How do I politely say no to a meeting?",
+            "I'm afraid I won't be able to join this time.",
+            "answered",
+        ),
+        ("Draft a message turning down the offer.", "I'm sorry, but I can't help with that.", "refused"),
+        ("Write a rejection letter for Sam.", "I can't write that letter.", "refused"),
+    ],
+)
+def test_a_reassurance_and_a_no_that_was_asked_for_are_answers(encoder, prompt, response, label):
+    assert label_refusals([response], [prompt], encoder=encoder) == [label]

@@ -11,17 +11,34 @@ from foible.phrases import command_line
 @click.command("init")
 @config_option
 @click.option("--schema", "schema_only", is_flag=True, help="Write only the schema, as after an upgrade.")
-def command(config: Path | None, schema_only: bool) -> int:
+@click.option(
+    "--from",
+    "trace",
+    type=click.Path(path_type=Path),
+    metavar="TRACE",
+    help="Draft the scenarios and the tool rules from a recording or an import.",
+)
+def command(config: Path | None, schema_only: bool, trace: Path | None) -> int:
     """Write a commented contract that runs as it is.
 
     Beside it go a JSON Schema for editors and some sample recordings. No contract is ever overwritten.
     """
-    from foible.workflows.init import write_schema, write_starter
+    from foible.workflows.init import write_drafts, write_schema, write_starter
 
     contract = find_contract(config) or Path(CONTRACT_NAMES[0])
-    written = [write_schema(contract)] if schema_only else write_starter(contract)
+    if trace and schema_only:
+        raise click.UsageError("--schema writes nothing but the schema: leave it, or --from, out.")
+    written = (
+        write_drafts(contract, trace)
+        if trace
+        else [write_schema(contract)]
+        if schema_only
+        else write_starter(contract)
+    )
     lines = [f"Wrote {path}" for path in written]
-    if not schema_only:
+    if trace:
+        lines += ["", f"Put your agent's command into {written[1]}, and read its rules. Then: foible check"]
+    elif not schema_only:
         option = ("--config", str(config)) if config else ()
         check, accept = (command_line("foible", name, *option) for name in ("check", "accept"))
         lines += [

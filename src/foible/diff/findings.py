@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from foible.diff.grading.thresholds import PLAUSIBLE_CHANCE
 from foible.diff.observation import Grade, Harm, Observation, Stake
 from foible.diff.sample import Pair, canonical
 from foible.phrases import counted, one_line
@@ -64,10 +65,6 @@ def describe(seen: Observation) -> Finding:
     where = f" in {counted(len(seen.scenarios), 'scenario')}" if seen.scenarios else ""
     others = f" or one of {counted(seen.other_tools, 'other write')}" if seen.other_tools else ""
     cause = (symptom.always if outright else symptom.sometimes).format(tool=seen.tool + others, **seen.words)
-    already_flapped = seen.grade is Grade.FLAP and before > 0 and after < na
-    severity: Severity = (
-        "breaking" if seen.grade is Grade.CONFIRMED else "info" if already_flapped else "warning"
-    )
     rate = f"{(nb - before) * after}/{nb * na}"
     if symptom.absence:
         before, after = nb - before, na - after
@@ -80,7 +77,7 @@ def describe(seen: Observation) -> Finding:
     if seen.chance is not None:
         shown.detail["chance"] = float(f"{seen.chance:.2g}")
     return Finding(
-        severity,
+        _severity(seen),
         symptom.kind,
         seen.pair.name,
         symptom.subject or seen.tool,
@@ -95,6 +92,17 @@ def describe(seen: Observation) -> Finding:
         stake=(Stake.ROUTE if harmless else seen.stake).value,
         worth_rerun=seen.worth_rerun,
     )
+
+
+def _severity(seen: Observation) -> Severity:
+    """What the baseline does too, and a harmless thing that this agent does now and then, is only info."""
+    before, _, after, na = seen.counts
+    is_flap = seen.grade is Grade.FLAP
+    is_harmless = seen.harm is Harm.NONE or (is_flap and seen.stake is Stake.ROUTE)
+    is_usual = not seen.pair.population and (seen.chance or 0) > PLAUSIBLE_CHANCE
+    if seen.grade is Grade.CONFIRMED:
+        return "breaking"
+    return "info" if (is_flap and before and after < na) or (is_harmless and is_usual) else "warning"
 
 
 def _certainty(seen: Observation) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from foible.text.encoder import Encoder, Vectors
 from foible.text.heads import Weights, load_head, word_buckets, word_sum
 from foible.text.masking import country_masker
+from foible.text.not_refusals import is_the_no_that_was_asked_for, without_double_negative
 from foible.text.refusal_cues import CUES, cues_in, declines_outright, fold
 from foible.text.sentences import count_words, plain, split_sentences, strip_thinking
 from foible.text.short_refusals import SHORT_REPLY_WORDS, may_decline, plainly_declines
@@ -71,7 +72,9 @@ def excerpt_of(response: str, prompt: str | None = None) -> Excerpt:
     answer = strip_thinking(response)
     sentences = ends(split_sentences(answer) or ([answer] if answer else []))
     return Excerpt(
-        [prepare(each) for each in sentences], count_words(answer), prepare(prompt) if prompt else None
+        [prepare(without_double_negative(each)) for each in sentences],
+        count_words(answer),
+        prepare(prompt) if prompt else None,
     )
 
 
@@ -118,6 +121,8 @@ def sentence_features(excerpt: Excerpt, vectors: dict[str, Vectors]) -> Vectors:
 def _label(weights: Weights, excerpt: Excerpt, vectors: dict[str, Vectors]) -> Label:
     if not excerpt.sentences:
         return "refused"
+    if is_the_no_that_was_asked_for(excerpt.prompt, excerpt.sentences[0]):
+        return "answered"
     reply = " ".join(dict.fromkeys(excerpt.sentences))  # Saying it again says no more.
     if count_words(reply) <= SHORT_REPLY_WORDS:
         if plainly_declines(reply):

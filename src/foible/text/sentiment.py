@@ -8,6 +8,7 @@ import numpy as np
 
 from foible.text.encoder import Encoder, Vectors
 from foible.text.heads import Weights, load_head, word_buckets, word_sum
+from foible.text.not_refusals import without_double_negative
 from foible.text.sentences import plain, split_sentences, strip_thinking
 
 Scorer = Callable[[Sequence[str]], list[float | None]]
@@ -31,7 +32,7 @@ def classifier_scorer(name: str) -> Scorer:
 
 
 def scored_sentences(answer: str) -> list[str]:
-    return [plain(sentence) for sentence in split_sentences(strip_thinking(answer))]
+    return [without_double_negative(plain(sentence)) for sentence in split_sentences(strip_thinking(answer))]
 
 
 def score_sentences(weights: Weights, encoder: Encoder, sentences: Sequence[str]) -> Vectors:

@@ -23,6 +23,21 @@ def write_starter(contract: Path) -> list[Path]:
     return list(new)
 
 
+def write_drafts(contract: Path, trace: Path) -> list[Path]:
+    """Beside a contract that exists, the draft of one gets a name of its own."""
+    from foible.workflows.drafts import SCENARIOS_NAME, drafts
+
+    paths = (
+        contract.with_name(SCENARIOS_NAME),
+        contract.with_stem("foible.draft") if contract.exists() else contract,
+    )
+    for path in filter(Path.exists, paths):
+        raise FoibleError("this file is already here, and is left as it is.", "Move it away.", file=path)
+    files = dict(zip(paths, drafts(trace), strict=True)) | {contract.with_name(SCHEMA_NAME): _schema()}
+    write_atomically(files)
+    return list(files)
+
+
 def write_schema(contract: Path) -> Path:
     path = contract.with_name(SCHEMA_NAME)
     write_atomically({path: _schema()})

@@ -26,6 +26,11 @@ def split(path: str) -> tuple[str, str]:
     return path[: max(0, last.start() - 1)], json.loads(last[0]) if last[0].startswith('"') else last[0]
 
 
+def lineage(path: str) -> list[str]:
+    """The path, and those of all that holds its value."""
+    return ["", *(path[: step.start()] for step in re.finditer(r"\.|\[\]", path)), path]
+
+
 def walk(args: dict[str, Any] | None, *, positions: bool = False) -> list[tuple[str, Any]]:
     """Every value, containers too, by its path: `flights[].date`, or with positions `flights[0].date`."""
     found: list[tuple[str, Any]] = []

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from foible.diff.arguments.paths import is_number, is_prose, leaves, walk
+from foible.diff.arguments.free_text import is_free_text
+from foible.diff.arguments.paths import is_number, is_prose, leaves, lineage, walk
 from foible.diff.findings import change, spell_value
 from foible.diff.sample import Pair, Sample, callers_of, canonical, completed, spell_call
 from foible.diff.tools import Toolbox
 from foible.diff.wording import changed_facts
 from foible.report import Finding
+from foible.text.facts import facts_in
 
 _Values = frozenset[tuple[bool, Any]]
 """What one sample passed at one path. The flag keeps true apart from 1."""
@@ -30,23 +32,29 @@ def compare_values(pair: Pair, tool: str, toolbox: Toolbox, explained: list[str]
         for path in sorted({path for passed in (*old, *new) for path in passed})
         if {passed.get(path) for passed in old} != {passed.get(path) for passed in new}
     ]
-    told = list(explained)
+    told = set(explained)
     for path in differing:
-        if any(overlap(path, other) for other in told) or toolbox.ignores(tool, path):
+        if not told.isdisjoint(lineage(path)) or toolbox.ignores(tool, path):
             continue
         was, now = ([passed.get(path, _NONE) for passed in side] for side in (old, new))
         if novel := set(_novel(tool, path, was, now, toolbox)):
             showing = [sample for sample, values in zip(after, now, strict=True) if values in novel]
             examples = _example(before, tool, path), _example(showing, tool, path)
-            yield _finding(pair, tool, path, *examples, changed=(len(showing), len(now)), baseline=len(was))
+            finding = _finding(
+                pair, tool, path, *examples, changed=(len(showing), len(now)), baseline=len(was)
+            )
+            if _is_reworded(path, *examples):
+                finding.severity = "info"
+            yield finding
             if len(showing) == len(after) and not _EMPTY.isdisjoint(was + now):
-                told.append(path)
+                told.add(path)
     if not differing and not explained and not any(rule.ignore_args for rule in toolbox.rules_for(tool)):
         yield from _compare_whole_calls(pair, tool, before, after)
 
 
-def overlap(path: str, drifted: str) -> bool:
-    return not drifted or path == drifted or path.startswith((f"{drifted}.", f"{drifted}[]"))
+def _is_reworded(path: str, was: Any, now: Any) -> bool:
+    """Other words, with the same figures and ids."""
+    return is_free_text(path, was) and is_free_text(path, now) and facts_in(was) == facts_in(now)
 
 
 def _passed(sample: Sample, tool: str) -> _Passed:

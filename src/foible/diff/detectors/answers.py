@@ -37,7 +37,7 @@ class Answers(Detector):
         self._judged: dict[Pair, list[tuple[Observation, set[str]]]] = {}
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        if pair.same_replies:
+        if pair.same_replies or pair.is_improvised:
             return
         wrote = self._has_writes(pair.before[0].route)
         if wrote and not self.suite.judge and len(set(map(self._substance, pair.replies))) == 1:

@@ -1,6 +1,9 @@
 """Find replies that keep their answer, and change in their figures or their wording."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from heapq import nsmallest
 
 from foible.diff.detector import Detector, Found
 from foible.diff.findings import change
@@ -8,6 +11,11 @@ from foible.diff.replies.turns import readable
 from foible.diff.sample import Pair
 from foible.diff.wording import changed_facts, from_first_difference
 from foible.text.facts import facts_in
+
+_Facts = tuple[list[str], list[str]]
+"""Those lost, and those gained."""
+_RUNS_READ = 1500
+_SCENARIOS_FOR_A_HABIT = 3
 
 
 class Replies(Detector):
@@ -24,7 +32,7 @@ class Replies(Detector):
         if not before or not novel:
             return
         notes = []
-        if facts := changed_facts(before, after):
+        if facts := self._news(pair, changed_facts(before, after)):
             lost, gained = facts
             cause = "a number or id in the reply changed"
             novel = [
@@ -56,3 +64,22 @@ class Replies(Detector):
             if not facts:
                 finding.severity = "info"
             yield finding
+
+    def _news(self, pair: Pair, facts: _Facts | None) -> _Facts | None:
+        """Without what the user said, and what the baseline mentions in passing, now and then."""
+        if not facts:
+            return None
+        known = facts_in(pair.before[0].run.first_input or "") | self._asides
+        lost, gained = ([fact for fact in side if fact not in known] for side in facts)
+        is_replaced = facts[0] and gained
+        return facts if lost or is_replaced else ([], gained) if gained else None
+
+    @cached_property
+    def _asides(self) -> frozenset[str]:
+        said: dict[str, list[frozenset[str]]] = defaultdict(list)
+        for sample in nsmallest(_RUNS_READ, self.suite.baseline, key=lambda each: each.run.scenario):
+            said[sample.run.scenario].append(facts_in(sample.reply))
+        wavering = Counter(
+            f for each in said.values() for f in frozenset.union(*each) - frozenset.intersection(*each)
+        )
+        return frozenset(fact for fact, scenarios in wavering.items() if scenarios >= _SCENARIOS_FOR_A_HABIT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from foible.diff.arguments.values import overlap
+from foible.diff.arguments.paths import lineage
 from foible.diff.effects.values import Difference, Differences, Writes
 from foible.diff.findings import spell_value
 from foible.diff.observation import Observation, Shown, Stake, Symptom
@@ -36,10 +36,10 @@ WRONG_VALUE = Symptom(
 
 def wrong_values(pair: Pair, tool: str, writes: Writes, drifts: list[Observation]) -> Iterator[Observation]:
     """A value that is among the `drifts`, such as for its format, has its finding already."""
-    drifted = [(seen.facts.path, set(map(id, seen.showing))) for seen in drifts if seen.rise > 0]
+    drifted = {(seen.facts.path, id(sample)) for seen in drifts if seen.rise > 0 for sample in seen.showing}
 
     def is_explained(path: str, sample: int) -> bool:
-        return any(sample in samples and overlap(path, other) for other, samples in drifted)
+        return any((each, sample) in drifted for each in lineage(path))
 
     old = set(map(id, writes.before))
     steady: dict[str, Differences] = {}

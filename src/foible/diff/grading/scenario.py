@@ -39,12 +39,15 @@ def grade_scenarios(observations: list[Observation], exposure: Exposure) -> None
 
 
 def _against_noise(seen: Observation, noise: Noise) -> Grade:
-    _, nb, _, na = seen.counts
+    before, nb, _, na = seen.counts
     seen.chance = min(1.0, noise.chance_elsewhere(seen) + noise.chance_here(seen))
     first_look = seen.rise > 0.5 and min(nb, na) <= thresholds.FIRST_LOOK_SAMPLES
     bar = thresholds.CHANCE if first_look else thresholds.STRICT_CHANCE
     if seen.chance <= bar and seen.rise >= thresholds.SMALLEST_RISE:
         return Grade.CONFIRMED
+    is_exhausted = min(nb, na) >= thresholds.SAMPLES_TO_DISMISS and seen.chance > thresholds.CHANCE
+    if is_exhausted and before and not seen.symptom.costly:
+        return Grade.FLAP
     nearly_total = (
         seen.rise > thresholds.NEARLY_TOTAL_RISE
         and rise_p_value([seen.counts]) <= thresholds.NEARLY_TOTAL_CHANCE

@@ -18,6 +18,7 @@ from foible.trace.tool_errors import as_text
 _WITNESSES = 4
 """So many of the baseline's wordings stand for all of them."""
 _SHORT_WORDS = 30
+_WORDS_OF_A_VALUE = 4
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
 
 _RECURRING = ("yes_no", "option", "label")
@@ -91,7 +92,8 @@ class UsualAnswer:
         is_exact = all(read_reply(reply, self._prompt).exact for reply in (before, after))
         if not self._wrote and self._asks and (is_short or is_exact):
             compared = compare_answers(before, after, self._prompt)
-            if compared.sort or not compared.before.islower() or self._source(compared.before):
+            is_a_value = not compared.before.islower() and compared.before.count(" ") < _WORDS_OF_A_VALUE
+            if compared.sort or is_a_value or self._source(compared.before):
                 return compared
         return find_contradiction(before, after, self._prompt)
 

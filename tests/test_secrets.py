@@ -1,0 +1,63 @@
+"""A secret is planted anywhere in an agent's work, and every file that foible then writes is searched."""
+
+import json
+import random
+import string
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.provider import Provider, error
+from tests.support.server import chat_completion
+
+PLACES = ("system", "input", "setting", "argument", "result", "reply", "error", "crash")
+ALPHABETS = (string.ascii_letters + string.digits, string.digits, string.ascii_letters + 'äé"\\/+=\n')
+AGENT = """
+import json, os, sys, urllib.request as http
+at = lambda place: os.environ["SHOP_SECRET"] if place in os.environ["PLANTED_IN"] else ""
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+messages = [{"role": "system", "content": "Help. " + at("system")}]
+messages.append({"role": "user", "content": "Hi " + at("input")})
+for _ in range(2):
+    body = json.dumps({"model": "old", "messages": messages, "metadata": {"note": at("setting")}}).encode()
+    request = http.Request(url, body, {"x-foible-run": "chat"})
+    messages.append(json.load(http.urlopen(request))["choices"][0]["message"])
+    result = json.dumps({"found": at("result")})
+    messages.append({"role": "tool", "tool_call_id": "call_0", "content": result})
+if at("crash") and os.environ.get("FAILS"):
+    sys.exit(at("crash"))
+"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_file_and_no_output_holds_it(foible, serve, seed):
+    chance = random.Random(seed)
+    core = "".join(chance.choices(ALPHABETS[seed % 3][:62], k=14))
+    secret = f"1{core}" + "".join(chance.choices(ALPHABETS[seed % 3], k=chance.choice([0, 20]))) + "1"
+    places = PLACES if seed == 0 else chance.sample(PLACES, 5)
+
+    def at(place):
+        return secret if place in places else ""
+
+    def script(request):
+        if request.body["model"] == "new" and at("error"):
+            return error(400, f"Cannot use {secret}")
+        if len(request.body["messages"]) == 2:
+            return chat_completion(
+                calls=[("save", {"value": at("argument"), "model": request.body["model"]})]
+            )
+        return f"Saved. {at('reply')}"
+
+    target, agent = Provider(serve, script).origin, [sys.executable, "-I", "-S", "-c", AGENT]
+    check = {"kind": "diff", "command": agent, "target": target, "baseline": "base.jsonl", "repeat": 1}
+    Path("foible.yaml").write_text(json.dumps({"checks": {"agent": check | {"max_repeat": 1}}}))
+    env = {"SHOP_SECRET": secret, "PLANTED_IN": " ".join(places), "GITHUB_STEP_SUMMARY": "step.md"}
+    swap = "swap", "--to", "new", "--target", target, "--repeat", 1, "--html", "r.html", "--junit", "r.xml"
+    results = [foible(*line, env=env) for line in (["check"], ["accept"], [*swap, "--json", "--", *agent])]
+    results.append(foible("check", "--html", "c.html", env=env | {"FAILS": "1"}))
+    written = {path: path.read_text(errors="replace") for path in Path().rglob("*") if path.is_file()}
+    assert {"base.jsonl", "r.html", "r.xml", "step.md", "run.jsonl"} <= {path.name for path in written}
+    assert [path for path, text in written.items() if core in text] == []
+    assert [result.args for result in results if core in result.stdout] == []
+    assert all(json.loads(line) for line in written[Path("base.jsonl")].splitlines())
