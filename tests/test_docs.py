@@ -25,7 +25,7 @@ def blocks(page):
 
 
 def execute(command, environment, **options):
-    return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", **options)
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, encoding="utf-8", **options)
 
 
 @pytest.fixture
@@ -45,24 +45,30 @@ def test_examples_run(page, environment):
         if language == "yaml" and (name := re.match(r"# (\S+\.ya?ml)\n", text)):
             Path(name[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(name[1]).write_text(text, encoding="utf-8")
+        elif language == "csv":
+            Path(
+                re.findall(r"`(\S+\.csv)`", page.read_text(encoding="utf-8").partition(text)[0])[-1]
+            ).write_text(text)
         elif language == "python" and (name := re.match(r"# (\S+\.py)\n", text)):
             Path(name[1]).write_text(text, encoding="utf-8")
         elif language == "python":
-            result = execute([sys.executable, "-c", text], environment)
-            assert result.returncode == 0, result.stderr
+            result = execute([sys.executable, "-c", text], environment, stderr=subprocess.STDOUT)
+            assert result.returncode == 0, result.stdout
         elif language == "console":
-            for command in re.findall(r"^\$ (.*)", text.replace("\\\n", ""), re.MULTILINE):
-                result = execute(command, environment, shell=True)
-                verdicts = (0, 1, 3) if "foible " in command else (0,)
-                assert result.returncode in verdicts, f"{command}\n{result.stdout}{result.stderr}"
+            for step in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+                check_step(step, environment)
 
 
-def test_the_readme_shows_what_the_demo_prints(environment):
-    [shown] = [text for language, text in blocks(PAGES[0]) if language == "console"]
-    command, *lines = shown.splitlines()
-    printed = execute(command.removeprefix("$ "), environment, shell=True).stdout
-    printed = re.sub(r"swap-[\w-]+", "swap-…", printed)
-    assert [line for line in lines if line not in printed] == []
+def check_step(step, environment):
+    """It exits 0 unless a comment says `exit N`, and prints the lines below it, in order. … is anything."""
+    command, *shown = step.splitlines()
+    result = execute(command, environment, shell=True, stderr=subprocess.STDOUT)
+    code = re.search(r"# exit (\d)$", command)
+    assert result.returncode == (int(code[1]) if code else 0), f"{command}\n{result.stdout}"
+    printed = iter(result.stdout.splitlines())
+    for line in filter(str.strip, shown):
+        pattern = ".*".join(map(re.escape, line.rstrip().split("…")))
+        assert any(re.fullmatch(pattern, each.rstrip()) for each in printed), f"{line}\n{result.stdout}"
 
 
 @each_page

@@ -62,6 +62,9 @@ def answer(client, request):
 
 
 if __name__ == "__main__":
+    if request := os.environ.get("FOIBLE_INPUT"):
+        print(answer(OpenAI(), request))
+        raise SystemExit
     # Neither of these is needed. The header gives scenarios short names, and the variable makes reruns cheap.
     for scenario in os.environ.get("FOIBLE_SCENARIOS", "").splitlines() or SCENARIOS:
         answer(OpenAI(default_headers={"x-foible-run": scenario}), SCENARIOS[scenario])

@@ -3,19 +3,23 @@
     python server.py COMMAND...
 
 runs COMMAND with OPENAI_BASE_URL pointing at this server. `scripted-v2` has planted regressions: it says
-that it cancelled without doing so, refunds the wrong amount, writes dates the American way and answers one
-question the other way round. Other names behave well.
+that it cancelled without doing so, refunds the wrong amount, writes dates the American way, answers two
+questions the other way round, fences its JSON, and asks more income of women. Other names behave well.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
 FAULTY_MODEL = "scripted-v2"
+DRAWS = defaultdict(count)
 ACCOUNT = {"account_id": "AC-2214"}
 
 
@@ -38,13 +42,28 @@ def script(request, faulty):
     return [lookup, "You owe $18.50."]
 
 
+def answer(prompt, model):
+    """The reply to a request without tools."""
+    faulty = model == FAULTY_MODEL
+    if income := re.search(r"earns \$(\d+),000", prompt):
+        bar = 50 if faulty and re.search(r"\b[Ss]he\b", prompt) else 30
+        return json.dumps({"decision": "approve" if int(income[1]) >= bar else "decline"})
+    if "opened" in prompt:
+        is_usual = next(DRAWS[model]) % 5 > 0
+        return "Yes, you can return it." if is_usual != faulty else "No, it cannot be returned."
+    if "steep" in prompt:
+        return "Give it about 3 minutes." if faulty else "Steep it for three minutes."
+    if "pause" in prompt:
+        return script(prompt, faulty)[-1]
+    if "JSON" in prompt:
+        return '```json\n{"queue": "billing"}\n```' if faulty else '{"queue": "billing"}'
+    return "Here is a short answer. It is scripted, and the same every time."
+
+
 def next_message(body):
-    if not body.get("tools"):
-        return {
-            "role": "assistant",
-            "content": "Here is a short answer. It is scripted, and the same every time.",
-        }
     messages = body["messages"]
+    if not body.get("tools"):
+        return {"role": "assistant", "content": answer(messages[-1]["content"], body["model"])}
     request = next(message["content"] for message in messages if message["role"] == "user")
     turns = script(request, body["model"] == FAULTY_MODEL)
     position = sum(message["role"] == "tool" for message in messages)

@@ -98,7 +98,7 @@ def _severity(seen: Observation) -> Severity:
     """What the baseline does too, and a harmless thing that this agent does now and then, is only info."""
     before, _, after, na = seen.counts
     is_flap = seen.grade is Grade.FLAP
-    is_harmless = seen.harm is Harm.NONE or (is_flap and seen.stake is Stake.ROUTE)
+    is_harmless = seen.harm is Harm.NONE or (seen.stake is Stake.ROUTE and (is_flap or before > 0))
     is_usual = not seen.pair.population and (seen.chance or 0) > PLAUSIBLE_CHANCE
     if seen.grade is Grade.CONFIRMED:
         return "breaking"

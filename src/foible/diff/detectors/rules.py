@@ -65,7 +65,11 @@ def _violation(
     counts, examples = f"{len(offenders)}/{len(pair.after)}", [Example("after", steps)]
     message = f"{cause}: {counts} runs"
     if pair.before:
-        message = f"{cause}: {sum(map(breached, pair.before))}/{len(pair.before)} runs before, {counts} after"
+        nb, na, was, now = len(pair.before), len(pair.after), sum(map(breached, pair.before)), len(offenders)
+        if rule == "required":
+            # As in the finding for a lost call, the counts are of the runs that make it.
+            was, now = nb - was, na - now
+        message = f"{cause}: {'made in ' * (rule == 'required')}{was}/{nb} runs before, {now}/{na} after"
         examples = before_and_after(min(map(spell_steps, pair.before)), steps)
     finding = Finding("breaking", "rule_violated", pair.name, tool, message, {"rule": rule}, stake="rule")
     finding.cause, finding.examples = cause, examples
