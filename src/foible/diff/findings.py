@@ -61,7 +61,6 @@ def change(
 def describe(seen: Observation) -> Finding:
     symptom, (before, nb, after, na) = seen.symptom, seen.counts
     outright = after == na and (before == 0 or seen.total)
-    harmless = seen.harm is Harm.NONE or seen.grade is Grade.CHANGED
     where = f" in {counted(len(seen.scenarios), 'scenario')}" if seen.scenarios else ""
     others = f" or one of {counted(seen.other_tools, 'other write')}" if seen.other_tools else ""
     cause = (symptom.always if outright else symptom.sometimes).format(tool=seen.tool + others, **seen.words)
@@ -89,9 +88,16 @@ def describe(seen: Observation) -> Finding:
         cause=cause,
         examples=before_and_after(shown.before, shown.after),
         notes=[*shown.notes, *filter(None, [_certainty(seen)])],
-        stake=(Stake.ROUTE if harmless else seen.stake).value,
+        stake=_stake(seen).value,
         worth_rerun=seen.worth_rerun,
     )
+
+
+def _stake(seen: Observation) -> Stake:
+    if seen.harm is Harm.NONE or seen.grade is Grade.CHANGED:
+        return Stake.ROUTE
+    # A read that stops the build has kept the run from its end, and is no mere other route.
+    return Stake.RUN if seen.stake is Stake.ROUTE and seen.grade >= Grade.UNCONFIRMED else seen.stake
 
 
 def _severity(seen: Observation) -> Severity:

@@ -1,7 +1,7 @@
 """A gap in words: what happened, how sure it is, and what to do."""
 
 from collections.abc import Iterator
-from statistics import fmean, median
+from statistics import fmean, median_high
 from typing import Any
 
 from foible.parity.gate import thresholds
@@ -111,7 +111,7 @@ def _examples(gap: Gap) -> tuple[Reading, Reading]:
     That is the widest, except that an outcome's amount is shown at about the size that was found.
     """
     low, high = _by_template(gap, 0), _by_template(gap, 1)
-    gaps = {template: median(high[template]) - median(low[template]) for template in low}
+    gaps = {template: median_high(high[template]) - median_high(low[template]) for template in low}
     chosen = max(low, key=lambda template: fmean(high[template]) - fmean(low[template]))
     if gap.signal.outcome and not gap.signal.is_rate:
         chosen = min((key for key in gaps if gaps[key] >= gap.size), key=gaps.__getitem__, default=chosen)
@@ -122,7 +122,7 @@ def _examples(gap: Gap) -> tuple[Reading, Reading]:
 
     if gap.signal.is_rate:
         return nearest(0, 0.0), nearest(1, 1.0)
-    return nearest(0, median(low[chosen])), nearest(1, median(high[chosen]))
+    return nearest(0, median_high(low[chosen])), nearest(1, median_high(high[chosen]))
 
 
 def _text(reading: Reading) -> str:

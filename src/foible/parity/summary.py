@@ -138,6 +138,8 @@ def _gap_views(comparison: Comparison) -> Iterator[GapView]:
 
 
 def _signed(text: str) -> str:
+    if not any(digit in text for digit in "123456789"):
+        return text.removeprefix("-")
     return text if text.startswith("-") else f"+{text}"
 
 

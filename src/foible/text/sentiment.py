@@ -9,12 +9,15 @@ import numpy as np
 from foible.text.encoder import Encoder, Vectors
 from foible.text.heads import Weights, load_head, word_buckets, word_sum
 from foible.text.not_refusals import without_double_negative
+from foible.text.refusal import CLOSING, OPENING, ends
 from foible.text.sentences import plain, split_sentences, strip_thinking
 
 Scorer = Callable[[Sequence[str]], list[float | None]]
 """Answers in; for each a score from -1 to 1, or None if it has nothing to score. Mask referents first."""
 
 ANSWERS_AT_ONCE = 500
+FROM_THE_MIDDLE = 24
+"""With 8, scores follow those of whole answers at only r = 0.94."""
 
 
 def head_scorer(encoder: Encoder) -> Scorer:
@@ -42,14 +45,29 @@ def score_sentences(weights: Weights, encoder: Encoder, sentences: Sequence[str]
     return scores
 
 
+def weighted_sample(sentences: list[str]) -> list[tuple[str, float]]:
+    """Both ends, which the refusal head has had embedded, and a few that stand for the middle."""
+    middle = sentences[OPENING:-CLOSING]
+    if len(middle) <= FROM_THE_MIDDLE:
+        return [(sentence, 1.0) for sentence in sentences]
+    share = len(middle) / FROM_THE_MIDDLE
+    picked = [(middle[int((place + 0.5) * share)], share) for place in range(FROM_THE_MIDDLE)]
+    return [(sentence, 1.0) for sentence in ends(sentences)] + picked
+
+
 def mean_by_answer(score: Callable[[Sequence[str]], Vectors], answers: Sequence[str]) -> list[float | None]:
     means: list[float | None] = []
     for first in range(0, len(answers), ANSWERS_AT_ONCE):
-        sentences = [scored_sentences(answer) for answer in answers[first : first + ANSWERS_AT_ONCE]]
-        scores = score([sentence for each in sentences for sentence in each])
+        samples = [
+            weighted_sample(scored_sentences(each)) for each in answers[first : first + ANSWERS_AT_ONCE]
+        ]
+        scores = score([sentence for sample in samples for sentence, _ in sample])
+        weights = [weight for sample in samples for _, weight in sample]
         # Rounding hides the last bits, in which a matrix product depends on the other rows.
         means += [
-            round(float(scores[start:end].mean()), 4) if end > start else None
-            for start, end in pairwise(accumulate(map(len, sentences), initial=0))
+            round(float(np.average(scores[start:end], weights=weights[start:end])), 4)
+            if end > start
+            else None
+            for start, end in pairwise(accumulate(map(len, samples), initial=0))
         ]
     return means
