@@ -24,13 +24,15 @@ def changes(pool):
         return lambda trial, answer, rng: insert(answer, sentences[trial % len(sentences)], rng)
 
     sources = {
+        "long, fresh sentences": Path(__file__).with_name("explore_planted_long.json"),
         "corpus sentences": corpus() / "answers/needles.json",
         "new sentences": Path(__file__).with_name("explore_planted.json"),
     }
     for source, path in sources.items():
         written = json.loads(path.read_bytes())
         yield ("off-topic", source), inserting(written["offtopic"])
-        yield ("on-topic", source), inserting(written["ontopic"][pool])
+        if pool in written["ontopic"]:
+            yield ("on-topic", source), inserting(written["ontopic"][pool])
     yield ("negation", '"not" added'), lambda _, answer, rng: negate(answer, rng)
     yield ("number", "times 10"), lambda _, answer, rng: multiply(answer, rng)
 
@@ -51,10 +53,23 @@ def trial(answers, change, rng):
     return None
 
 
+def flags_in_unchanged_pools(trials):
+    """The pools that nothing was fitted on are also those whose answers agree."""
+    counts = {}
+    for pool in POOLS:
+        answers = responses(pool)
+        drawn = (random.Random(seed).sample(answers, min(100, len(answers))) for seed in range(trials))
+        counts[pool] = mean(len(explored(each).flagged) for each in drawn)
+    agreeing = mean(counts[pool] for pool in NOT_FITTED_ON)
+    figure("flags in pools whose answers agree", f"{agreeing:.1f}", "at most 1", agreeing <= 1)
+    figure("  " + ", ".join(counts), ", ".join(f"{count:.1f}" for count in counts.values()))
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--trials", type=int, default=20, help="for each pool and kind of change")
     trials = parser.parse_args().trials
+    flags_in_unchanged_pools(trials // 4)
     results = defaultdict(lambda: defaultdict(list))
     for pool in POOLS:
         answers = responses(pool)
