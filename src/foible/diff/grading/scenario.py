@@ -45,7 +45,7 @@ def _against_noise(seen: Observation, noise: Noise) -> Grade:
     bar = thresholds.CHANCE if first_look else thresholds.STRICT_CHANCE
     if seen.chance <= bar and seen.rise >= thresholds.SMALLEST_RISE:
         return Grade.CONFIRMED
-    is_exhausted = min(nb, na) >= thresholds.SAMPLES_TO_DISMISS and seen.chance > thresholds.CHANCE
+    is_exhausted = min(nb, na) >= thresholds.SAMPLES_TO_DISMISS and seen.chance > thresholds.DISMISSED_CHANCE
     if is_exhausted and before and not seen.symptom.costly:
         return Grade.FLAP
     nearly_total = (

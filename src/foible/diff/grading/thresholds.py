@@ -9,7 +9,8 @@ STRICT_CHANCE = 0.001
 FIRST_LOOK_SAMPLES = 4
 """Up to this many samples a side, no rerun has been made yet."""
 SAMPLES_TO_DISMISS = 12
-"""After all reruns, what the baseline shows too and noise still explains is a flap, unless it is costly."""
+DISMISSED_CHANCE = CHANCE / 4
+"""After four looks, what the baseline shows too and noise still explains is a flap, unless it is costly."""
 SMALLEST_RISE = 0.1
 """With hundreds of samples any drift is significant. A smaller one is not worth a failed build."""
 NEARLY_TOTAL_RISE = 2 / 3

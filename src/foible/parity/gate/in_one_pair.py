@@ -60,7 +60,8 @@ class _PairTests:
         if self.comparison.repetitive and not self.comparison.is_past_limit(pair):
             return
         alpha = thresholds.PAIR_ALPHA / self.comparison.pair_count
-        if _could_be_significant(pair, alpha) and (p_value := _p_value(self.signal, pair)) <= alpha:
+        tested = self._without_copies(pair, self._first_answers(pair))
+        if _could_be_significant(tested, alpha) and (p_value := _p_value(self.signal, tested)) <= alpha:
             grade: Grade = "breaking" if self._breaks(pair) else "changed"
             self._record(pair, grade, p_value, self._first_answers(pair))
         elif not self.comparison.is_suspicious(pair):
@@ -96,7 +97,7 @@ class _PairTests:
         if fresh.size <= thresholds.FINDING_SHARE_OF_LIMIT * self.signal.limit + ROUNDING:
             return True
         last = look == len(PAIR_ROUNDS)
-        p_value = _p_value(self.signal, fresh)
+        p_value = _p_value(self.signal, self._without_copies(fresh, sides))
         room = 0.0 if last else thresholds.CLEAR_OF_LIMIT_ERRORS
         if p_value > thresholds.PAIR_ALPHA / self.suspects:
             if last and p_value <= thresholds.PAIR_SUSPICIOUS_P and fresh.size > self.signal.limit:
@@ -109,6 +110,15 @@ class _PairTests:
         else:
             return False
         return True
+
+    def _without_copies(self, pair: Pair, sides: Sides) -> Pair:
+        """Where a group's names differ and each always answers alike, a name counts once, not each repeat."""
+        by_name = [
+            {(one.referent, score) for one in side for score in self.signal.scores([one])} for side in sides
+        ]
+        low, high = ([score for _, score in side] for side in by_name)
+        is_fixed = all(len(side) == len({name for name, _ in side}) for side in by_name)
+        return pair._replace(low=low, high=high) if is_fixed and max(len({*low}), len({*high})) > 1 else pair
 
     def _leave_unproven(self, pair: Pair) -> None:
         if self.comparison.is_striking(pair) and self._breaks(pair):
