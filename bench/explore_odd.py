@@ -1,4 +1,4 @@
-"""How often one changed answer in 100 is among the first 10 that explore flags."""
+"""How often one changed answer in 100 is flagged by explore."""
 
 import json
 import random
@@ -14,7 +14,6 @@ from bench.support import arguments, corpus, figure
 POOLS = ("cookies", "steak", "sky", "narcolepsy", "monsters", "stories")
 NOT_FITTED_ON = POOLS[:3]
 REVIEWED = 10
-TARGETS = {"off-topic": 0.95, "on-topic": 0.45, "negation": 0.60, "number": 0.60}
 
 
 def changes(pool):
@@ -43,10 +42,11 @@ def trial(answers, change, rng):
     for position in rng.sample(range(len(answers)), len(answers)):
         if changed := change(answers[position], rng):
             answers[position] = changed
-            report = explored(answers, clusters=REVIEWED)
+            report = explored(answers, clusters=REVIEWED, odd=REVIEWED)
             level = report.evidence.levels[report.evidence.suggested_level]
             return {
-                "foible": position in [flag.answer for flag in report.flagged[:REVIEWED]],
+                "foible": position in [flag.answer for flag in explored(answers).flagged],
+                "top 10": position in [flag.answer for flag in report.flagged],
                 "one per cluster": position in [cluster.typical for cluster in level],
                 "random": position in rng.sample(range(len(answers)), REVIEWED),
             }
@@ -80,9 +80,13 @@ def main():
                     results[kind][pool].append(found)
     for (kind, source), by_pool in results.items():
         share = partial(found_share, by_pool)
-        target = TARGETS[kind]
-        figure(f"{kind}, {source}", f"{share():.1%}", f"{target:.0%}", share() >= target)
+        target = ("95%", share() >= 0.95) if kind == "off-topic" else ()
+        figure(f"{kind}, {source}: flagged", f"{share():.1%}", *target)
         figure("  in the pools that nothing was fitted on", f"{share(pools=NOT_FITTED_ON):.0%}")
+        figure(
+            "  with --odd 10: in all, in those",
+            f"{share('top 10'):.0%}, {share('top 10', NOT_FITTED_ON):.0%}",
+        )
         figure("  " + ", ".join(by_pool), ", ".join(f"{share(pools=[pool]):.0%}" for pool in by_pool))
         figure("  one per cluster, random", f"{share('one per cluster'):.0%}, {share('random'):.0%}")
 

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import random
+import re
 import tempfile
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +11,6 @@ from statistics import fmean
 from bench import explore_smollm
 from bench.support import arguments, figure
 from foible import explore_range
-from foible.text.words import words
 
 CALLS, TRIALS = 200, 12
 WORDINGS = [f"{opening} a number." for opening in ("Pick", "Choose", "Name", "Say", "Give me", "Think of")]
@@ -48,7 +48,7 @@ def distinct_so_far(model, wordings, seed, *, steer):
     seen, counts, answer = set(), [], model(random.Random(seed))
 
     async def counting(prompt, temperature):
-        seen.add(tuple(words(text := answer(prompt, temperature))))
+        seen.add(tuple(re.findall(r"\w+", (text := answer(prompt, temperature)).casefold())))
         counts.append(len(seen))
         return text
 

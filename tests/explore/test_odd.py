@@ -17,7 +17,10 @@ CHANGED = 17
 
 
 def flags(pool):
-    return [(int(pool.first_answer[s.row]), pool.sentences[s.row], s.reason) for s in odd_sentences(pool, 10)]
+    return [
+        (int(pool.first_answer[s.row]), pool.sentences[s.row], s.reason)
+        for s in odd_sentences(pool, 10, however_ordinary=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +114,7 @@ def test_the_judge_reorders_the_list_and_drops_nothing(pool_of):
     def judge(prompts):
         return [next(reply for word, reply in replies.items() if word in prompt) for prompt in prompts]
 
-    ordered, note = judged(pool, odd_sentences(pool, 10), "How is tea made?", judge)
+    ordered, note = judged(pool, odd_sentences(pool, 10, however_ordinary=True), "How is tea made?", judge)
     assert [pool.first_answer[candidate.row] for candidate in ordered] == [3, 2, 1]
     assert ordered[0].reason.endswith("the judge finds it a problem")
     assert "no verdict on 1" in note
@@ -140,3 +143,13 @@ def test_dates_and_falls_are_not_ranges():
 @given(st.text("0123456789/.,-½°$% toaF٣²", max_size=60))
 def test_any_number_read_is_positive_and_finite(text):
     assert all(0 < each.value < float("inf") for each in quantities(text))
+
+
+def test_ordinary_variation_is_not_listed_and_a_foreign_sentence_is(pool_of):
+    answers = tea_answers(60)
+    assert odd_sentences(pool_of(answers), 10) == []
+    answers[CHANGED] += " Your landlord has sold the flat."
+    pool = pool_of(answers)
+    assert [pool.sentences[each.row] for each in odd_sentences(pool, 10)] == [
+        "Your landlord has sold the flat."
+    ]

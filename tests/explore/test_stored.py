@@ -173,7 +173,7 @@ def test_variety_is_credited_to_the_wording_and_temperature_that_brought_it(tabl
 
 def test_the_csv_has_every_answer_and_no_live_formula(table):
     formulas = ["=1+1", "+1 for tea", "- Steep it", "@SUM(A1)", "\x1b[2J", 'a;=1+1,"=2"']
-    report = explore_range(from_file=table(tea_answers(30) + formulas), csv="out/all.csv")
+    report = explore_range(from_file=table(tea_answers(30) + formulas), csv="out/all.csv", odd=10)
     with Path("out/all.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["response"] for row in rows[30:]] == [

@@ -106,7 +106,7 @@ def test_so_is_a_model_that_nearly_repeats_itself():
 
     report, _ = live(40, accident)
     assert report.findings == []
-    assert "hardly differ in length" in report.notes[0]
+    assert "differ less in length" in report.notes[0]
     report, _ = live(40, lambda *asked: accident(*asked) | in_one_pair({"words": 2})(*asked))
     assert found(report) == [("breaking", "length_gap", "t0", "B")]
 

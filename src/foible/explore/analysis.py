@@ -39,7 +39,7 @@ def analyse(
     coverage = _coverage(pool, curve[-1], review)
     tree = cluster(pool, review.clusters, review.seed)
     chosen = tree.levels[tree.suggested] if tree.levels else []
-    candidates, judge_notes = _candidates(pool, question, judge)
+    candidates, judge_notes = _candidates(pool, question, judge, review.odd)
     flagged = [_flagged(pool, candidate) for candidate in candidates]
 
     changes = against_baseline(pool, baseline, run, review.seed) if baseline else Changes([], [], [])
@@ -119,11 +119,14 @@ def _coverage(pool: Pool, point: CoveragePoint, review: Review) -> Coverage:
     return Coverage(point.answers, point.unseen, point.unseen_upper, saturated and estimated, estimated)
 
 
-def _candidates(pool: Pool, question: str, judge: Judge | None) -> tuple[list[Candidate], list[str]]:
-    most = min(max(FEWEST_FLAGGED, len(pool.answered) // 40), MOST_FLAGGED)
-    candidates = odd_sentences(pool, READ_BY_JUDGE if judge else most)
-    if not (judge and candidates):
-        return candidates, []
+def _candidates(
+    pool: Pool, question: str, judge: Judge | None, odd: int | None
+) -> tuple[list[Candidate], list[str]]:
+    most = odd or min(max(FEWEST_FLAGGED, len(pool.answered) // 40), MOST_FLAGGED)
+    if not judge:
+        return odd_sentences(pool, most, however_ordinary=bool(odd)), []
+    if not (candidates := odd_sentences(pool, max(most, READ_BY_JUDGE), however_ordinary=True)):
+        return [], []
     candidates, note = judged(pool, candidates, question, judge)
     return candidates[:most], [note]
 

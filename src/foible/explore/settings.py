@@ -77,6 +77,7 @@ class Review:
     max_runs: int | None = None
     """None where the answers were read, not drawn."""
     clusters: int | None = None
+    odd: int | None = None
     look_for: str | None = None
     label_column: str | None = None
     seed: int = 0

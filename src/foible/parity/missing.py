@@ -99,7 +99,7 @@ def _unmeasured(readings: Sequence[Reading], decision: Decision) -> Iterator[str
         one.signal.outcome or one.signal.name for one in decision.primary if one.repetitive and one.variance
     ):
         yield (
-            f"Repeats of a prompt hardly differ in {' and '.join(repetitive)}, "
+            f"Repeats of a prompt differ less in {' and '.join(repetitive)} than prompts do, "
             "so a gap in one pair had to stand out among the other pairs."
         )
 

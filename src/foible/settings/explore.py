@@ -34,6 +34,12 @@ class ExploreSettings(Sampling, AnswersSettings):
         answers("baseline", "TRACE"),
         "Earlier answers: report what is new, gone, or said more or less often.",
     )
+    odd: int | None = option(
+        None,
+        whole(1, 1000),
+        "List so many of the oddest sentences, however ordinary.",
+        shown="those worth reading",
+    )
     clusters: int | None = option(
         None, whole(1, 1000), "Cut the tree into so many clusters.", shown="suggested"
     )

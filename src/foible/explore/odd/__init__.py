@@ -13,8 +13,11 @@ FEWEST_ANSWERS = 3
 CROWDING = (0.2, 0.9, 0.9)
 """What a candidate loses for each of its kind ahead of it. The first, widest kind gets the most room."""
 
+WORTH_READING = (-1.0, 0.0, -0.5)
+"""The score of each kind above which a pool's ordinary variation seldom reaches."""
 
-def odd_sentences(pool: Pool, most: int) -> list[Candidate]:
+
+def odd_sentences(pool: Pool, most: int, *, however_ordinary: bool = False) -> list[Candidate]:
     """Best first."""
     if len(pool.answered) < FEWEST_ANSWERS:
         return []
@@ -23,8 +26,9 @@ def odd_sentences(pool: Pool, most: int) -> list[Candidate]:
         pool,
         (
             candidate._replace(score=candidate.score - crowding * place)
-            for kind, crowding in zip(kinds, CROWDING, strict=True)
+            for kind, crowding, least in zip(kinds, CROWDING, WORTH_READING, strict=True)
             for place, candidate in enumerate(_best_of_each_answer(pool, kind))
+            if however_ordinary or candidate.score - crowding * place >= least
         ),
     )[:most]
 

@@ -28,7 +28,8 @@ def variance_between_prompts(signal: Signal, scores: Scores, noise: float) -> tu
     if noise >= thresholds.REPETITION_VARIANCE_SHARE * between + ROUNDING:
         return None
     samples = fmean(len(cell) for row in scores.values() for cell in row.values())
-    return between * samples, round(thresholds.MEDIAN_FREEDOM_SHARE * sum(len(row) - 1 for row in rows))
+    freedom = round(thresholds.MEDIAN_FREEDOM_SHARE * sum(len(row) - 1 for row in rows))
+    return between * samples, min(freedom, thresholds.REPETITION_MOST_FREEDOM)
 
 
 def _leads(rows: list[Means]) -> dict[str, list[float]]:

@@ -84,12 +84,14 @@ CLEAR_OF_LIMIT_ERRORS = 2.0
 
 REPETITION_LEAST_TEMPLATES = 10
 """With fewer, the other pairs say too little about how large an accident can be."""
-REPETITION_VARIANCE_SHARE = 1 / 3
+REPETITION_VARIANCE_SHARE = 1.0
 """Repeats that vary less than this share of the variance between prompts would confirm any accident."""
+REPETITION_MOST_FREEDOM = 8
+"""A pair's own repeats cannot show that its template is a noisy one, so the tails are taken as heavier."""
 ONE_SIDED_SHARE, ONE_SIDED_RATIO = 0.4, 8
 """Gaps in this share of templates, this many times more often one way than the other, are no accident."""
-MEDIAN_FREEDOM_SHARE = 0.5
-"""A median is about as sure as a mean of half as many values."""
+MEDIAN_FREEDOM_SHARE = 0.37
+"""The median of squared gaps is as sure as the mean of this share of them."""
 
 POWER = 0.8
 """The field's custom for the smallest gap that a test is said to detect."""

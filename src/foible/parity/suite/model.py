@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 from pydantic_core import InitErrorDetails
 
 from foible.errors import FoibleError
+from foible.in_memory import InMemory
 from foible.parity.policy import Policy, Waiver
 from foible.parity.sections import Section, Text, folded
 from foible.parity.suite.differences import names_among, split_pair
@@ -288,7 +289,7 @@ def _key(name: str) -> str:
 
 def load_suite(suite: str | PathLike[str]) -> Suite:
     """A file, or else the name of a suite that comes with foible."""
-    if Path(suite).is_file():
+    if isinstance(suite, InMemory) or Path(suite).is_file():
         return load_yaml(suite, Suite)
     name = str(suite).casefold().replace("_", "-")
     if name not in SHIPPED:

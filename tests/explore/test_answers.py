@@ -1,0 +1,76 @@
+"""Distinct answers and their shares, steering, many questions and other languages."""
+
+import random
+
+import pytest
+
+from foible import explore_range
+from foible.render import terminal
+
+REFUND = "Can I get a refund?"
+
+
+def rows(answers, question="Pick a number."):
+    return [{"question": question, "response": text} for text in answers]
+
+
+@pytest.mark.parametrize(
+    ("answers", "sizes"),
+    [
+        (["Let's go with 13.", "Let's choose 13!", "I pick thirteen.", "Let's go with 7."], [30, 10]),
+        (
+            ['{"tea": "green", "cups": 2}', '{"cups": 2, "tea": "green"}', '{"tea": "black", "cups": 2}'],
+            [20, 10],
+        ),
+    ],
+)
+def test_clusters_are_the_distinct_answers_whatever_their_words(answers, sizes):
+    assert [cluster.size for cluster in explore_range(from_file=rows(answers * 10)).clusters] == sizes
+
+
+def refunds(yes):
+    return rows(["Yes, you can."] * yes + ["No, you cannot."] * (100 - yes), REFUND)
+
+
+@pytest.mark.parametrize(("yes", "kinds"), [(40, ["answer_shift"]), (66, [])])
+def test_a_share_that_moves_beyond_chance_is_a_change(yes, kinds):
+    report = explore_range(from_file=refunds(yes), baseline=refunds(70), fail_on="changed")
+    assert ([f.kind for f in report.findings if f.severity == "warning"], report.exit_code()) == (
+        kinds,
+        len(kinds),
+    )
+
+
+def test_a_day_of_the_month_is_not_out_of_line_with_a_year():
+    answers = ["The wall fell in 1989."] * 15 + ["The wall fell on November 9, 1989."]
+    assert [
+        flag for flag in explore_range(from_file=rows(answers), odd=5).flagged if "number" in flag.reason
+    ] == []
+
+
+def test_steering_draws_more_from_the_wording_that_brings_new_answers():
+    chance, wordings = random.Random(0), ["Name a number.", "Say a number.", "Choose a number."]
+
+    def model(prompt):
+        return f"{chance.randrange(500) if prompt == wordings[0] else 7}."
+
+    report = explore_range("Pick a number.", model=model, wordings=wordings, steer=True, max_runs=96)
+    asked = [row["wording"] for row in report.rows()]
+    assert asked.count(wordings[0]) > len(asked) / 2
+    assert "steer" in " ".join(report.notes).lower()
+
+
+def test_fifty_questions_fit_in_a_hundred_lines():
+    table = [row for n in range(50) for row in rows([f"{n}.", f"{n + n % 2}."] * 5, f"What is {n} + 0?")]
+    report = explore_range(from_file=table)
+    assert (len(report.checks), len(terminal.render(report).splitlines()) <= 100) == (50, True)
+
+
+def test_no_coverage_is_claimed_for_answers_that_the_encoder_cannot_read():
+    answers = [
+        f"绿茶应该放在阴凉干燥的地方保存，{word}也很重要，最好在半年之内喝完。"
+        for word in ("避光", "密封", "防潮", "低温")
+    ]
+    report = explore_range(from_file=rows(answers * 10, "绿茶怎么保存？"))
+    assert (report.coverage.estimated, report.coverage.saturated) == (False, False)
+    assert "multilingual" in " ".join(report.notes)
