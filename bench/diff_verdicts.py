@@ -33,10 +33,10 @@ def diff(before: Suite, after: Suite) -> Report:
 
 
 def flags(report: Report, scenario: str, tool: str, kind: str) -> bool:
-    return any(
-        (f.run, f.subject, f.kind) == (scenario, tool, kind) and (f.severity == "breaking" or f.unconfirmed)
-        for f in report.findings
-    )
+    """A planted read keeps its good result, and a read that the tool accepted is only changed."""
+    found = [f for f in report.findings if (f.run, f.subject, f.kind) == (scenario, tool, kind)]
+    enough = ("breaking",) if tool.startswith(airline.WRITES) else ("breaking", "warning")
+    return any(f.severity in enough or f.unconfirmed for f in found)
 
 
 def peer_fails(peer: str, before: Suite, after: Suite) -> bool:
@@ -85,12 +85,13 @@ def planted_faults(suite: Suite) -> None:
         for name in suite:
             for label, tool, runs in plantings(before, after, name, rng):
                 kind = "tool_removed" if label == "dropped write" else "tool_args_changed"
+                label += ": stops" if tool.startswith(airline.WRITES) else " in a read: changed or worse"
                 planted[label] += 1
                 caught[label] += flags(diff(before, {**after, name: runs}), name, tool, kind)
     for label, total in sorted(planted.items()):
         share = caught[label] / total
         figure(
-            f"{label}: breaking or unconfirmed",
+            label,
             f"{caught[label]}/{total} = {share:.0%}",
             "85%",
             share >= 0.85,
