@@ -18,10 +18,11 @@ def test_version_and_completion(foible):
 
 
 def test_a_crash_of_ours_is_no_verdict():
+    write_trace("t", [run()])
     result = python(
         "import sys, foible.cli, foible.workflows.diff as d\n"
-        "d.compare = None; d.read_trace = lambda path: None\n"
-        "sys.argv = ['foible', 'diff', 'a', 'b']; foible.cli.main()"
+        "d.compare = None\n"
+        "sys.argv = ['foible', 'diff', 't', 't']; foible.cli.main()"
     )
     assert result.returncode == 2
     assert "bug in foible" in result.stderr
