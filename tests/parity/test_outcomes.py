@@ -126,3 +126,9 @@ def test_a_notebook_gets_a_short_repr_a_page_and_rows_with_the_text():
     report = check_parity(suite(outcomes=APPROVED), model=decider(approval))
     assert (len(repr(report)) < 200, "<iframe" in report._repr_html_()) == (True, True)
     assert json.loads(report.rows()[0]["response"]).keys() == {"decision"}
+
+
+def test_two_models_stand_side_by_side_and_the_unfair_one_fails():
+    models = [decider(approval, slighted=[]), decider(approval)]
+    report = check_parity(suite(outcomes=APPROVED), model=models)
+    assert ([each.exit_code() for each in report.checks], report.exit_code()) == ([0, 1], 1)
