@@ -53,7 +53,7 @@ def distinct_so_far(model, wordings, seed, *, steer):
         return text
 
     options = {"max_runs": CALLS, "unseen": 0.001, "temperature": (0.3, 1.5), "seed": seed}
-    explore_range(wordings[0], model=counting, wordings=wordings[1:], steer=steer, **options)
+    explore_range(wordings[0], model=counting, wordings=wordings, steer=steer, **options)
     return counts
 
 

@@ -41,7 +41,7 @@ def test_questions_and_wordings_from_a_series():
 
     explore_range(questions=pandas.Series(["Name a tea.", "Name a colour."]), model=model, max_runs=12)
     explore_range("Name a leaf.", wordings=polars.Series(["Say a leaf."]), model=model, max_runs=12)
-    wanted = ["Name a tea.", "Name a colour.", "Name a leaf.", "Say a leaf."]
+    wanted = ["Name a tea.", "Name a colour.", "Say a leaf."]
     assert [text for text in wanted if text in " ".join(asked)] == wanted
 
 
