@@ -1,14 +1,19 @@
 """What every benchmark shares: its arguments, the corpus, and how a figure is printed."""
 
 import argparse
+import compileall
 import os
 import sys
 from pathlib import Path
+
+import foible
 
 FOIBLE = [sys.executable, "-m", "foible"]
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
+    # As an install does. Where Python may write no bytecode, each start would be timed compiling.
+    compileall.compile_dir(foible.__path__[0], quiet=1)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--peer", metavar="COMMAND", help="how to run whatbroke, to measure it in the same run"

@@ -33,7 +33,7 @@ class Answers(Detector):
 
     def __init__(self, suite: Suite) -> None:
         super().__init__(suite)
-        self._substance, self._has_writes = cache(_substance), cache(self._writes)
+        self._substance = cache(_substance)
         self._judged: dict[Pair, list[tuple[Observation, set[str]]]] = {}
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
@@ -65,7 +65,7 @@ class Answers(Detector):
         }
         return "better reply" if said == {"better"} else "worse" if "worse" in said else None
 
-    def _writes(self, route: Route) -> bool:
+    def _has_writes(self, route: Route) -> bool:
         return any(map(self.suite.toolbox.writes, route.tools))
 
     def _compare(

@@ -102,7 +102,8 @@ class ReplyShape(Detector):
 
     def __init__(self, suite: Suite) -> None:
         super().__init__(suite)
-        self._json_in, self._shape = cache(json_in), cache(self._learn)
+        self._json_in = cache(json_in)
+        self._shapes: dict[frozenset[str], Shape | None] = {}
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         if pair.same_replies or not any("{" in reply or "[" in reply for reply in pair.replies):
@@ -131,6 +132,11 @@ class ReplyShape(Detector):
 
     def _value(self, sample: Sample) -> Any:
         return self._json_in(sample.replies[-1])
+
+    def _shape(self, keys: frozenset[str]) -> Shape | None:
+        if keys not in self._shapes:
+            self._shapes[keys] = self._learn(keys)
+        return self._shapes[keys]
 
     def _learn(self, keys: frozenset[str]) -> Shape | None:
         """From the replies of the same sort, since one suite may ask for several."""

@@ -39,8 +39,11 @@ class Witness:
 
     def decides(self, path: str, value: Any, *, agreeing: int) -> bool:
         """`agreeing` is the number of baseline runs that pass this value."""
-        if self._suite.is_mostly_varied(path) and not self.was_asked_for(value):
-            return False
+        return self._could_decide(path, value, agreeing) and (
+            not self._suite.is_mostly_varied(path) or self.was_asked_for(value)
+        )
+
+    def _could_decide(self, path: str, value: Any, agreeing: int) -> bool:
         if type(value) is not str:
             is_setting = names(path, _SETTINGS) and type(value) is not bool
             return type(value) not in (dict, list) and (not is_setting or self.was_asked_for(value))
@@ -91,10 +94,9 @@ class Witness:
             return True
         # Results are full of dates, so one that is found there may still have been picked at will.
         day, _ = day_and_clock(value) or (value, "")
-        is_never_made_up = self._suite.ungrounded_share(path) <= SLIP_SHARE
-        return (
-            self._was_told(day) and (day != value or is_never_made_up) and self._suite.is_mostly_steady(path)
-        )
+        if not self._was_told(day) or not self._suite.is_mostly_steady(path):
+            return False
+        return day != value or self._suite.ungrounded_share(path) <= SLIP_SHARE
 
     def _may_name(self, spelt: re.Pattern[str]) -> bool:
         """A request in another language may name a day in words that are not known here."""
