@@ -7,7 +7,6 @@ from foible.diff.arguments.paths import leaves
 from foible.diff.sample import Pair, Sample
 from foible.diff.tools import Toolbox
 from foible.evidence.diff import CallView, DiffEvidence, Said, SampleView, ScenarioView
-from foible.outcome.answer import stated_answer
 from foible.report import Finding
 from foible.trace.events import Input, LlmCall, Output, ToolCall
 
@@ -62,6 +61,8 @@ def _steps(sample: Sample, toolbox: Toolbox) -> Iterator[CallView | Said]:
 
 
 def _answer(sample: Sample) -> str:
+    from foible.outcome.answer import stated_answer  # Slow to load, and most diffs keep no evidence.
+
     inputs = [event.content for event in sample.run.events if type(event) is Input]
     stated = stated_answer(sample.replies[-1], inputs[-1] if inputs else "") if sample.replies else None
     return stated.text if stated else ""

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
 
 from foible.trace.stop_reasons import BROKE_OFF
@@ -103,6 +102,8 @@ def requested_wait(headers: Mapping[str, str], body: str) -> float | None:
         with suppress(ValueError):
             if 0 <= (seconds := float(headers.get(name, "")) / per_second) < math.inf:
                 return seconds
+    from email.utils import mktime_tz, parsedate_tz  # Slow to load, and a diff never needs it.
+
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(headers.get("retry-after", "")):
             return max(0.0, mktime_tz(date) - time.time())
