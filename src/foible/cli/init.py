@@ -28,13 +28,12 @@ def command(config: Path | None, schema_only: bool, trace: Path | None) -> int:
     contract = find_contract(config) or Path(CONTRACT_NAMES[0])
     if trace and schema_only:
         raise click.UsageError("--schema writes nothing but the schema: leave it, or --from, out.")
-    written = (
-        write_drafts(contract, trace)
-        if trace
-        else [write_schema(contract)]
-        if schema_only
-        else write_starter(contract)
-    )
+    if trace:
+        written = write_drafts(contract, trace)
+    elif schema_only:
+        written = [write_schema(contract)]
+    else:
+        written = write_starter(contract)
     lines = [f"Wrote {path}" for path in written]
     if trace:
         lines += ["", f"Put your agent's command into {written[1]}, and read its rules. Then: foible check"]

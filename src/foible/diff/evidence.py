@@ -63,6 +63,6 @@ def _steps(sample: Sample, toolbox: Toolbox) -> Iterator[CallView | Said]:
 def _answer(sample: Sample) -> str:
     from foible.outcome.answer import stated_answer  # Slow to load, and most diffs keep no evidence.
 
-    inputs = [event.content for event in sample.run.events if type(event) is Input]
+    inputs = sample.run.inputs
     stated = stated_answer(sample.replies[-1], inputs[-1] if inputs else "") if sample.replies else None
     return stated.text if stated else ""

@@ -9,7 +9,6 @@ from foible.diff.sample import Groups, Pair, Sample
 from foible.errors import FoibleError
 from foible.phrases import counted
 from foible.report import WHOLE_SUITE, Unchecked
-from foible.trace.events import Input
 from foible.trace.names import scenario_name
 
 _MOST_REPEATS = 20
@@ -129,7 +128,7 @@ def _is_greeting(samples: list[Sample]) -> bool:
     """More conversations open with it than a test is repeated, and each goes on in its own way."""
     if len(samples) <= _MOST_REPEATS:
         return False
-    inputs = {tuple(event.content for event in s.run.events if type(event) is Input) for s in samples}
+    inputs = {tuple(s.run.inputs) for s in samples}
     return 2 * len(inputs) > len(samples)
 
 

@@ -114,7 +114,7 @@ class Pair:
         """The user's later turns differ from run to run, as where a model plays the user."""
         if not self.is_conversation:
             return False
-        said = [[e.content for e in s.run.events if type(e) is Input] for s in self.before + self.after]
+        said = [sample.run.inputs for sample in self.before + self.after]
         return any(len(set(turn)) > 1 for turn in list(zip(*said, strict=False))[1:])
 
     @property

@@ -35,6 +35,10 @@ class Run(Struct, gc=False):
         return [event for event in self.events if type(event) is ToolCall]
 
     @property
+    def inputs(self) -> list[str]:
+        return [event.content for event in self.events if type(event) is Input]
+
+    @property
     def outputs(self) -> list[str]:
         return [event.content for event in self.events if type(event) is Output]
 

@@ -11,7 +11,6 @@ from foible.diff.sample import Sample, completed, reduce_run
 from foible.diff.tools import reads_by_name
 from foible.errors import FoibleError
 from foible.trace.answer_tables import read_trace_or_table
-from foible.trace.events import Input
 from foible.trace.names import scenario_name
 
 SCENARIOS_NAME = "scenarios.yaml"
@@ -46,7 +45,7 @@ def drafts(trace: Path) -> tuple[bytes, bytes]:
 
 
 def _turns(sample: Sample) -> list[str]:
-    return [event.content for event in sample.run.events if type(event) is Input and event.content.strip()]
+    return [text for text in sample.run.inputs if text.strip()]
 
 
 def _one_or_all(items: list[str]) -> str | list[str]:

@@ -15,7 +15,7 @@ from foible.diff.effects.spellings import day_and_clock, is_iso_day
 from foible.diff.sample import SLIP_SHARE, Sample
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.numbers import WORD_VALUES
-from foible.trace.events import Input, ToolCall
+from foible.trace.events import ToolCall
 
 _A_DAY = re.compile(
     rf"\b(?:{MONTH}|\d\d?(?:st|nd|rd|th)\b|\d{{1,4}}[-/]\d\d?\b|\d\d?\.\d\d?\.\d\d"
@@ -114,7 +114,7 @@ class Witness:
 
     @cached_property
     def asked(self) -> str:
-        return "\n".join(event.content for event in self._sample.run.events if type(event) is Input)
+        return "\n".join(self._sample.run.inputs)
 
     @cached_property
     def _asked_in_lower_case(self) -> str:

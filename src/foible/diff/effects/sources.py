@@ -8,7 +8,7 @@ from foible.diff.sample import Sample
 from foible.diff.tools import Toolbox
 from foible.text.facts import facts_in
 from foible.text.words import content_words
-from foible.trace.events import Input, Request
+from foible.trace.events import Request
 from foible.trace.tool_errors import as_text
 
 _READ = 200_000
@@ -55,7 +55,7 @@ def _asserted(sample: Sample, toolbox: Toolbox) -> frozenset[str]:
 
 def _sources(sample: Sample, but: str = "") -> frozenset[str]:
     told: list[object] = [call.result for call in sample.calls if call.name != but]
-    told += [event.content for event in sample.run.events if type(event) is Input]
+    told += sample.run.inputs
     first = next((event for event in sample.run.events if type(event) is Request), None)
     return _terms([*told, *([first.setup, *first.messages] if first else [])])
 

@@ -22,15 +22,13 @@ def odd_sentences(pool: Pool, most: int, *, however_ordinary: bool = False) -> l
     if len(pool.answered) < FEWEST_ANSWERS:
         return []
     kinds = (outlying_sentences(pool), denying_sentences(pool) + opposite_sentences(pool), odd_numbers(pool))
-    return _best_of_each_answer(
-        pool,
-        (
-            candidate._replace(score=candidate.score - crowding * place)
-            for kind, crowding, least in zip(kinds, CROWDING, WORTH_READING, strict=True)
-            for place, candidate in enumerate(_best_of_each_answer(pool, kind))
-            if however_ordinary or candidate.score - crowding * place >= least
-        ),
-    )[:most]
+    kept = []
+    for kind, crowding, least in zip(kinds, CROWDING, WORTH_READING, strict=True):
+        for place, candidate in enumerate(_best_of_each_answer(pool, kind)):
+            score = candidate.score - crowding * place
+            if however_ordinary or score >= least:
+                kept.append(candidate._replace(score=score))
+    return _best_of_each_answer(pool, kept)[:most]
 
 
 def _best_of_each_answer(pool: Pool, candidates: Iterable[Candidate]) -> list[Candidate]:
