@@ -1,7 +1,7 @@
 import pytest
 
 from foible.text.facts import facts_in, same_value
-from foible.text.numbers import find_numbers, locale_of, numbers_in, read_number
+from foible.text.numbers import find_numbers, locale_of, numbers_in, period_after, read_number
 
 
 def test_a_fact_has_one_spelling_and_an_id_keeps_its_zeros():
@@ -53,6 +53,10 @@ def test_two_spellings_of_a_moment_are_the_same_facts(one, other):
         ("CA$40", None, "40", "CAD"),
         ("$40 CAD", None, "40", "CAD"),
         ("$25 per hour", None, "25", "USD/hour"),
+        ("$85k/yr", None, "85000", "USD/year"),
+        ("25 EUR/h", None, "25", "EUR/hour"),
+        ("3% p.a.", None, "3", "%/year"),
+        ("5 mg/kg", None, "5", "mg/kg"),
         ("٤٢", None, "42", ""),
         ("４２", None, "42", ""),
         ("1.5e3", None, "1500", ""),
@@ -117,3 +121,29 @@ def test_numbers_are_found_in_running_text_with_their_places():
 )
 def test_two_spellings_are_one_value_and_near_is_not_equal(one, other, is_same):
     assert same_value(one, other) is same_value(other, one) is is_same
+
+
+@pytest.mark.parametrize(
+    ("period", "texts"),
+    [
+        (
+            "hour",
+            [
+                "$30 per hour",
+                "$30/hr",
+                "30 dollars an hour",
+                "**$30** hourly",
+                "30 € de l'heure",
+                "30元/小时",
+            ],
+        ),
+        ("month", ["3% a month", "50 € al mes", "50 € brutto im Monat", "50 € mensuels", "50 USD شهريًا"]),
+        ("year", ["3% p.a", "3% per annum", "$85k/yr", "5 € par an", "5 € ao ano"]),
+        ("night", ["$90 per night", "$90/night", "$90 a night"]),
+        ("", ["$30 a few days ago", "3 per cent", "$30 and more", "$30 a yearling.", "$30. Monthly"]),
+    ],
+)
+def test_the_period_of_an_amount_has_one_name(period, texts):
+    for text in texts:
+        (number,) = find_numbers(text)
+        assert period_after(text, number.end) == (period, len(text) if period else number.end), text

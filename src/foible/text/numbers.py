@@ -70,12 +70,36 @@ _GROUPS = "'’\u00a0\u202f\u2009"
 _AFTER = re.compile(
     rf"""(?P<gap>[ \u00a0\u202f-]?)(?:
         (?:[°º]|degrees?\ )\ ?(?P<scale>[CF]|[Cc]elsius|[Ff]ahrenheit)\b | (?P<mark>[%‰°℃℉]|{_SIGN}(?!\ ?\d))
-      | (?P<word>[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963]){{1,30}}+(?:/[a-z]{{1,5}}\b)?) )""",
+      | (?P<word>[{_UNSPACED}]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963]){{1,30}}+)
+        (?P<over>/[a-z]{{1,5}}\b)? )""",
     re.VERBOSE,
 )
 _GROUPED = re.compile(r"[1-9]\d{0,3}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
 _OUT_OF = re.compile(r"(?<=\d) ?(?:/|out of) ?(?=\d)", re.I)
-_RATE = re.compile(r" ?(?:/ ?|per |an? )([^\W\d_]+)")
+_PERIOD_NOUNS = {
+    "hour": "hour hr h hora heure stunde std 小时 小時 時間 时 ساعة",
+    "day": "day d diem día dia jour tag 天 日 يوم",
+    "week": "week wk semana semaine woche 周 週 أسبوع",
+    "month": "month mo mth mes mês mois monat 月 شهر",
+    "year": "year yr y annum año ano an année jahr 年 سنة عام",
+}
+_PERIOD_WORDS = {
+    "hour": r"hourly|stündlich\w*|horaires?|时薪|時給",
+    "day": r"daily|di[aá]ri[oa]s?|täglich\w*|日薪|日給|يومي[ًاة]*",
+    "week": r"(?<!bi-)weekly|semana(?:l|les|is)|hebdomadaires?|wöchentlich\w*|周薪|週給|أسبوعي[ًاة]*",
+    "month": r"monthly|pcm|mensu?a(?:l|les|is|lmente)|mensuel\w*|monatlich\w*|月[薪給収額]|شهري[ًاة]*",
+    "year": r"yearly|annual(?:ly)?|p\. ?a|anua(?:l|les|is|lmente)|annuel\w*|jährlich\w*|年[薪収額]|سنوي[ًاة]*",
+}
+_PERIODS = {noun: period for period, nouns in _PERIOD_NOUNS.items() for noun in nouns.split()}
+_PERIOD_WORD = "|".join(f"(?P<{period}>{spelt})" for period, spelt in _PERIOD_WORDS.items())
+_PERIOD = re.compile(
+    rf"""[ \u00a0*]*+(?:(?:gross|net|brut\w*|net\w{{1,2}})\ )?(?:
+        (?:/\ ?|(?:per|an?|each|every|por|al|ao|a\ la|par|pro|je|im|am)\ |de\ l['’]|[每毎]|في\ ال)
+        (?P<noun>{"|".join(_PERIODS)})
+      | {_PERIOD_WORD} | (?:/|per\ (?!cent\b)|an?\ (?=\w+\Z))(?P<basis>[^\W\d_]{{2,30}}+)
+    )(?![^\W{_UNSPACED}])""",
+    re.I | re.X,
+)
 _LONGEST = 60
 
 
@@ -91,6 +115,8 @@ class Number(NamedTuple):
     """The 10 of 4/10."""
     other: Decimal | None = None
     """What it is in the other locales, if none was given and that matters: 1110 for 1.110."""
+    end: int = 0
+    """Where its unit ends, and a period may follow."""
 
     @property
     def key(self) -> str:
@@ -112,11 +138,12 @@ def read_number(cell: str, locale: str | None = None) -> Number | None:
     text = _OUT_OF.sub("/", " ".join(unicodedata.normalize("NFKC", _unmixed(cell)).split())).removesuffix(".")
     owed = re.fullmatch(r"\((.*\d.*)\)|(.*\d)-", text)
     text = (owed[1] or owed[2]).strip() if owed else text.removeprefix("+")
-    number, end = next(_scan(text, locale, f"{_GROUPS} ", in_words=True), (None, 0))
+    number = next(_scan(text, locale, f"{_GROUPS} ", in_words=True), None)
     if not number or number.start or (owed and number.value < 0):
         return None
-    if number.unit and (rate := _RATE.fullmatch(text, end)):
-        number, end = number._replace(unit=f"{number.unit}/{_unit(rate[1])}"), len(text)
+    period, end = period_after(text, number.end) if number.unit else ("", number.end)
+    if period:
+        number = number._replace(unit=f"{number.unit}/{period}")
     if end < len(text):
         return None
     if owed:
@@ -127,7 +154,19 @@ def read_number(cell: str, locale: str | None = None) -> Number | None:
 def find_numbers(text: str, locale: str | None = None, *, in_words: bool = False) -> list[Number]:
     """Those in running text, in order. The digits of B12 and of 1.2.3 are none; a range has no sign."""
     groups = f"{_GROUPS} " if locale and _conventions(locale).groups_by_space else _GROUPS
-    return [number for number, _ in _scan(text, locale, groups, in_words=in_words)]
+    return list(_scan(text, locale, groups, in_words=in_words))
+
+
+def period_after(text: str, at: int) -> tuple[str, int]:
+    """The period or basis that is written at `at`, a number's `end`, and where it ends. "" if there is none.
+
+    It is "hour" for "an hour", "/hr" and "hourly", or else the stem of the word after "per".
+    """
+    if not (found := _PERIOD.match(text, at)):
+        return "", at
+    if word := found["noun"] or found["basis"]:
+        return _PERIODS.get(word.lower()) or _unit(word), found.end()
+    return found.lastgroup or "", found.end()
 
 
 def locale_of(texts: Iterable[str]) -> str | None:
@@ -153,8 +192,7 @@ def _pattern(groups: str, in_words: bool) -> re.Pattern[str]:
     return re.compile(_IN_DIGITS.replace("GROUPS", groups) + words, re.VERBOSE)
 
 
-def _scan(text: str, locale: str | None, groups: str, *, in_words: bool) -> Iterator[tuple[Number, int]]:
-    """Each number, and where its unit ends."""
+def _scan(text: str, locale: str | None, groups: str, *, in_words: bool) -> Iterator[Number]:
     pattern, at = _pattern(groups, in_words), 0
     while found := pattern.search(text, at):
         at = found.end()
@@ -176,7 +214,7 @@ def _scan(text: str, locale: str | None, groups: str, *, in_words: bool) -> Iter
         if found["minus"] or found["less"]:
             values = [-value for value in values]
         under = 0 if found["whole"] else int(found["under"] or 0)
-        yield Number(values[0], unit, text[start:at], start, under, *values[1:]), end
+        yield Number(values[0], unit, text[start:at], start, under, values[1] if values[1:] else None, end)
 
 
 def _values(found: re.Match[str], locale: str | None) -> list[Decimal]:
@@ -227,7 +265,7 @@ def _scale(text: str, at: int, locale: str | None, *, is_money: bool) -> tuple[i
             factor = _conventions(each).scales.get(word.casefold()) or factor
         if not factor:
             break
-        scale, at = scale * factor, after.end()
+        scale, at = scale * factor, after.end("word")
         at += bool(locale and 1 < len(word) < 4 and re.match(r"\. [^a-z]", text[at : at + 3]))
     return scale, at
 
@@ -240,7 +278,9 @@ def _unit_after(text: str, at: int, currency: str, locale: str | None) -> tuple[
     spelt = after["mark"] or after["word"]
     if named := _currency(spelt, locale):
         # In "$5 CAD" the code is the more exact.
-        return named if len(spelt) == 3 or not currency else currency, after.end()
+        return named if len(spelt) == 3 or not currency else currency, after.end(
+            "mark" if after["mark"] else "word"
+        )
     if currency or (after["gap"] and spelt.lower() in FUNCTION_WORDS and spelt != "m"):
         return currency, at
     if spelt > "\u3000":
@@ -248,7 +288,7 @@ def _unit_after(text: str, at: int, currency: str, locale: str | None) -> tuple[
             for size in (3, 2):
                 if named := _conventions(each).currencies.get(text[at : at + size], ""):
                     return named, at + size
-    return _unit(unicodedata.normalize("NFKC", spelt)), after.end()
+    return _unit(unicodedata.normalize("NFKC", spelt + (after["over"] or ""))), after.end()
 
 
 def _unit(word: str) -> str:
