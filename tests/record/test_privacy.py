@@ -15,7 +15,7 @@ from tests.support.provider import Provider
 from tests.support.recording import CHAT, chat, converse, lookup_agent, send, user
 from tests.support.server import chat_completion
 
-KEY = "Zq81-private-7730aa"
+KEY = "Zq81-private-w7x3aa"
 GEMINI = "/v1beta/models/old:generateContent"
 
 
@@ -60,7 +60,7 @@ def test_a_key_that_is_echoed_or_quoted_is_not_stored(record, caplog, path, head
     assert KEY in response.read().decode()
     assert proxy.runs()
     stored = proxy.summary.path.read_text(encoding="utf-8") + caplog.text
-    assert "7730" not in stored
+    assert "w7x3" not in stored
     assert "wxyz" not in stored
 
 

@@ -227,7 +227,7 @@ def test_a_run_that_was_interrupted_and_made_again_is_no_gap(serve, again):
 
 @pytest.mark.parametrize("command", [AGENT, ()], ids=["agent", "prompts"])
 def test_a_key_in_the_path_of_an_address_is_not_stored_or_shown(serve, caplog, command):
-    key = f"pk-gateway-7730aa1-{len(command)}zq81bb"
+    key = f"pk-gateway-w7x3aa1-{len(command)}zq81bb"
     provider = Provider(serve, lambda _: error(404, f"Cannot POST /{key}/v1/chat/completions"))
     address = f"{provider.origin}/{key}/v1"
     options = {"target": address} if command else {"base_url": address, "model": "old"}
@@ -235,7 +235,7 @@ def test_a_key_in_the_path_of_an_address_is_not_stored_or_shown(serve, caplog, c
         package.swap_model(command, to="new", scenarios=scenarios_file("hello"), out="kept", **options)
 
     stored = "".join(path.read_text() for path in Path("kept").iterdir())
-    assert "7730" not in stored + caplog.text + str(raised.value)
+    assert "w7x3" not in stored + caplog.text + str(raised.value)
 
 
 ASKING = """\
