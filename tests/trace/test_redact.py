@@ -203,3 +203,82 @@ def test_a_field_is_hidden_in_yaml_and_xml(layout):
     hidden = redactor.text(layout.format("555 0100"))
     assert ("555 0100" in hidden, "Oslo" in hidden, redactor.text(hidden)) == (False, True, hidden)
     assert redactor.value({"phone": "555 0100"})["phone"] in hidden
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "name,card_number,city\r\nAnn,4242,Oslo\r\nBo,4242 1,Oslo\r\n",
+        'Found 2:\n"Name";"Card Number";"City"\n"Lee; Ann";"1\n4242";"Oslo"\nBo;4242',
+        "Rows: card_number\tcity\n4242\tOslo",
+        "name,card_number,city\nLee, Ann,4242,Oslo",
+        "card_number\n4242\n14242\n\nOslo",
+        "| name | **Card number** | city |\n|---|:--|---|\n| Ann | 4242 | Oslo |",
+        "card_number: |\n  first\n\n  4242\ncity: Oslo",
+        "- card_number:\n  - 1\n  - 4242\n  city: Oslo",
+        "ann:\n  card_number:\n    bank: a\n    digits: 4242\n  city: Oslo",
+        "card_number: a long line that\n  goes on to 4242\ncity: Oslo",
+        "card_number: 4242\n    city: Oslo",
+        "<card_number>\n<digits><![CDATA[4242]]></digits></card_number><city>Oslo</city>",
+        repr({"content": "name,card_number,city\nAnn,4242,Oslo"}),
+        json.dumps({"city": "Oslo", "body": json.dumps({"card_number": "4242"})})[:-1],
+        "{&quot;card_number&quot;: &quot;4242&quot;, &quot;city&quot;: &quot;Oslo&quot;}",
+        "/pay?card_number=1%204242&city=Oslo",
+    ],
+)
+def test_a_field_is_hidden_in_tables_and_over_several_lines(layout):
+    redactor = Redactor(["card_number"])
+    hidden = redactor.text(layout)
+    assert ("4242" in hidden, "Oslo" in hidden, redactor.text(hidden)) == (False, True, hidden)
+    assert redactor.text(layout.replace("4242", "4243")) != hidden
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ask for name, phone, city.\nThen greet, help, close.",
+        "Collect: name, phone, city\nBe kind, always",
+        "Write to <phone> in <b>bold</b>.",
+        "phone:\nAsk for it once.",
+    ],
+)
+def test_prose_that_names_a_field_stays(text):
+    assert Redactor(["phone"]).text(text) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "spelling"),
+    [
+        ("ann+x@shop.test", "ann%2Bx%40shop.test"),
+        ("ann+x@shop.test", "ann%2bx@shop.test"),
+        ("ann+x@shop.test", "ann%252Bx%2540shop.test"),
+        ("ann+x@shop.test", "ann+x&#64;shop&period;test"),
+        ("ann+x@shop.test", r"ann\\u002Bx&amp;#x40;shop.test"),
+        ("Zoë 😀 Lee", r"Zo\u00eb \ud83d\ude00 Lee"),
+        ("Zoë 😀 Lee", "Zo%C3%AB+%F0%9F%98%80+Lee"),
+        ("Zoë 😀 Lee", "Zo&euml; &#128512; Lee"),
+    ],
+)
+def test_a_pattern_finds_a_value_however_it_is_spelt(value, spelling):
+    redactor = Redactor([r"[\w+]+@shop\.test", "Zoë . Lee"])
+    around = r"caf\u00e9 &lt; 5%25 /find?q={}&b=%20"
+    assert redactor.text(around.format(spelling)) == around.format(redactor.text(value))
+
+
+@given(st.lists(st.sampled_from([*'pin,|"\n :-=&%+\\', "pin", "%41", "&amp;", "\\u00e9", "\\ud83d"])))
+def test_text_is_only_changed_where_a_tag_is_put(pieces):
+    hidden = Redactor(["pin", "A|é"]).text(text := "".join(pieces))
+    assert hidden == text or "[redacted:" in hidden
+
+
+@pytest.mark.parametrize("spelling", [r"k3y\/a+b&c1234", "k3y%2fa%2bb%26c1234", "k3y/a+b&amp;c1234"])
+def test_a_key_is_hidden_however_it_is_spelt(spelling):
+    assert Secrets({"API_KEY": "k3y/a+b&c1234"}).value([spelling]) == ["[redacted]"]
+
+
+def test_a_tag_that_two_values_share_is_not_traced_back_to_either():
+    redactor, found = Redactor(["pin"]), {}
+    with redactor.remembering(found):
+        tags = [redactor.value({"pin": pin})["pin"] for pin in range(300)]
+    assert len(set(tags)) < len(tags)
+    assert all(found[tag] == (tag if tags.count(tag) > 1 else pin) for pin, tag in enumerate(tags))

@@ -10,7 +10,7 @@ import os
 import re
 import threading
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
@@ -24,6 +24,15 @@ from foible.data.json_values import storable
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
 from foible.trace.events import Event
+from foible.trace.in_text import (
+    FieldsInText,
+    Reader,
+    as_written,
+    has_escapes,
+    normal_name,
+    readers_of,
+    unescaped,
+)
 from foible.trace.names import scenario_name
 from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
@@ -337,16 +346,19 @@ def _is_distinctive(secret: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _spell(secret: str) -> frozenset[str]:
-    """As it is, inside JSON text, and in a URL."""
+    """As it is, inside JSON text, in a URL and in HTML."""
     secret = storable(secret.strip())
-    spellings = {secret}
+    spellings = {secret, secret.replace("/", r"\/")}
     for _ in range(_ESCAPES):
         spellings |= {
             json.dumps(text, ensure_ascii=only_ascii)[1:-1]
             for text in spellings
             for only_ascii in (True, False)
         }
-    return frozenset({*spellings, quote(secret, safe=""), quote(secret), quote_plus(secret)})
+    in_url = {quote(secret, safe=""), quote(secret), quote_plus(secret)}
+    in_url |= {re.sub("%..", lambda escape: escape[0].lower(), text) for text in in_url}
+    in_html = secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return frozenset({*spellings, *in_url, in_html})
 
 
 _FIELD_NAME = re.compile(r"[\w-]+")
@@ -356,10 +368,6 @@ _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
-
-
-def _normal(field: str) -> str:
-    return field.lower().replace("_", "").replace("-", "")
 
 
 class Redactor:
@@ -378,7 +386,7 @@ class Redactor:
         """The patterns, and the fields in their normal form, that have hidden something."""
         for rule in self._rules:
             if _FIELD_NAME.fullmatch(rule):
-                self._fields.add(_normal(rule))
+                self._fields.add(normal_name(rule))
             # "Alice" or "4242-4242" may be a field, but is more likely the very text to hide.
             if _PLAIN_WORD.fullmatch(rule):
                 continue
@@ -389,23 +397,17 @@ class Redactor:
                     f"{rule!r} is neither a field's name nor a regular expression: {error.reason}.",
                     r"Redact a field by its name, such as card_number, or text by a pattern, such as \d{16}.",
                 ) from None
-        # Fields also occur inside text: in JSON that was cut short, and in what Python prints of an object.
-        names = "|".join("[_-]?".join(map(re.escape, field)) for field in sorted(self._fields))
-        self._field_in_text = re.compile(rf"""["']({names})["']\s*:\s*|(?<![\w-])({names})=""", re.I)
-        self._field_in_markup = re.compile(
-            rf"^([ \t]*+(?:- )?({names}): ++)(\S[^\r\n]*)|(<({names})(?: [^<>]{{0,200}})?>)([^<]++)(?=</)",
-            re.I | re.M,
-        )
+        self._in_text = FieldsInText(self._fields)
 
     def __bool__(self) -> bool:
         """Whether there are rules."""
         return bool(self._fields or self._patterns)
 
     def hides(self, field: str) -> bool:
-        return _normal(field) in self._fields
+        return normal_name(field) in self._fields
 
     def unused(self) -> list[str]:
-        return [rule for rule in self._rules if not {rule, _normal(rule)} & self._found]
+        return [rule for rule in self._rules if not {rule, normal_name(rule)} & self._found]
 
     def check_name(self, name: str, file: Path | None = None, line: int | None = None) -> None:
         """A scenario's name is stored and shown as it is, since two tags can be equal."""
@@ -479,25 +481,22 @@ class Redactor:
         return self._match(self._fields_in(text) if self._fields else text)
 
     def _fields_in(self, text: str) -> str:
-        text = self._field_in_markup.sub(self._in_yaml_or_xml, text)
-        pieces, position = [], 0
-        while field := self._field_in_text.search(text, position):
-            end = _end_of_value(text, field.end())
-            value = text[field.end() : end]
-            pieces += [text[position : field.end()], value and f'"{_tag(value.strip(_QUOTES))}"']
-            self._found.add(_normal(field[1] or field[2]))
-            position = end
-        return "".join(pieces) + text[position:]
-
-    def _in_yaml_or_xml(self, field: re.Match[str]) -> str:
-        opening, name, value = field.group(1, 2, 3) if field[1] else field.group(4, 5, 6)
-        self._found.add(_normal(name))
-        return opening + _tag(value.strip().strip(_QUOTES))
+        # As it is written first: there, an escaped space or comma does not end a value.
+        for read in (as_written, unescaped):
+            for find in self._in_text.finders:
+                reading, pieces = read(text), []
+                for name, start, end, value, form in find(reading.text):
+                    self._found.add(normal_name(name))
+                    pieces.append((start, end, form.format(_tag(value))))
+                text = reading.replaced(pieces)
+            if not has_escapes(text):
+                break
+        return text
 
     def _field(self, key: str, value: Any) -> Any:
         is_schema = isinstance(value, dict) and ("$ref" in value or "anyOf" in value or _has_type(value))
-        if _normal(key) in self._fields and value is not None and not is_schema:
-            self._found.add(_normal(key))
+        if normal_name(key) in self._fields and value is not None and not is_schema:
+            self._found.add(normal_name(key))
             return _tag(value)
         return self.value(value)
 
@@ -505,20 +504,28 @@ class Redactor:
         """Tags are left as they are, whatever later patterns would find in them."""
         text = self.secrets.text(text)
         for rule, pattern in self._patterns.items():
+            find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
             pieces = _TAG.split(text)
-            pieces[::2] = [pattern.sub(lambda m: m[0] and _tag(m[0]), piece) for piece in pieces[::2]]
+            pieces[::2] = [_without_matches(piece, find, readers_of(piece)) for piece in pieces[::2]]
             if (hidden := "".join(pieces)) != text:
                 self._found.add(rule)
                 text = hidden
         return text
 
 
-_QUOTES = "\"'"
+def _without_matches(text: str, find: Callable[[str], Iterable[Any]], readers: Sequence[Reader]) -> str:
+    """A value has one tag, however it is spelt."""
+    reading = readers[0](text)
+    text = reading.replaced((*match.span(), _tag(match[0])) for match in find(reading.text) if match[0])
+    if not readers[1:]:
+        return text
+    pieces = _TAG.split(text)
+    pieces[::2] = [_without_matches(piece, find, readers[1:]) for piece in pieces[::2]]
+    return "".join(pieces)
+
+
 _TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 _SCHEMA_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-_STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
-_SCALAR = re.compile(rf"{_STRING}|[^\s,&()\[\]{{}}]*")
-_STRING_OR_BRACKET = re.compile(rf"{_STRING}|([(\[{{])|([)\]}}])")
 
 
 def is_redacted(value: Any) -> bool:
@@ -529,20 +536,6 @@ def is_redacted(value: Any) -> bool:
 def tags_in(value: Any) -> set[str]:
     """The marks that stand for what was hidden."""
     return set(_TAG.findall(as_text(value)))
-
-
-def _end_of_value(text: str, start: int) -> int:
-    """The end of a string, a word, or all that a bracket holds, as in `[1, 2]` or `Address(city='Oslo')`."""
-    scalar = _SCALAR.match(text, start)
-    assert scalar, "the pattern may be empty"
-    if not text.startswith(("(", "[", "{"), scalar.end()):
-        return scalar.end()
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text, scalar.end()):
-        depth += bool(token[1]) - bool(token[2])
-        if not depth:
-            return token.end()
-    return len(text)
 
 
 def _has_type(value: dict[str, Any]) -> bool:
@@ -568,5 +561,6 @@ def _tag(value: Any) -> str:
 
     tag = f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
     if (originals := _originals.get()) is not None:
-        originals[tag] = value
+        # A tag that two values share cannot be traced back.
+        originals[tag] = value if as_text(originals.get(tag, value)) == as_text(value) else tag
     return tag
