@@ -26,6 +26,7 @@ from foible.record.recording import Recording
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.wire import api_for
+from foible.wire.api import server_sent
 from foible.wire.reply import Reply
 from tests.record import test_sdks as sdks
 from tests.support.provider import error
@@ -272,6 +273,87 @@ def test_an_error_keeps_its_type_and_code(through, play, serve):
     recorded = through("trace.jsonl", application, target=serve(too_long))
 
     assert play(application) == (recorded, [])
+
+
+def told_of(pieces):
+    """What an application gets out of a stream: its text, and how it failed."""
+    text = ""
+    try:
+        for piece in pieces():
+            text += piece or ""
+    except Exception as failure:
+        return text, type(failure).__name__, "Too busy" in str(failure)
+    return text, None, False
+
+
+def openai_pieces():
+    chunks = openai.OpenAI(api_key=sdks.KEY).chat.completions.create(
+        model="m", messages=[user("Hi")], stream=True
+    )
+    return (chunk.choices[0].delta.content for chunk in chunks)
+
+
+def responses_pieces():
+    for event in openai.OpenAI(api_key=sdks.KEY).responses.create(model="m", input="Hi", stream=True):
+        yield event.response.error.message if event.type == "response.failed" else getattr(event, "delta", "")
+
+
+def anthropic_pieces():
+    with anthropic.Anthropic(api_key=sdks.KEY).messages.stream(
+        model="m", max_tokens=9, messages=[user("Hi")]
+    ) as s:
+        yield from s.text_stream
+
+
+def gemini_pieces():
+    with genai.Client(api_key=sdks.KEY) as client:
+        yield from (chunk.text for chunk in client.models.generate_content_stream(model="m", contents="Hi"))
+
+
+BUSY = {"type": "overloaded_error", "message": "Too busy"}
+OPENINGS = {
+    openai_pieces: [{"choices": [{"index": 0, "delta": {"content": "One"}}]}],
+    responses_pieces: [
+        {"type": "response.created", "response": {}},
+        {"type": "response.output_text.delta", "delta": "One"},
+    ],
+    anthropic_pieces: [
+        {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": {}}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "One"}},
+    ],
+    gemini_pieces: [{"candidates": [{"content": {"parts": [{"text": "One"}]}}]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("pieces", "ending"),
+    [
+        (openai_pieces, {"error": BUSY}),
+        (openai_pieces, {"error": {"code": "context_length_exceeded", "message": "Too busy"}}),
+        (responses_pieces, {"type": "error", "error": BUSY}),
+        (responses_pieces, {"type": "error", "code": "server_error", "message": "Too busy"}),
+        (responses_pieces, {"type": "response.failed", "response": {"status": "failed", "error": BUSY}}),
+        (anthropic_pieces, {"type": "error", "error": BUSY}),
+        (gemini_pieces, {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Too busy"}}),
+        *((pieces, ending) for pieces in OPENINGS for ending in ("ends early", "breaks")),
+    ],
+)
+def test_a_stream_that_failed_fails_in_the_same_way(through, play, serve, pieces, ending):
+    async def provider(request):
+        events = [*OPENINGS[pieces], *[ending] * isinstance(ending, dict)]
+        kind, body = server_sent(events, named_by="type" * ("type" in events[0]))
+        response = web.StreamResponse(headers={"content-type": kind})
+        await response.prepare(request)
+        await response.write(body)
+        if ending == "breaks":
+            request.transport.close()
+        return response
+
+    recorded = through("trace.jsonl", lambda _: told_of(pieces), target=serve(provider))
+
+    assert recorded[0].startswith("One")
+    assert play(lambda _: told_of(pieces)) == (recorded, [])
 
 
 def test_bedrocks_error_keeps_its_class(through, play, serve, monkeypatch):

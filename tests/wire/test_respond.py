@@ -110,3 +110,13 @@ def test_a_call_keeps_its_kind(tool, item):
 
     [written] = api.response(reply, {"tools": [tool]})["output"]
     assert written | item == written
+
+
+@pytest.mark.parametrize("api", APIS.values(), ids=APIS)
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_error_in_a_response_that_began_well_survives_being_written(api, stream):
+    error = "the provider broke off: throttlingException: Too busy"
+    reply = Reply("m", text="One" * stream, error=error, error_codes={"type": "throttlingException"})
+    path = "/m:streamGenerateContent?alt=sse" if "gemini" in api.name else "/converse-stream"
+    again = api.read(api.respond(reply, path * stream, {"stream": stream})[1])
+    assert (again.text, again.error) == (reply.text, error)

@@ -14,8 +14,7 @@ from foible.wire.reply import Reply
 from foible.wire.values import Json
 
 CLIENT_LEFT = "the client left before the reply was complete"
-
-
+UPSTREAM_BROKE = "the upstream broke off its response"
 RECORDING_ENDED = "the recording ended before the reply did"
 _STEP_BYTES = 2**18
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS

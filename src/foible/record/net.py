@@ -25,7 +25,7 @@ import certifi
 import httptools
 from msgspec import Struct
 
-from foible.record.exchange import CLIENT_LEFT, Exchange
+from foible.record.exchange import CLIENT_LEFT, UPSTREAM_BROKE, Exchange
 from foible.wire.reader import MAX_BODY_BYTES
 from foible.wire.vendors import outbound_proxy
 
@@ -53,6 +53,8 @@ class Response(NamedTuple):
     status: int
     content_type: str
     body: bytes
+    is_cut: bool = False
+    """The connection breaks where more of the body is due."""
 
 
 def error_response(status: int, message: str, codes: Mapping[str, str | int] | None = None) -> Response:
@@ -137,9 +139,9 @@ class Inbound(asyncio.Protocol):
 
     def answer(self, response: Response) -> None:
         """Answer in the provider's place."""
-        status, content_type, body = response
+        status, content_type, body, is_cut = response
         head = f"HTTP/1.1 {status} {responses.get(status, 'Error')}\r\ncontent-type: {content_type}\r\n"
-        head += f"content-length: {len(body)}\r\nx-should-retry: false\r\nconnection: close\r\n\r\n"
+        head += f"content-length: {len(body) + is_cut}\r\nx-should-retry: false\r\nconnection: close\r\n\r\n"
         self.transport.write(head.encode() + body)
         self.finish(reusable=False)
 
@@ -475,7 +477,7 @@ class Relay:
         if self._is_complete:
             self._settle(None)
         elif not is_valid:
-            self._settle("the upstream broke off its response")
+            self._settle(UPSTREAM_BROKE)
         transport = self._client.transport
         if not transport.is_closing():
             transport.write(self._held + data)
@@ -488,7 +490,7 @@ class Relay:
             self._fail(explain(error) if error else "it closed the connection")
             return
         # The client's connection closes at the same byte, so it sees a break exactly where there was one.
-        self._settle("the upstream broke off its response" if error or self._has_length else None)
+        self._settle(UPSTREAM_BROKE if error or self._has_length else None)
         if error and not self._has_length:
             self._client.reset()
         self._release(reusable=False)

@@ -131,14 +131,14 @@ def answer_of(run: Run, *, needs_words: bool = True) -> Answer:
 
 def _answers_in(file: Path, outcomes: Sequence[str] | None) -> Iterator[tuple[Answer, int | None]]:
     key = column_name(outcomes[0]) if outcomes else "response"
-    first = next(read_rows(file, key), None)
+    first = next(read_rows(file, key, keeps_empty=True), None)
     if first and "type" in first.cells and first.cells.keys().isdisjoint(("response", "template", key)):
         for run in read_trace(file).runs:
             # A run with a role is the judge's, or another helper's.
             if not ("role" in run.meta and "asked" in run.meta):
                 yield answer_of(run, needs_words=outcomes is None), None
     elif first:
-        for row in read_rows(file, key):
+        for row in read_rows(file, key, keeps_empty=True):
             answer = _answer_in_row(row, file)
             yield answer if outcomes is None else _with_decisions(answer, row, outcomes, file), row.line
 

@@ -516,7 +516,9 @@ class Redactor:
 def _without_matches(text: str, find: Callable[[str], Iterable[Any]], readers: Sequence[Reader]) -> str:
     """A value has one tag, however it is spelt."""
     reading = readers[0](text)
-    text = reading.replaced((*match.span(), _tag(match[0])) for match in find(reading.text) if match[0])
+    text = reading.replaced(
+        (match.start(), match.end(), _tag(match[0])) for match in find(reading.text) if match[0]
+    )
     if not readers[1:]:
         return text
     pieces = _TAG.split(text)

@@ -222,3 +222,6 @@ class Anthropic(Api):
         stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
         yield {"type": "message_delta", "delta": stop, "usage": message["usage"]}
         yield {"type": "message_stop"}
+
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        return {"type": "error", "error": error}

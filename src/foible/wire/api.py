@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
+from foible.data.json_values import load
 from foible.wire.reader import ReplyReader
 from foible.wire.reply import Builder, Reply, Turn
 from foible.wire.values import Json, present, string
@@ -152,9 +153,30 @@ class Api(ABC):
 
     def respond(self, reply: Reply, path: str, body: Json) -> tuple[str, bytes]:
         """The content type and bytes in which a client that sent this request expects the reply."""
+        if reply.error is not None:
+            return self._respond_brokenly(reply, path, body)
         if self.is_streamed(path, body):
             return self.framed(self.stream(reply, body), path)
         return "application/json", _encode(self.response(reply, body))
+
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        """The event that ends a stream with this error, which has a message and the provider's codes."""
+        return {"error": error}
+
+    def _respond_brokenly(self, reply: Reply, path: str, body: Json) -> tuple[str, bytes]:
+        """What the model had said, and then the provider's error, if it sent one."""
+        message = reply.providers_message
+        ending = [self.failure(reply, {**reply.error_codes, "message": message}, body)] if message else []
+        if not self.is_streamed(path, body):
+            return "application/json", _encode(ending[0].get("response", ending[0])) if ending else b""
+        said, builder = [], self.builder()
+        for event in self.stream(Reply(reply.model, reply.id, reply.text, error=reply.error), body):
+            builder.add(load(_encode(event)))
+            if builder.ended or builder.reply.stop_reason:
+                break
+            said.append(event)
+        content_type, data = self.framed([*said, *ending], path)
+        return content_type, data.removesuffix(self.framed([], path)[1])
 
     def own_fields(self, extra: Json) -> Json:
         """A user's extra fields, under the names that this API has for them."""

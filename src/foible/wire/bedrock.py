@@ -195,7 +195,7 @@ class _Invoked(_Bedrock):
 
     def respond(self, reply: Reply, path: str, body: Json) -> tuple[str, bytes]:
         """Bedrock adds its own token counts to a stream's last event, and SDKs read those."""
-        if not self.is_streamed(path, body):
+        if reply.error or not self.is_streamed(path, body):
             return super().respond(reply, path, body)
         *events, last = self.stream(reply, body)
         counts = reply.usage.named("inputTokenCount", "outputTokenCount")
@@ -203,7 +203,13 @@ class _Invoked(_Bedrock):
         return self.framed([*events, last | {INVOCATION_METRICS: metrics}], path)
 
     def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
-        return event_frames(("chunk", {"bytes": b64encode(msgspec.json.encode(e)).decode()}) for e in events)
+        """Bedrock's own exceptions have frames to themselves. The model's errors are ordinary events."""
+        return event_frames(
+            ("error", event["error"])
+            if string(obj(event.get("error")).get("type")).endswith("Exception")
+            else ("chunk", {"bytes": b64encode(msgspec.json.encode(event)).decode()})
+            for event in events
+        )
 
 
 class _Claude(_Invoked, Anthropic):
@@ -243,7 +249,8 @@ class _Llama(_Invoked, OpenAiCompletions):
 
     def response(self, reply: Reply, body: Json) -> Json:
         counts = reply.usage.named("prompt_token_count", "generation_token_count")
-        return {"generation": reply.text, "stop_reason": reply.stop_reason or "stop", **counts}
+        reason = None if reply.error else reply.stop_reason or "stop"
+        return {"generation": reply.text, "stop_reason": reason, **counts}
 
 
 INVOKED = (_Claude(), _Nova(), _Chat(), _Llama())

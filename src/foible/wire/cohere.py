@@ -85,5 +85,8 @@ class Cohere(OpenAiChat):
             yield {"type": "tool-call-end", "index": index}
         yield {"type": "message-end", "delta": response}
 
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        return {"type": "message-end", "delta": {"error": error["message"], "finish_reason": "ERROR"}}
+
     def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
         return server_sent(events, named_by="type")

@@ -222,8 +222,9 @@ class Gemini(Api):
         parts: list[Json] = [{"text": reply.text}] if reply.text else []
         parts += [{"functionCall": present(id=c.id, name=c.name, args=c.args)} for c in reply.calls]
         content = {"role": "model", "parts": parts} if parts else None
+        reason = None if reply.error else reply.stop_reason or "STOP"
         return {
-            "candidates": [present(content=content, finishReason=reply.stop_reason or "STOP", index=0)],
+            "candidates": [present(content=content, finishReason=reason, index=0)],
             "usageMetadata": reply.usage.named("promptTokenCount", "candidatesTokenCount", "totalTokenCount"),
             "modelVersion": reply.model,
             "responseId": reply.id or "",

@@ -167,5 +167,8 @@ class GeminiInteractions(Api):
             yield {"event_type": "step.stop", "index": index}
         yield {"event_type": "interaction.completed", "interaction": interaction}
 
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        return {"event_type": "error", "error": error}
+
     def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
         return server_sent(events, named_by="event_type", end=b"event: done\ndata: [DONE]\n\n")

@@ -75,6 +75,9 @@ class OllamaChat(OpenAiChat):
     def is_streamed(self, path: str, body: Json) -> bool:
         return body.get("stream") is not False
 
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        return {"error": error["message"]}
+
     def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
         return "application/x-ndjson", msgspec.json.Encoder().encode_lines(events)
 

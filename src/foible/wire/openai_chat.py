@@ -247,7 +247,8 @@ class OpenAiCompletions(OpenAiChat):
     layout = Layout(incidental=("stream_options", "user"))
 
     def response(self, reply: Reply, body: Json) -> Json:
-        choice = {"index": 0, "text": reply.text, "finish_reason": reply.stop_reason or "stop"}
+        reason = None if reply.error else reply.stop_reason or "stop"
+        choice = {"index": 0, "text": reply.text, "finish_reason": reason}
         return super().response(reply, body) | {"object": "text_completion", "choices": [choice]}
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:

@@ -264,3 +264,10 @@ class OpenAiResponses(Api):
             events += [event | {"output_index": index} for event in _item_events(item)]
         events.append({"type": f"response.{response['status']}", "response": response})
         return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+    def failure(self, reply: Reply, error: Json, body: Json) -> Json:
+        """SDKs raise on an error that is nested in an event, and hand the other two forms on."""
+        if reply.stop_reason:
+            failed: Json = {"status": reply.stop_reason, "error": error, "incomplete_details": None}
+            return {"type": "response.failed", "response": self.response(reply, body) | failed}
+        return {"type": "error", **({"error": error} if "type" in error else error)}

@@ -188,6 +188,14 @@ def event_frames(events: Iterable[tuple[str, Json]]) -> tuple[str, bytes]:
     frames = bytearray()
     for kind, payload in events:
         named = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
+        if kind == "error":
+            kind = str(payload.get("type") or "internalServerException")
+            named = {
+                ":exception-type": kind,
+                ":content-type": "application/json",
+                ":message-type": "exception",
+            }
+            payload = {"message": payload["message"].removeprefix(f"{kind}: ")}
         headers = b"".join(
             struct.pack(
                 f">B{len(name)}sBH{len(value)}s",

@@ -82,6 +82,14 @@ class Reply(Struct, gc=False):
     def is_paused(self) -> bool:
         return meaning_of(self.stop_reason) is Stop.PAUSED
 
+    @property
+    def providers_message(self) -> str | None:
+        """Of an error that the provider put into a response which began well."""
+        if self.error and self.error.startswith(f"{BROKE_OFF}: "):
+            return self.error.removeprefix(f"{BROKE_OFF}: ")
+        is_own = self.error and (self.refused or is_requests_fault(self.error_codes, self.error))
+        return self.error if is_own else None
+
     def heed_stop_reason(self) -> None:
         stop = meaning_of(self.stop_reason) if self.stop_reason else Stop.FINISHED
         self.refused = self.refused or stop is Stop.BLOCKED

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
+from msgspec.structs import replace
+
 from foible.data.patterns import UserPattern
 from foible.errors import FoibleError
 from foible.outcome.tools import Toolbox
-from foible.record.exchange import Exchange
+from foible.record.exchange import UPSTREAM_BROKE, Exchange
 from foible.record.net import Response, error_response
 from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in
 from foible.report import WHOLE_SUITE
@@ -27,10 +29,11 @@ from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, scrub_setup, tags_in
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
-from foible.trace.stop_reasons import Stop, meaning_of
+from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
+from foible.wire.reader import CUT_SHORT
 from foible.wire.reply import Call, Reply, Usage
 from foible.wire.values import Json, at
 from foible.wire.vendors import BEDROCK, VENDORS, is_vendors_own
@@ -376,10 +379,14 @@ def reply_of(step: Step, reply_id: str, renaming: Renaming) -> Reply:
 
 
 def response_of(reply: Reply, exchange: Exchange) -> Response:
-    """An error that the provider gave is given again. One that had no status becomes a bad gateway."""
-    if reply.error is None:
-        return Response(200, *exchange.api.respond(reply, exchange.path, exchange.body))
+    """A failure comes again as it came. Where no usable response had begun, it is a bad gateway."""
+    api, path, body = exchange.api, exchange.path, exchange.body
+    if reply.error is None or reply.error == f"{BROKE_OFF} ({reply.stop_reason})":
+        return Response(200, *api.respond(replace(reply, error=None), path, body))
     status = re.match(r"HTTP ([45]\d\d)", reply.error)
+    had_begun = api.is_streamed(path, body) and (reply.text or reply.error in (CUT_SHORT, UPSTREAM_BROKE))
+    if not status and (reply.providers_message or had_begun):
+        return Response(200, *api.respond(reply, path, body), is_cut=reply.error == UPSTREAM_BROKE)
     message = f"the recorded call failed: {reply.error}"
     return error_response(int(status[1]) if status else 502, message, reply.error_codes)
 
