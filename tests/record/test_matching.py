@@ -1,5 +1,6 @@
 import random
 import uuid
+from base64 import b64encode
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -108,6 +109,36 @@ def test_what_varies_between_samples_may_differ_and_nothing_beside_it():
     assert plays(told("c-93"), told("a-17"), told("b-4x"))
     assert not plays(told("c-93"), told("a-17"))
     assert not plays(told("c-93", limit=90), told("a-17"), told("b-4x"))
+
+
+@pytest.mark.parametrize("size", [9, 16, 64])
+@pytest.mark.parametrize("form", ["Token {} is open.", "See https://shop.test/v1/carts/{}/items now."])
+def test_base64_that_varies_may_differ_wherever_its_signs_fall(form, size):
+    def told(form=form):
+        return sample(form.format(b64encode(chance.randbytes(size)).decode()))
+
+    chance, edited = random.Random(0), form.replace("open", "shut").replace("items", "total")
+    recordings = [(told(), told()) for _ in range(500)]
+    # Two samples may share a piece by chance, which then seems to be fixed.
+    assert sum(plays(told(), *samples) for samples in recordings) >= 498
+    assert not any(plays(told(edited), *samples) for samples in recordings)
+
+
+@pytest.mark.parametrize(
+    ("sent", "is_played"),
+    [
+        ("v1/users/777/orders/8", True),
+        ("v2/users/77/orders/88", False),
+        ("v1/users/77/refund/88", False),
+        ("v1/users/77/orders/88/cancel", False),
+        ("v1/users/77/orders/", False),
+        ("v1/users/n/a/orders/88", False),
+        ("v1/users/None/orders/88", False),
+    ],
+)
+def test_only_the_pieces_of_a_path_that_vary_may_differ(sent, is_played):
+    samples = sample("Get v1/users/12/orders/34"), sample("Get v1/users/56/orders/78")
+    assert plays(sample(f"Get {sent}"), *samples) == is_played
 
 
 def test_what_follows_from_another_question_or_reply_has_not_varied():

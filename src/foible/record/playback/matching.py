@@ -8,9 +8,10 @@ played reply has no reasoning. What the application wrote must be the same, word
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from foible.trace.events import OWN_PROCESS, Request
@@ -56,9 +57,11 @@ _CLOCK = re.compile(
     re.I | re.A,
 )
 _CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{_UUID.pattern}|{_CLOCK.pattern})(?![^\W_])", re.I | re.A)
-_WORD = re.compile(r"([a-zA-Z\d_-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
+_WORD = re.compile(r"([a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
+_JOINT = re.compile(r"([+/])")
+"""It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)")
+_NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 _ZONES = range(-12 * 60, 14 * 60 + 1, 15)
 """Minutes from UTC."""
@@ -66,7 +69,7 @@ _SLACK = 180
 """The seconds by which a clock may be read before its request is sent."""
 _DAY_SECONDS = 86400
 _SHORTEST_ID = 4
-_SHORTEST_ASKED_ID = 8
+_SHORTEST_ASKED_ID = _SHORTEST_BASE64 = 8
 _SHORTEST_SENTENCE = 12
 _ENCODED_FILE = 2000
 _MOST_EDITED = 50
@@ -246,10 +249,53 @@ def _clocks_and_uuids(sentence: str) -> list[tuple[int, str]]:
     return [(n, word) for n, word in enumerate(_split(sentence)) if n % 2 and _CLOCK_OR_UUID.fullmatch(word)]
 
 
-def _differences(old: str, new: str) -> list[tuple[int, str, str]]:
+class _Place(NamedTuple):
+    """A word of a sentence, without so many of its pieces at each end."""
+
+    word: int
+    head: int = 0
+    tail: int = 0
+
+    def holds(self, other: "_Place") -> bool:
+        return self.word == other.word and self.head <= other.head and self.tail <= other.tail
+
+    def text_in(self, sentence: str) -> str:
+        word = _split(sentence)[self.word]
+        return "".join(_JOINT.split(word)[self.head : -self.tail or None])
+
+
+def _differences(old: str, new: str) -> Iterator[tuple[_Place, str, str]]:
     """Of two sentences with the same gaps."""
-    pairs = enumerate(zip(_split(old), _split(new), strict=True)) if old != new else ()
-    return [(place, was, now) for place, (was, now) in pairs if was != now]
+    for n, (was, now) in enumerate(zip(_split(old), _split(new), strict=True)) if old != new else ():
+        if was == now:
+            continue
+        one, other = ([word] if _CLOCK.fullmatch(word) else _JOINT.split(word) for word in (was, now))
+        head = _shared_start(one, other)
+        tail = _shared_start(one[head:][::-1], other[head:][::-1])
+        one, other = one[head : -tail or None], other[head : -tail or None]
+        has_moved_joints = len(was) == len(now) and list(map(len, one)) != list(map(len, other))
+        is_path = any(a == b != "" for a, b in zip(one[::2], other[::2], strict=False))
+        if one[1::2] != other[1::2] or (has_moved_joints and not is_path and len(was) >= _SHORTEST_BASE64):
+            one, other = ["".join(one)], ["".join(other)]
+        for at, (a, b) in enumerate(zip(one, other, strict=True)):
+            if a != b:
+                yield _Place(n, head + at, tail + len(one) - 1 - at), a, b
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    """Whole pieces with their joints, short of the last. A joint alone may be shared by chance."""
+    shared = len(commonprefix([one[:-1], other[:-1]])) // 2 * 2  # noqa: RUF071
+    while shared and not one[shared - 2]:
+        shared -= 2
+    return shared
+
+
+def _joined(places: Iterable[_Place]) -> Iterator[_Place]:
+    """Each place, and each row of neighbouring pieces as one."""
+    first = last = _Place(-1)
+    for place in places:
+        first, last = first if place[:2] == (last.word, last.head + 2) else place, place
+        yield from {place, first._replace(tail=place.tail)}
 
 
 def _written_out(clock: str) -> str:
@@ -315,7 +361,7 @@ class Leeway:
         self._undated: set[str] = set()
         self._uuids: dict[str, Run] = {}
         self._constant: set[str] = set()
-        self._varying: defaultdict[str, set[int]] = defaultdict(set)
+        self._varying: defaultdict[str, set[_Place]] = defaultdict(set)
         self._later = Leeway([*runs, *later]) if later else None
         samples: defaultdict[str, list[Run]] = defaultdict(list)
         for run in runs:
@@ -336,14 +382,15 @@ class Leeway:
                     clocks[place].add(n)
                 if is_clock or word in self._uuids:
                     free[place].add(n)
-            for n in self._varying.get(_slot(form, place), ()) if self._varying else ():
-                free[place].add(n)
-                ids.add(_split(sentence)[n])
+            for varying in self._varying.get(_slot(form, place), ()) if self._varying else ():
+                free[place].add(varying.word)
+                ids.add(varying.text_in(sentence))
         # The model repeats an id, and tools repeat the model.
         if ids := {word for word in ids if len(word) >= _SHORTEST_ID}:
             for place, words in enumerate(map(_split, form.sentences)):
-                if not ids.isdisjoint(words):
-                    free[place].update(n for n, word in enumerate(words) if word in ids)
+                for n, word in enumerate(words):
+                    if word in ids or (("/" in word or "+" in word) and ids.intersection(_JOINT.split(word))):
+                        free[place].add(n)
         strict, loose = (tuple((at, frozenset(m[at])) for at in sorted(m)) for m in (clocks, free))
         return strict, loose
 
@@ -353,12 +400,12 @@ class Leeway:
             return None
         renaming = dict(known or {})
         for place, sentences in enumerate(zip(recorded.sentences, sent.sentences, strict=True)):
-            for n, old, new in _differences(*sentences):
+            for at, old, new in _differences(*sentences):
                 if renaming.get(old) == new or self._is_clock(old, new):
                     continue
                 is_new_uuid = old not in renaming and self._is_new_uuid(old, new)
-                varies = n in self._varying.get(_slot(recorded, place), ()) and _is_same_kind(old, new)
-                if not (is_new_uuid or varies):
+                varies = any(each.holds(at) for each in self._varying.get(_slot(recorded, place), ()))
+                if not (is_new_uuid or (varies and _is_same_kind(old, new))):
                     return None
                 if len(old) >= _SHORTEST_ID:
                     renaming.setdefault(old, new)
@@ -449,7 +496,11 @@ class Leeway:
 def _is_same_kind(old: str, new: str) -> bool:
     """A value that varies must still be there, and a number stay one. Hex digits can all be letters."""
     lost_its_digits = _NUMBER.fullmatch(old) and not re.search(r"\d", new) and len(old) != len(new)
-    return not (lost_its_digits or _NO_VALUE.fullmatch(new))
+    # Base64 keeps its length wherever the joints fall.
+    is_joined_anew = (
+        _JOINT.findall(old) != _JOINT.findall(new) and not len(old) == len(new) >= _SHORTEST_BASE64
+    )
+    return not (lost_its_digits or is_joined_anew or _NO_VALUE.fullmatch(new))
 
 
 def _slot(form: Form, place: int) -> str:
@@ -460,12 +511,12 @@ def _slot(form: Form, place: int) -> str:
 
 def _variation(
     one: list[Any], other: list[Any], asked: set[str], clocks: Collection[str], pairs: set[tuple[str, str]]
-) -> tuple[list[tuple[str, int]], bool]:
+) -> tuple[list[tuple[str, _Place]], bool]:
     """Where two samples of a request differ by the application's doing, and whether they are still in step.
 
     `asked` are the user's sentences. `pairs` gathers the words that stand for each other.
     """
-    slots: list[tuple[str, int]] = []
+    slots: list[tuple[str, _Place]] = []
     for parts in zip(one, other, strict=False):
         if parts[0] == parts[1]:
             continue
@@ -485,6 +536,7 @@ def _variation(
                 return [], False
             # Nor is a sentence that is mostly new a sample of the old one.
             if not is_models and 4 * sum(map(str.isalpha, fresh)) <= len(_split(old)):
-                slots += [(_slot(form, place), n) for form in (first, second) for n, _, _ in found]
+                varying = list(_joined(at for at, _, _ in found))
+                slots += [(_slot(form, place), at) for form in (first, second) for at in varying]
                 pairs.update((was, now) for _, was, now in found)
     return slots, True
