@@ -6,6 +6,8 @@ import random
 import shlex
 import socket
 import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -17,7 +19,6 @@ from foible.record.options import RecordOptions
 from foible.settings.agent import AgentSettings
 from foible.trace.read import read_trace
 from foible.workflows.agent import Agent
-from tests.support.cli import FOIBLE
 from tests.support.desk import REQUEST, SERVICE, URL, desk, desk_model
 from tests.support.provider import Provider, wait_until
 
@@ -49,8 +50,15 @@ def record(provider):
         return read_trace("t.jsonl").runs
 
     yield record
+    assert has_stopped()
+
+
+def has_stopped():
     for pid in map(int, Path("pids").read_text().split() if Path("pids").exists() else ()):
-        assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        with suppress(psutil.NoSuchProcess):
+            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                return False
+    return True
 
 
 @pytest.mark.parametrize(
@@ -150,15 +158,30 @@ def test_a_server_that_outlives_its_launcher_is_stopped_too(record):
     assert len(record(["die"], command=launcher)) == 1
 
 
-def test_a_request_to_terminate_keeps_the_finished_runs_and_stops_the_service(record, provider):
+@pytest.mark.parametrize("signal", ["terminate", "kill"])
+def test_the_service_ends_with_foible(record, provider, signal):
+    launcher = ["sh", "-c", f"{shlex.join(desk())} & wait"]
     Path("s.csv").write_text("name,input\nfirst,A-1\nsecond,hang\n")
     options = ["--service", URL, "--request", json.dumps(REQUEST), "--target", provider.origin]
     with subprocess.Popen(
-        [*FOIBLE, "record", "-o", "t.jsonl", "--scenarios", "s.csv", *options, "--", *desk()]
+        [
+            sys.executable,
+            "-m",
+            "foible",
+            "record",
+            "-o",
+            "t.jsonl",
+            "--scenarios",
+            "s.csv",
+            *options,
+            "--",
+            *launcher,
+        ]
     ) as foible:
         wait_until(lambda: Path("t.jsonl").exists() and '"hang"' in Path("t.jsonl").read_text())
-        foible.terminate()
-    assert [run.scenario for run in read_trace("t.jsonl").runs] == ["first"]
+        getattr(foible, signal)()
+    wait_until(has_stopped)
+    assert [run.scenario for run in read_trace("t.jsonl").runs] == ["first"] or signal == "kill"
 
 
 def test_a_server_that_foible_did_not_start_is_sent_nothing(record):

@@ -5,6 +5,8 @@ and outlive a `kill -9` of the group. So its descendants are looked up when they
 """
 
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -30,6 +32,29 @@ def termination_as_interrupt() -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def stopped_if_we_die(pid: int) -> Iterator[None]:
+    """A killed process can stop nothing, so this file runs beside it and waits for a pipe to close."""
+    program = [sys.executable, "-P", __file__, str(pid)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        program, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
+
+
+def _watch(pid: int) -> None:
+    import psutil
+
+    # A Process knows when its number has gone to another.
+    watched = psutil.Process(pid)
+    sys.stdin.read()
+    stop_trees([pid] * watched.is_running())
 
 
 def descendants_of(pid: int) -> "list[psutil.Process]":
@@ -72,3 +97,7 @@ def stop_trees(pids: Sequence[int], patience: float = SECONDS_TO_QUIT) -> None:
         for each in living:
             with suppress(psutil.Error):
                 each.kill()
+
+
+if __name__ == "__main__":
+    _watch(int(sys.argv[1]))

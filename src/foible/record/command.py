@@ -80,7 +80,7 @@ class Process:
         active_at: Callable[[], float] | None = None,
     ) -> None:
         self._process, self._timeout, self._active_at = process, timeout, active_at
-        self.stdin, self.stdout = process.stdin, process.stdout
+        self.pid, self.stdin, self.stdout = process.pid, process.stdin, process.stdout
         self.timed_out = False
         self._descendants: list[psutil.Process] = []
         self._ended = threading.Event()

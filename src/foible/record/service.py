@@ -9,12 +9,13 @@ import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import msgspec
 
+from foible.data.processes import stopped_if_we_die
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
 from foible.messages.progress import Progress
@@ -88,11 +89,12 @@ class ServiceRuns:
                 "Stop it. foible starts the service itself, so that its model calls are recorded.",
             )
         variables = self.recording.upstreams.for_a_command(self.recording.url)
-        with tempfile.TemporaryFile() as self._log:
+        with tempfile.TemporaryFile() as self._log, ExitStack() as watching:
             self._process = self._command.start_service(variables, self.port, self._log)
             self.recording.summary.halt.stoppers[None] = self._process.stop_soon
             pool = ThreadPoolExecutor(concurrency, "foible-user")
             try:
+                watching.enter_context(stopped_if_we_die(self._process.pid))
                 self._wait_until_listening()
                 self._converse(deque(scenarios), pool, concurrency, progress)
                 # Servers finish their background work as they stop, and that is part of the runs.
