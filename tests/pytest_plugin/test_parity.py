@@ -72,3 +72,10 @@ def test_a_cost_limit_takes_the_contracts_prices(project, suite, serve):
     project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["Give `prices: {own: *"])
     project.makefile(".yaml", foible="prices: {own: {input: 1, output: 2}}")
     project.runpytest_inprocess("-k", "test_pets").stdout.fnmatch_lines(["*could pass `max_cost=0`*"])
+
+
+def test_a_redacted_value_never_names_a_folder(project, suite):
+    project.makefile(".yaml", foible="redact: ['parity$']")
+    result = project.runpytest_inprocess("--foible-model", "python:pets:unfair")
+    result.stdout.fnmatch_lines(["*this test's name holds a value that is redacted*"])
+    assert not list(project.path.glob(".foible/**/*.jsonl"))

@@ -25,10 +25,10 @@ from foible.trace.decode import decode_file
 from foible.trace.events import FORMAT, Event, Output, RunEnd, ToolCall
 from foible.trace.names import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble
-from foible.trace.redact import Redactor, without_keys
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 from foible.trace.write import TraceWriter
-from foible.wire.vendors import VENDORS
+from foible.wire.servers import servers_of
 
 REUSED = "reused"
 """In the meta of a run that was copied from an earlier job."""
@@ -106,8 +106,7 @@ def identity(source: str, model: Model, replaced: str | None = None) -> dict[str
 
 def server_digest(address: str | None) -> str:
     """Of the address, or with none, of those in the vendors' variables."""
-    urls = [address] if address else [vendor.configured_url(os.environ) for vendor in VENDORS]
-    return digest(*map(without_keys, filter(None, urls)))
+    return digest(servers_of(address, os.environ, is_portable=False))
 
 
 def at_server(meta: dict[str, Any], model: Model) -> dict[str, Any]:

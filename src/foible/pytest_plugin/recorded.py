@@ -19,7 +19,6 @@ from foible.pytest_plugin.verdicts import (
     WAIT_SECONDS,
     baseline_of,
     errors_fail,
-    name_of,
     nearby,
     require_pass,
     settings_of,
@@ -57,11 +56,6 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
             )
         settings, workspace = settings_of(item), workspace_of(item, "pytest")
         workspace = dataclasses.replace(workspace, live=item.config.getoption("foible_live"))
-        if workspace.redactor and workspace.redactor.text(name := name_of(item)) != name:
-            raise FoibleError(
-                "this test's name holds a value that is redacted, and its baseline is named after it.",
-                "Give its parameters other ids, as in parametrize(..., ids=[...]).",
-            )
         stack.enter_context(workspace.fresh(WAIT_SECONDS))
         playback = playback_of(workspace, nearby(baseline_of(item)), os.environ)
         failed_live = FailedLive(workspace, baseline_of(item))

@@ -61,7 +61,10 @@ def workspace_of(item: pytest.Item, purpose: str) -> Workspace:
     file = next(filter(None, (find_contract(folder=folder) for folder in folders)), None)
     contract = _contract(file, file.stat().st_mtime_ns) if file else Contract()
     accept = command_line("pytest", "--foible-accept", f"{nearby(item.path)}::{name_of(item)}")
-    return Workspace(item.nodeid, contract, file or root / CONTRACT_NAMES[0], root, purpose, accept)
+    workspace = Workspace(item.nodeid, contract, file or root / CONTRACT_NAMES[0], root, purpose, accept)
+    remedy = "Give its parameters other ids, as in parametrize(..., ids=[...])."
+    workspace.redactor.check_name(name_of(item), of="this test", remedy=remedy)
+    return workspace
 
 
 def name_of(item: pytest.Item) -> str:

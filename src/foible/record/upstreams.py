@@ -6,7 +6,7 @@ Options and the environment fix the servers; a request can name no other.
 import functools
 import re
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -22,6 +22,7 @@ from foible.wire import ASKED_THROUGH, is_replaced, split_model, vendors
 from foible.wire.api import Api
 from foible.wire.cloud import BEARER_KEY, Aws, is_signed, signing_variables
 from foible.wire.openai_chat import OpenAiChat
+from foible.wire.servers import servers_in
 from foible.wire.vendors import LOOPBACK, VENDORS, VERTEX, Vendor, target_url
 
 KEEPS_THE_PROJECT = "/.googleapis.com"
@@ -39,18 +40,6 @@ _OUT_OF_REACH = {
     "MISTRAL_API_KEY": "Mistral's own client",
 }
 """Variables that show a client which none of ours can redirect."""
-
-
-def servers_in(environ: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
-    """For each base-URL variable that is set: its route through the proxy, its name and its server.
-
-    A vendor's variables share one route, unless they name different servers.
-    """
-    for vendor in VENDORS:
-        first = vendor.configured_url(environ)
-        for number, variable in enumerate(vendor.url_variables, 1):
-            if url := vendor.configured_url({variable: environ.get(variable, "")}):
-                yield vendor.name if url == first else f"{vendor.name}.{number}", variable, url
 
 
 def variables_for(

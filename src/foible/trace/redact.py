@@ -409,12 +409,20 @@ class Redactor:
     def unused(self) -> list[str]:
         return [rule for rule in self._rules if not {rule, normal_name(rule)} & self._found]
 
-    def check_name(self, name: str, file: Path | None = None, line: int | None = None) -> None:
-        """A scenario's name is stored and shown as it is, since two tags can be equal."""
+    def check_name(
+        self,
+        name: str,
+        file: Path | None = None,
+        line: int | None = None,
+        *,
+        of: str = "a scenario",
+        remedy: str = "Give it another name.",
+    ) -> None:
+        """A name is stored and shown as it is, since two tags can be equal."""
         if self and self.text(name) != name:
             raise FoibleError(
-                "a scenario's name holds a value that is redacted, and names are never hidden.",
-                "Give it another name.",
+                f"{of}'s name holds a value that is redacted, and names are never hidden.",
+                remedy,
                 file=file,
                 line=line,
             )

@@ -120,7 +120,7 @@ def _job(settings: SwapSettings, candidates: dict[str, str], redact: tuple[str, 
     own = (Model.of(each).base_url for each in (settings.model, *settings.candidates) if each)
     addresses = home, [server_digest(each) for each in (settings.new_target, *own) if each]
     common = shared, redact, servers, home
-    sides = {"before.jsonl": digest(common, old and (old.label, old.base_url))}
+    sides = {"before.jsonl": digest(common, old and (old.label, server_digest(old.base_url)))}
     sides |= {
         name: digest(common, to, settings.replace, settings.new_target) for name, to in candidates.items()
     }
