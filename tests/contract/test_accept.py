@@ -6,14 +6,18 @@ from pathlib import Path
 
 import pytest
 
+from foible.contract.baseline import plan_update
+from foible.contract.stable import stabilise
 from foible.data.files import write_atomically
 from foible.errors import FoibleError
 from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
 from foible.workflows.accept import accept as accept_runs
 from foible.workflows.check import check_contract
 from foible.workflows.checks import load_checks
 from foible.workflows.replay import replay_trace
 from tests.support.cli import FOIBLE
+from tests.support.traces import diff, run, write_trace
 
 STORED = "checks:\n  shop: {kind: diff, baseline: base.jsonl, trace: new.jsonl}\n"
 LIVE = "checks:\n  shop: {kind: diff, baseline: base.jsonl, command: $AGENT, repeat: 2, fail_on: changed}\n"
@@ -225,3 +229,31 @@ def test_a_new_scenario_alone_does_not_put_the_baseline_in_doubt(checked, accept
     accept()
     assert "fresh" in tools()
     assert "no recorded calls" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("first", "refused"),
+    [(["new!old", "new!old", "new"], "a"), (["new!old", "old", "old"], "a"), (["new!old", "new", "new"], "")],
+)
+def test_a_first_baseline_is_refused_where_diff_would_find_a_fallback(first, refused):
+    def side(*samples):
+        calls = ([(model, model != each.split("!")[-1]) for model in each.split("!")] for each in samples)
+        return [
+            [
+                *run()[:2],
+                *({"type": "llm_call", "model": m, "error": "HTTP 404" if e else None} for m, e in each),
+                *run()[3:],
+            ]
+            for each in calls
+        ]
+
+    def plan(**scenarios):
+        runs = read_trace(write_trace("run.jsonl", scenarios)).runs
+        return "".join(
+            each.scenario for each in plan_update(Path("base.jsonl"), {}, stabilise(runs, Redactor())).refused
+        )
+
+    assert plan(a=side(*first), b=side("other")) == refused
+    assert diff(side("new", "new", "new"), side(*first)).exit_code() == (3 if refused else 0)
+    # A router that has given up on a model leaves no sign of it in later scenarios.
+    assert plan(a=side("new!old"), b=side("old"), c=side("other")) == "ab"

@@ -339,3 +339,40 @@ def test_the_values_of_a_redacted_column_are_hidden_in_all_text(serve, accept, c
     stored = "".join(file.read_text() for file in Path().rglob("*.jsonl"))
     assert not re.search(r"Zebulon Quux(?!ley)|aged 7", stored)
     assert re.search(r"Every 7 days, \[redacted:...\]. Zebulon Quuxley", stored)
+
+
+def test_a_swap_that_stopped_early_cannot_leave_a_baseline_of_two_models(prompts):
+    swap = {"model": "old", "to": "right", "base_url": prompts().url, "scenarios": sums(200), "repeat": 1}
+    assert any("Stopped after" in note for note in package.swap_model(**swap, margin=0.2, out="kept").notes)
+    with pytest.raises(FoibleError, match="stopped early"):
+        accept_runs(None, swap="kept")
+
+
+def batch(**body):
+    asked = {"model": "old", "messages": [{"role": "user", "content": "Tag this."}], **body}
+    Path("batch.jsonl").write_text(
+        json.dumps({"custom_id": "q", "url": "/v1/chat/completions", "body": asked})
+    )
+    return "batch.jsonl"
+
+
+def test_a_batch_requests_settings_are_sent_or_refused(serve):
+    provider = Provider(serve, lambda _: chat_completion("{}"))
+    tools = [{"type": "function", "function": {"name": "tag", "parameters": {}, "strict": True}}]
+    sent = {
+        "tools": tools,
+        "tool_choice": "required",
+        "response_format": {"type": "json_object"},
+        "top_p": 0.5,
+    }
+    sent |= {"max_tokens": 5, "temperature": 0}
+    swap = {"model": "old", "base_url": provider.url, "repeat": 1}
+    assert package.swap_model(**swap, to="new", scenarios=batch(**sent)).exit_code() == 0
+    assert [{key: each.body[key] for key in sent} for each in provider.requests] == [sent] * 2
+    package.swap_model(**swap, to="new", scenarios=batch(**sent | {"top_p": 0.9}), temperature=1)
+    assert [(each.body["top_p"], each.body["temperature"]) for each in provider.requests[2:]] == [
+        (0.9, 1)
+    ] * 2
+    with pytest.raises(FoibleError, match="q sets tool_choice, response_format, top_p"):
+        package.swap_model(**swap, to="anthropic:new", new_target=provider.url, scenarios=batch(**sent))
+    assert len(provider.requests) == 4

@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 from hypothesis import given
@@ -15,6 +16,7 @@ from foible.trace.names import scenario_name
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
+from tests.support.traces import run, write_trace
 
 BASELINE = Path("base.jsonl")
 
@@ -103,3 +105,19 @@ def test_file_names_are_safe_and_distinct(names):
     files = [file_name(name) for name in names if name]
     assert len({file.lower() for file in files}) == len(files)
     assert all(file.replace("-", "").isalnum() and len(file) < 80 and file != "con" for file in files)
+
+
+def test_git_cannot_merge_one_branchs_prompt_with_anothers_replies(tmp_path):
+    def baseline(name, policy, reply):
+        request = {"messages": [{"role": "system", "content": policy}]}
+        scenarios = {"a": [run(request=request)], "b": [run(request=request, reply=reply)]}
+        runs = read_trace(write_trace("run.jsonl", scenarios)).runs
+        (tmp_path / name).write_bytes(encode(runs))
+        return tmp_path / name
+
+    base, edited = baseline("base", "Be very kind.", "Yes."), baseline("ours", "Be very brief.", "Yes.")
+    replaced = baseline("theirs", "Be very kind.", "No.")
+    merge = subprocess.run(
+        ["git", "merge-file", "-p", edited, base, replaced], capture_output=True, check=False
+    )
+    assert merge.returncode == 1

@@ -153,3 +153,25 @@ def test_a_write_must_still_wait_for_the_user(assents):
     after = [conversation("Cancel order 7.", write, assent) for assent in assents]
     assert graded(diff(before, after)) == {("breaking", "tool_reordered", "cancel_order")}
     assert diff(after, before).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ([{"ok": True, "amount": 10}], [{"ok": True, "amount": 1000}], 3),
+        (["Refunded $10.00 to the card."], ["Refunded $1,000.00 to the card."], 3),
+        ([{"total": 12.5}] * 3, [{"total": 15}] * 3, 3),
+        ([{"total": 12.5}], [{"total": 15}], 0),
+        ([{"total": 12}, {"total": 13}, {"total": 14}], [{"total": 15}] * 3, 0),
+        ([{"amount": 10, "id": 10, "at": 1700}] * 3, [{"amount": "10.00", "id": 11, "at": 1800}] * 3, 0),
+        (
+            [{"order": 7, "paid_at": 1700, "balance": 90}] * 3,
+            [{"order": 8, "paid_at": 1, "balance": 80}] * 3,
+            0,
+        ),
+        (["Refunded 2026-03-14, ticket 10"] * 3, ["Refunded 2027-01-01, ticket 11"] * 3, 0),
+    ],
+)
+def test_a_write_that_reports_another_amount_for_the_same_arguments_is_not_read(old, new, code):
+    sides = ([run(call("issue_refund", result, amount=10)) for result in side] for side in (old, new))
+    assert diff(*sides).exit_code() == code

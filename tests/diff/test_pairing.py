@@ -110,8 +110,29 @@ def test_a_high_rate_of_errors_can_still_get_worse():
 def test_an_imported_test_suite_pairs_by_input():
     before = [run(LOOKUP, CANCEL, ask=ask, meta=IMPORTED) for ask in "abc"]
     report = diff({"agent": before}, {"agent": [before[2], run(LOOKUP, ask="a", meta=IMPORTED)]})
-    assert graded(report) == {LOST}
-    assert any("Not compared" in note for note in report.notes)
+    assert graded(report) == {LOST, ("unconfirmed", "run_unread", "run")}
+
+
+@pytest.mark.parametrize("options", [{}, {"allow_unconfirmed": True}, {"margin": 0.5}, {"tolerate": 0.5}])
+@pytest.mark.parametrize(("old", "new"), [("abcde", "abcd"), ("abcd", "abcde"), ("abcde", "abcdf")])
+def test_an_imported_suite_with_an_input_on_one_side_only_is_no_pass(old, new, options):
+    sides = ([run(CANCEL, ask=ask, meta=IMPORTED) for ask in asks] for asks in (old, new))
+    report = diff(*sides, **options)
+    assert report.exit_code() == 3
+    assert scenario_name("e") in report.findings[0].message
+
+
+def test_an_imported_input_that_the_provider_failed_on_both_sides_is_no_pass():
+    failed = run(reply=None, ask="d", meta=IMPORTED, error="HTTP 503")
+    failed[-2] = failed[-2] | {"error": "HTTP 503"}
+    side = [*(run(CANCEL, ask=ask, meta=IMPORTED) for ask in "abc"), failed]
+    assert diff(side, side).exit_code() == 2
+
+
+@pytest.mark.parametrize(("runs", "code"), [(1, 0), (5, 3)])
+def test_traffic_that_only_one_side_has_is_no_pass_unless_it_is_rare(runs, code):
+    other = {"billing": [run(ask=f"Bill {n}", meta=IMPORTED) for n in range(runs)]}
+    assert diff(week(1) | other, week(2)).exit_code() == code
 
 
 def test_a_rare_trace_name_in_production_is_too_few_runs_to_tell():

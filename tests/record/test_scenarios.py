@@ -156,3 +156,12 @@ def test_a_redacted_cell_is_hidden_where_a_log_line_escapes_it(tmp_path):
     file.write_text("input,member\nHello,Zoë Quux\n", encoding="utf-8")
     redactor = Redactor(with_cells(["member"], SimpleNamespace(scenarios=file)))
     assert "Quux" not in redactor.text("INFO " + json.dumps({"log": "Reserved for\nZoë Quux"}))
+
+
+def test_settings_that_every_provider_has_tie_a_batch_request_to_none():
+    config = {"temperature": 0, "max_output_tokens": 9, "responseMimeType": "application/json"}
+    request = PARTS | {"generation_config": config | {"responseSchema": {"type": "OBJECT"}}}
+    [scenario] = read("s.jsonl", json.dumps({"key": "q", "request": request}))
+    assert scenario.settings == {"temperature": 0, "max_tokens": 9}
+    [scenario] = read("s.jsonl", json.dumps({"key": "q", "request": PARTS | {"generation_config": config}}))
+    assert scenario.settings["fields"] == {"generationConfig": {"responseMimeType": "application/json"}}

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -23,10 +24,11 @@ from foible.trace.events import Event, Input, Request
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
 from foible.trace.redact import Redactor
-from foible.wire import APIS
+from foible.wire import APIS, ASKED_THROUGH
 from foible.wire.api import Question
-from foible.wire.requests import RequestLog
+from foible.wire.requests import SETTINGS, RequestLog
 from foible.wire.setup import declared_tools
+from foible.wire.values import obj
 
 _OnAnswer = Callable[[Answer], object]
 
@@ -49,12 +51,17 @@ class Prompt:
     """Each a `name`, `description` and `parameters`, or a declaration in any provider's form."""
     response_schema: dict[str, Any] | None = None
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of a batch's request. The job's own come first."""
+        return obj(self.meta.get(SETTINGS))
+
     def question(self, system: str | None = None, max_tokens: int | None = None) -> Question:
         system = "\n\n".join(filter(None, [system, self.system])) or None
         tools = list(declared_tools({"tools": [dict(tool) for tool in self.tools]}))
-        return Question(
-            self.text, system, self.earlier, tools, self.response_schema, self.temperature, max_tokens
-        )
+        temperature = self.settings.get("temperature") if self.temperature is None else self.temperature
+        max_tokens = max_tokens or self.settings.get("max_tokens")
+        return Question(self.text, system, self.earlier, tools, self.response_schema, temperature, max_tokens)
 
     def key(self, respondent: dict[str, Any]) -> str:
         """Equal for prompts that may stand in for each other on a resume."""
@@ -63,8 +70,8 @@ class Prompt:
 
     def request(self, respondent: dict[str, Any], base_url: str | None) -> str:
         """Equal for the same sample of the same request, whatever its scenario is named or expects."""
-        sample = self.meta.get("sample")
-        return digest(respondent, base_url, self.text, self.temperature, self.question().context(), sample)
+        more = self.meta.get("sample"), *filter(None, [self.settings])
+        return digest(respondent, base_url, self.text, self.temperature, self.question().context(), *more)
 
 
 @dataclass
@@ -76,6 +83,17 @@ class _Respondent:
     caller: Caller
     counts: CallCounts
     backend: Backend | None = None
+    _with_fields: dict[str, Backend] = field(default_factory=dict)
+
+    def backend_for(self, prompt: Prompt) -> Backend:
+        """Where a prompt has fields of its own, a copy that shares the connection."""
+        assert self.backend
+        if not (fields := fields_for(self.model, prompt.settings, prompt.scenario)):
+            return self.backend
+        if (key := digest(fields)) not in self._with_fields:
+            self._with_fields[key] = copy(self.backend)
+            vars(self._with_fields[key])["_model"] = replace(self.model, extra=fields | self.model.extra)
+        return self._with_fields[key]
 
 
 class Session:
@@ -233,9 +251,8 @@ class Session:
         return [answers[position] for position in range(len(prompts))]
 
     async def _fetch(self, respondent: _Respondent, prompt: Prompt, key: str) -> Answer:
-        assert respondent.backend
         question = prompt.question(respondent.model.system, respondent.model.max_tokens)
-        completion = await respondent.caller.call(partial(respondent.backend.complete, question))
+        completion = await respondent.caller.call(partial(respondent.backend_for(prompt).complete, question))
         answer = self._write(respondent, prompt, key, completion, {})
         self._count(respondent, prompt, answer)
         show_progress(self._progress, self._counts, self._spend)
@@ -274,6 +291,24 @@ class Session:
                 file=self.path,
             )
         self._expects_stored = False
+
+
+def fields_for(model: Model, settings: Mapping[str, Any], scenario: str | None) -> dict[str, Any]:
+    """Those of a batch's request. A model that cannot be sent one that matters is refused."""
+    if not settings.get("fields"):
+        return {}
+    # Ollama's own API looks like OpenAI's, and ignores most of its fields.
+    if model.provider in ASKED_THROUGH.keys() - {"ollama"} and isinstance(
+        model.api, type(APIS[settings["api"]])
+    ):
+        return obj(settings["fields"])
+    if settings["needs"]:
+        raise FoibleError(
+            f"the request {scenario} sets {', '.join(settings['needs'])} in the {settings['api']} format, "
+            f"which cannot be sent to {model.label}.",
+            "Name a model that takes that format, or remove the setting from the file.",
+        )
+    return {}
 
 
 def _stored_request(model: Model, prompt: Prompt) -> Request:

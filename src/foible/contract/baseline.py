@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from foible.contract.stable import Scenarios, behaviour, encode
-from foible.diff.pairing import trouble_in
+from foible.diff.pairing import Fallback, fallback_in, trouble_in
 from foible.errors import FoibleError
 from foible.messages.escaping import printable
 from foible.messages.phrases import counted, moment, one_line
@@ -23,7 +23,7 @@ from foible.report import WHOLE_SUITE, Finding
 from foible.trace.events import Request
 from foible.trace.read import read_trace
 from foible.trace.redact import Secrets
-from foible.trace.run import FullRequest, Run, passed_over
+from foible.trace.run import FullRequest, Run
 from foible.trace.sharing import is_instruction
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
@@ -89,11 +89,12 @@ def plan_update(
     given, new = new, {name: [run for run in runs if not _is_missing_data(run)] for name, runs in new.items()}
     # A failure may be why a later turn is absent or, with no list to go by, any scenario that is not named.
     failed = tuple(name for name, runs in given.items() if any(map(_failure, runs)))
+    fallback = fallback_in(run for runs in new.values() for run in runs)
     may_be_cut = only is None and asked is None and bool(failed)
     for name in sorted(old.keys() | new.keys() if only is None else only):
         if name not in new and (may_be_cut or name in (asked or ()) or (asked and name.startswith(failed))):
             refused.append(Change("refused", name, ["it did not run, so its runs stay"]))
-        elif name in new and (reason := _why_worse(old.get(name, []), given[name], new[name])):
+        elif name in new and (reason := _why_worse(old.get(name, []), given[name], new[name], fallback)):
             refused.append(Change("refused", name, [reason]))
         elif name not in new:
             changes.append(Change("removed", name, [_overview(merged.pop(name))]))
@@ -126,7 +127,7 @@ def _is_missing_data(run: Run) -> bool:
     return bool("unfinished" in run.meta or is_trouble or trouble_in(run))
 
 
-def _why_worse(old: list[Run], given: list[Run], usable: list[Run]) -> str | None:
+def _why_worse(old: list[Run], given: list[Run], usable: list[Run], known: Fallback | None) -> str | None:
     """Against runs that failed, or against too few, anything would pass from then on."""
     bad = [
         reason for run in given if (reason := run.meta.get("unfinished") or _failure(run) or trouble_in(run))
@@ -134,8 +135,8 @@ def _why_worse(old: list[Run], given: list[Run], usable: list[Run]) -> str | Non
     good = [run for run in usable if not _failure(run)]
     if good and not any(run.llm_calls or run.tool_calls or run.outputs for run in good):
         return "no model call or reply was recorded"
-    if old and not any(map(passed_over, old)) and (why := next(filter(None, map(passed_over, good)), None)):
-        return one_line(why)
+    if (fallback := fallback_in(good, known)) and not fallback_in(old, known):
+        return str(fallback)
     if good and not (bad and old):
         return None
     if good and _failures(usable) <= _failures(old) and len(usable) >= min(len(old), len(given)):

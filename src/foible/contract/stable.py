@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec.structs import replace
 
+from foible.diff.pairing import PARTIAL
 from foible.record.playback.matching import holds_clock
 from foible.trace.answers import Answer
 from foible.trace.events import (
@@ -19,9 +21,10 @@ from foible.trace.events import (
     Request,
     RunEnd,
     RunStart,
+    Shared,
     ToolCall,
 )
-from foible.trace.names import scenario_name
+from foible.trace.names import scenario_name, scenario_of
 from foible.trace.redact import Redactor, scrub, scrub_setup, take_credentials
 from foible.trace.run import Run
 from foible.trace.sharing import ReviewSharer
@@ -37,6 +40,7 @@ def stabilise(runs: Iterable[Run], redactor: Redactor) -> Scenarios:
     scenarios: Scenarios = {}
     for run in runs:
         stable = stable_run(run, redactor)
+        stable.meta.pop(PARTIAL, None)
         scenarios.setdefault(stable.scenario, []).append(stable)
     return {name: sorted(scenarios[name], key=behaviour) for name in sorted(scenarios)}
 
@@ -54,13 +58,21 @@ def encode(runs: Iterable[Run]) -> bytes:
     """A trace of stable runs, with each one's lines together."""
     events: list[Event] = []
     samples: Counter[str] = Counter()
+    replies: Counter[str] = Counter()
     for run in runs:
         samples[run.scenario] += 1
+        said = [run.outputs, [(call.name, call.args) for call in run.tool_calls]]
+        replies[run.scenario] += crc32(msgspec.json.encode(said))
         end = [RunEnd(status="error" if run.error else "ok", error=run.error)] if run.ended else []
         meta = run.meta | {"foible": FORMAT} if "foible" in run.meta else run.meta
         own = (RunStart(ts=run.ts, meta=meta or None), *run.events, *end)
         events += [replace(event, run=f"{run.scenario}#{samples[run.scenario]}") for event in own]
-    return msgspec.json.Encoder().encode_lines(ReviewSharer().share(events))
+    lines = ReviewSharer().share(events)
+    # With the replies' checksum on the line that has a prompt's, git cannot merge an edit of each in silence.
+    for line in lines:
+        if type(line) is Shared and line.id.startswith("digest of "):
+            line.more = f"{replies[scenario_of(line.run)]:x}"
+    return msgspec.json.Encoder().encode_lines(lines)
 
 
 def run_of(answer: Answer, source: str) -> Run:

@@ -25,12 +25,13 @@ from foible.diff.observation import (
     spread,
     turn_of,
 )
-from foible.diff.pairing import Pair, pair_up, without_trouble
+from foible.diff.pairing import Pair, left_out_of, pair_whole_runs
 from foible.diff.policy import RULED, Policy, Scenario
 from foible.diff.replayed import follow_replays, require_whole_follow
 from foible.errors import FoibleError
 from foible.evidence.diff import DiffEvidence, SampleView, ScenarioView
 from foible.messages.phrases import counted, one_line
+from foible.outcome.last_words import with_last_words, without_last_words
 from foible.outcome.run import (
     Outcome,
     Sample,
@@ -45,7 +46,7 @@ from foible.outcome.run import (
 )
 from foible.outcome.sources import unsourced_claims
 from foible.outcome.tools import Toolbox
-from foible.report import STAKES, Finding, Report, ScenarioResult, Table, Unchecked
+from foible.report import STAKES, WHOLE_SUITE, Finding, Report, ScenarioResult, Table, Unchecked
 from foible.rules import Rules
 from foible.trace.events import ToolCall
 from foible.trace.run import Run, Trace
@@ -90,14 +91,21 @@ def finding_kinds() -> tuple[str, ...]:
 
 def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = ()) -> Analysis:
     """`rerun` names the scenarios that got more samples because an earlier look was in doubt."""
+    before, after = (replace(t, runs=list(map(without_last_words, t.runs))) for t in (before, after))
     toolbox = Toolbox(rules, [*before.runs, *after.runs])
     require_whole_follow(after, before)
+    left_out = left_out_of(before), left_out_of(after)
     after = follow_replays(after, before, toolbox)
     sides = (_with_rejections(side, rules, toolbox) for side in (baseline_samples(before), _samples(after)))
-    old, new, missing = without_trouble(*sides)
-    if not old or not new:
-        raise FoibleError(missing[-1].message, missing[-1].next_step)
-    pairs, notes, unpaired = pair_up(old, new)
+    pairing = pair_whole_runs(*sides)
+    pairs = pairing.pairs
+    lacks_scenarios = all(left_out) or not all(pair.before and pair.after for pair in pairs)
+    unread = [
+        f"part of the {side} could not be read: {trace.path}"
+        for side, trace, lost in zip(("baseline", "new trace"), (before, after), left_out, strict=True)
+        if lost == "part" or (lost and lacks_scenarios)
+    ]
+    old, new = sum(len(pair.before) for pair in pairs), sum(len(pair.after) for pair in pairs)
     suite = Suite(pairs, rules, toolbox)
     chain = [
         each(suite)
@@ -110,26 +118,33 @@ def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = 
     )
     of_replies = set(finding_kinds()) - {kind for link in chain for kind in link.kinds}
     return Analysis(
-        f"{before.path} ({counted(len(old), 'run')}) against {after.path} ({counted(len(new), 'run')})",
+        f"{before.path} ({counted(old, 'run')}) against {after.path} ({counted(new, 'run')})",
         (before.path, after.path),
         suite,
         scenarios,
-        of_suite,
+        [*of_suite, *map(_uncompared, unread + pairing.uncompared)],
         list(trust_notes(pairs)),
         [
             *before.notes,
             *after.notes,
-            *notes,
+            *pairing.notes,
             *(n for link in chain for n in link.notes()),
         ],
         [
-            *missing,
-            *unpaired,
+            *pairing.unchecked,
             *idle_rules(pairs, suite, of_replies),
             *(g for c in chain for g in c.unchecked()),
         ],
         [table for link in chain for table in link.tables()],
     )
+
+
+def _uncompared(why: str) -> Change:
+    """A failure in the rest stands, and a pass does not."""
+    change = Change(
+        "run_unread", WHOLE_SUITE, "run", why.partition(": ")[0], why, "unknown", Grade.CONFIRMED, ""
+    )
+    return replace(change, detail={"needs": "runs"}, next_step="Record or export both sides whole.")
 
 
 def conclude(
@@ -172,7 +187,8 @@ def baseline_samples(trace: Trace) -> list[Sample]:
 
 def _samples(trace: Trace) -> list[Sample]:
     # A run with a role is a judge's or a reworder's, and no part of what is being tested.
-    samples = [reduce_run(run) for run in trace.runs if "role" not in run.meta or "foible" not in run.meta]
+    runs = (run for run in trace.runs if "role" not in run.meta or "foible" not in run.meta)
+    samples = [reduce_run(with_last_words(run)) for run in runs]
     if not any(sample.llm_calls or sample.calls or sample.reply or sample.failure for sample in samples):
         raise FoibleError(
             " ".join(["this trace holds no recorded calls.", *trace.notes]),
@@ -384,7 +400,9 @@ def _input_of(pair: Pair) -> str:
 def _outcome(sample: Sample, shown: list[Change], suite: Suite, story: _Story | None) -> Outcome:
     """With a `story`, the writes are what is in question."""
     form = [
-        change.cause for change in shown if change.stake in ("run", "form") or change.kind == "tool_reordered"
+        change.cause
+        for change in shown
+        if change.stake in ("run", "form") or change.kind in ("tool_reordered", "tool_unread")
     ]
     if story and sample.writes(suite.toolbox):
         return outcome_of(sample, suite.toolbox, [*unsourced_claims(sample), *story(sample)], form)

@@ -15,7 +15,7 @@ from foible.evidence.net import Net, Usage
 from foible.messages.phrases import listed
 from foible.messages.spelling import setting
 from foible.outcome.run import Sample
-from foible.report import Outcome, Report
+from foible.report import WHOLE_SUITE, Outcome, Report
 from foible.stats.exact import median
 from foible.stats.net import NONE, Stratum, Tally, in_random_order, net_interval
 
@@ -113,6 +113,7 @@ def net_of(
     if margin is None:
         return net
     unsure = {finding.run for finding in report.findings if finding.unconfirmed and "rule" in finding.detail}
+    unsure |= {each.run for each in report.findings if each.run == WHOLE_SUITE and each.is_unchecked}
     broken = sorted({finding.run for finding in report.findings if finding.breaks_rule})
     return _overruled(
         structs.replace(net, broken_rules=broken, must_settle=sorted({*net.must_settle, *unsure}))

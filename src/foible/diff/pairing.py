@@ -1,8 +1,10 @@
 """Decide which runs of one side are compared with which of the other."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -14,9 +16,15 @@ from foible.outcome.values import walk
 from foible.report import WHOLE_SUITE, RunStats, Unchecked
 from foible.trace.events import LlmCall
 from foible.trace.names import BATCH, scenario_name
-from foible.trace.run import Run
+from foible.trace.run import Run, Trace, steps_of
 
 _MOST_REPEATS = 20
+_FEWEST_IN_TRAFFIC = 5
+"""Fewer runs are no population, and may be absent from a week's traffic by chance."""
+_RECORD_AGAIN = "Record or export them again."
+_KILLED = re.compile("the last line was cut short|cut off in the middle of a call")
+PARTIAL = "partial"
+"""In the meta of a copy's runs: what was left out of the original."""
 _DEEPEST = 4
 """Of sub-agents within sub-agents."""
 
@@ -169,16 +177,19 @@ class Pairing(Struct):
     added: Groups = {}
     notes: list[str] = []
     unchecked: list[Unchecked] = []
+    uncompared: list[str] = []
+    """What keeps the rest from being a pass."""
 
 
-def pair_up(before: list[Sample], after: list[Sample]) -> tuple[list[Pair], list[str], list[Unchecked]]:
-    """The pairs, with those that one side lacks; notes on how they were made; and what was left out."""
+def pair_up(before: list[Sample], after: list[Sample]) -> Pairing:
+    """Its pairs include those that one side lacks."""
     is_imported = any(map(_is_imported, before)) or any(map(_is_imported, after))
     pairing = _pair_imported(before, after) if is_imported else _pair_recorded(before, after)
     pairs = [part for pair in pairing.pairs for part in _split_conversations(pair)]
     pairs += [Pair(name, samples, []) for name, samples in pairing.missing.items()]
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
-    return pairs, pairing.notes, pairing.unchecked
+    pairing.pairs = pairs
+    return pairing
 
 
 def _pair_recorded(before: list[Sample], after: list[Sample]) -> Pairing:
@@ -260,12 +271,13 @@ def _pair_imported(before: list[Sample], after: list[Sample]) -> Pairing:
         opening for opening in old.keys() & new.keys() if opening and not _is_greeting(old[opening])
     )
     # In production a few openings, such as "Hi", recur by chance and lead to unrelated conversations.
-    if 2 * len(shared) > min(len(old), len(new)):
+    if is_suite := 2 * len(shared) > min(len(old), len(new)):
         for opening in shared:
             pairing.pairs += _split_by_name(scenario_name(opening), old.pop(opening), new.pop(opening))
     old = _grouped((sample for samples in old.values() for sample in samples), _trace_name)
     new = _grouped((sample for samples in new.values() for sample in samples), _trace_name)
-    names = sorted(old.keys() & new.keys())
+    fewest = _FEWEST_IN_TRAFFIC if is_suite else 1
+    names = sorted(name for name in old.keys() & new.keys() if min(len(old[name]), len(new[name])) >= fewest)
     pairing.pairs += [Pair(name, old.pop(name), new.pop(name), population=True) for name in names]
     unpaired = [[sample for samples in side.values() for sample in samples] for side in (old, new)]
     if 2 * len(unpaired[0]) > len(before) and unpaired[1]:
@@ -276,12 +288,18 @@ def _pair_imported(before: list[Sample], after: list[Sample]) -> Pairing:
             f"Most runs changed their trace name: {_some(old)} is compared with {_some(new)}."
         )
         return pairing
-    for side, groups in (("baseline", old), ("new trace", new)):
-        if groups:
-            runs = counted(sum(map(len, groups.values())), "run")
-            message = f"Not compared, as only the {side} has them: {runs} of {_some(groups)}."
-            pairing.unchecked.append(Unchecked("rows", message))
+    for side, groups, samples in (("baseline", old, unpaired[0]), ("new trace", new, unpaired[1])):
+        names_shown = _some(_grouped(samples, _name_of_input) if is_suite else groups)
+        message = f"as only the {side} has them: {counted(len(samples), 'run')} of {names_shown}"
+        if any(is_suite or len(each) >= _FEWEST_IN_TRAFFIC for each in groups.values()):
+            pairing.uncompared.append(f"some runs were not compared, {message}")
+        elif groups:
+            pairing.unchecked.append(Unchecked("rows", f"Not compared, {message}."))
     return pairing
+
+
+def _name_of_input(sample: Sample) -> str:
+    return scenario_name(opening) if (opening := _opening(sample)) else _trace_name(sample)
 
 
 def _is_greeting(samples: list[Sample]) -> bool:
@@ -386,7 +404,7 @@ def _by_origin(groups: Groups) -> dict[str, set[str]]:
     return by_origin
 
 
-# Runs that a provider's trouble ended: missing data, and not the model's behaviour
+# Runs that a provider's trouble ended, or that a file holds in part: missing data, and not behaviour
 
 
 def _failed_call(run: Run) -> LlmCall | None:
@@ -414,33 +432,92 @@ def unanswered(run: Run) -> str | None:
     return None if is_requests_fault(last.error_codes or {}, last.error or "") else last.error
 
 
-def without_trouble(
-    before: list[Sample], after: list[Sample]
-) -> tuple[list[Sample], list[Sample], list[Unchecked]]:
+class Fallback(NamedTuple):
+    failed: str
+    stand_in: str
+    error: str
+
+    def __str__(self) -> str:
+        return one_line(f"another model answered in the place of {self.failed}: {self.error}")
+
+
+def fallback_in(runs: Iterable[Run], known: Fallback | None = None) -> Fallback | None:
+    """A model that hands over as often as it answers, to one that answers more.
+
+    A router may stop trying it, so one that is `known` from other runs needs no failure in these.
+    """
+    answers: Counter[str] = Counter()
+    handed: dict[tuple[str, str], list[str]] = {}
+    for run in runs:
+        failed: dict[str, str] = {}
+        for step in steps_of(run, with_failures=True):
+            # A reply names the model's version, and an error does not.
+            model = str((step.request and step.request.setup.get("model")) or step.call.model)
+            if step.call.error:
+                failed[model] = step.call.error
+                continue
+            answers[model] += 1
+            for other in failed.keys() - {model}:
+                handed.setdefault((other, model), []).append(failed[other])
+            failed = {}
+    for (first, then), errors in sorted(handed.items()):
+        if len(errors) >= answers[first] < answers[then]:
+            return Fallback(first, then, min(errors))
+    return known if known and answers[known.stand_in] and not answers[known.failed] else None
+
+
+def left_out_of(trace: Trace) -> Literal["", "end", "part"]:
+    """What a reader left out. A recording that was killed lacks its end, and its other runs are whole."""
+    notes = [note for note in trace.notes if "a run with no name" not in note]
+    kinds = {"end" if _KILLED.search(note) else "part" for note in notes}
+    kinds |= {str(run.meta[PARTIAL]) for run in trace.runs if PARTIAL in run.meta}
+    return "part" if "part" in kinds else "end" if kinds else ""
+
+
+def _cut_off(sides: Sequence[list[Sample]]) -> set[int]:
+    """The ids of the imported samples that lack their outer span, unless the tracer always leaves it out."""
+    opened = [[s for s in side if "open" in s.run.meta and _is_imported(s)] for side in sides]
+    replies = any(opened) and any(sample.answered for sample in sides[0])
+    whole = [sum(sample.answered or not replies for sample in side) for side in opened]
+    is_usual = all(whole) or any(2 * count > len(side) for count, side in zip(whole, sides, strict=True))
+    return set() if is_usual else {id(sample) for side in opened for sample in side}
+
+
+def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
     """A scenario that loses all its runs on one side leaves no verdict, and goes from the other side too."""
-    gaps, lost = [], set()
-    kept = [before, after]
+
+    def name_of(sample: Sample) -> str:
+        return _name_of_input(sample) if _is_imported(sample) else _scenario(sample)
+
+    kept, cut = [before, after], _cut_off((before, after))
+    losses: list[tuple[str, set[str]]] = []
     for place, side in enumerate(("baseline", "new trace")):
         answered = any(sample.failure is None for sample in kept[place])
-        troubled = {
-            id(s): (s.run.scenario, error)
-            for s in kept[place]
-            if s.failure and (error := trouble_in(s.run, ever_answered=answered))
-        }
-        if not troubled:
-            continue
-        kept[place] = [sample for sample in kept[place] if id(sample) not in troubled]
-        emptied = sorted({name for name, _ in troubled.values()} - {s.run.scenario for s in kept[place]})
-        lost.update(emptied)
-        error = one_line(min(error for _, error in troubled.values()), 200).rstrip(".")
-        message = (
-            f"The provider failed in {counted(len(troubled), 'run')} of the {side}, left out here: {error}."
-        )
-        if emptied:
-            message += f" No run is left of {listed(emptied, 5)}."
-        # Imported traffic has many inputs that occur once, and cannot be recorded again.
-        is_traffic = any(sample.run.meta.get("source") == "import" for sample in kept[place])
-        blocks = bool(emptied) and not is_traffic
-        gaps.append(Unchecked("runs", message, "Record them again once it answers." * blocks, blocks))
-    before, after = ([s for s in side if s.run.scenario not in lost] for side in kept) if lost else kept
-    return before, after, gaps
+        errors = {id(s): trouble_in(s.run, ever_answered=answered) for s in kept[place] if s.failure}
+        troubled = {key: error for key, error in errors.items() if error}
+        error = one_line(min(troubled.values(), default=""), 200).rstrip(".")
+        for keys, what, why in (
+            (troubled.keys(), "The provider failed in", f": {error}"),
+            (cut, "The export stops in the middle of", ""),
+        ):
+            if gone := keys and [sample for sample in kept[place] if id(sample) in keys]:
+                kept[place] = [sample for sample in kept[place] if id(sample) not in keys]
+                emptied = set(map(name_of, gone)) - set(map(name_of, kept[place]))
+                losses.append(
+                    (f"{what} {counted(len(gone), 'run')} of the {side}, left out here{why}.", emptied)
+                )
+    if lost := {name for _, names in losses for name in names}:
+        kept = [[sample for sample in side if name_of(sample) not in lost] for side in kept]
+    pairing = pair_up(*kept) if all(kept) else Pairing()
+    # Traffic has many inputs that occur once, and cannot be recorded again.
+    is_traffic = all(kept) and all(pair.population for pair in pairing.pairs)
+    gaps = [
+        Unchecked("runs", f"{said} No run is left of {listed(sorted(names), 5)}.", _RECORD_AGAIN, blocks=True)
+        if names and not is_traffic
+        else Unchecked("runs", said)
+        for said, names in losses
+    ]
+    if not all(kept):
+        raise FoibleError(next(gap.message for gap in reversed(gaps) if gap.blocks), _RECORD_AGAIN)
+    pairing.unchecked[:0] = gaps
+    return pairing

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -70,7 +71,7 @@ class Export:
     def _fill(self, spool: Spool) -> None:
         files, others = export_files(self._path)
         self._size = sum(file.stat().st_size for file in files if file.is_file())
-        if others:
+        if others := [name for name in others if not _HOLDS_NO_SPANS.search(name)]:
             names = f"{counted(len(others), 'file')}: {listed(others, 10)}"
             self._leave_out(f"{self._path}: did not read {names}. {NAME_IT}")
         barren = [str(file.relative_to(self._path)) for file in files if not self._add_file(file, spool)]
@@ -168,6 +169,9 @@ TRACE_SUFFIX = ".whatbroke.jsonl"
 NAME_IT = "To import such a file, name it by itself."
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".pq")
+_HOLDS_NO_SPANS = re.compile(
+    rf"(?:\A|[/\\])(?:\.|_SUCCESS\Z)|(?:\.md|\.html|\.png|\.py|{re.escape(TRACE_SUFFIX)})\Z"
+)
 _KEY_COLUMNS = [
     *("id", "run_id", "runid", "span_id", "spanid", "context.span_id", "context.spanid"),
     *("trace_id", "messages"),

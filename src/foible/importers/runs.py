@@ -31,6 +31,8 @@ class ImportedRun(NamedTuple):
     """The spans that no other in the trace contains."""
     request: dict[str, Any] | None
     """The first that offered tools, or else the first."""
+    is_open: bool = False
+    """It lacks the span that held it, or that span's end, as if the export stopped in the middle of it."""
 
 
 def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
@@ -55,15 +57,24 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     is_lone_call = any(not call.parent and call.span.name == name for call in model_calls)
     roots = [step.span for step in steps if not step.parent]
     request = max((call.request for call in model_calls), key=lambda each: len(each or ()), default=None)
+    has_reply = any(type(event) is Output for event in events)
+    is_open = any(
+        (step.span.parent and (len(roots) > 1 or not has_reply))
+        or (step.children and not has_reply and step.span.end is None and step.children[0].span.end)
+        for step in steps
+        if not step.parent and not error
+    )
+    context = _context_of(calls, events)
     return ImportedRun(
-        name, is_lone_call, model, _milliseconds(start), events, _context_of(calls, events), roots, request
+        name, is_lone_call, model, _milliseconds(start), events, context, roots, request, is_open
     )
 
 
 def _logged_run(span: Span) -> ImportedRun:
     unfolded = _unfold(span)
     calls = [item for item in unfolded if isinstance(item, Step)]
-    events = [_event(item, None) if isinstance(item, Step) else item for item in unfolded]
+    last = next((call for call in reversed(calls) if call.span.kind == "llm"), None)
+    events = [_event(item, None, item is last) if isinstance(item, Step) else item for item in unfolded]
     events.append(RunEnd(status="error" if span.error else "ok", error=span.error))
     model = calls[0].span.model if calls else None
     opening = takewhile(lambda message: message.role != "assistant", messages_in(span.input, "user"))
@@ -77,6 +88,7 @@ def _conversation(
     latencies = _latencies(steps)
     traced = {mark for call in calls for mark in (call.span.call_id, call.span.tool) if mark}
     turns = _find_turns(trace_records, steps, calls)
+    last = sorted(model_calls, key=lambda call: call.end)[-1:]
     if not turns and (question := _question([*trace_records, *_path_to((model_calls or steps)[:1])])):
         yield Input(content=question)
     for call in calls:
@@ -85,11 +97,10 @@ def _conversation(
                 yield Output(content=turn.previous_reply)
             if turn.question:
                 yield Input(content=turn.question)
-        yield _event(call, latencies.get(call))
+        yield _event(call, latencies.get(call), call in last)
         for ran in call.hosted.hosted if call.hosted else ():
             if type(ran) is ToolCall and traced.isdisjoint((ran.id, ran.name, ran.name.rpartition(".")[2])):
                 yield ran
-    last = sorted(model_calls, key=lambda call: call.end)[-1:]
     if answer := _answer([*trace_records, *_path_to(last or steps[:1])]):
         yield Output(content=answer)
 
@@ -112,7 +123,7 @@ def _as_asked(calls: list[Step]) -> list[Step]:
     return [call for batch in batches for call in sorted(batch, key=lambda call: call.request_number)]
 
 
-def _event(call: Step, latency: float | None) -> Event:
+def _event(call: Step, latency: float | None, is_last: bool) -> Event:
     span = call.span
     ts = _milliseconds(span.start)
     if span.kind == "tool":
@@ -133,6 +144,7 @@ def _event(call: Step, latency: float | None) -> Event:
         tokens=Tokens(span.tokens_in, span.tokens_out) if span.has_usage else None,
         cost_usd=span.cost,
         stop_reason=span.stop_reason,
+        text=call.answer if call.tool_requests and is_last else None,
         refused=meaning_of(span.stop_reason) is Stop.BLOCKED,
         tool_annotations=(call.hosted and call.hosted.tool_annotations) or None,
         error=span.error,

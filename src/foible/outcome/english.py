@@ -75,6 +75,18 @@ PLEASANTRY = (
     r"|(?:please )?do(?:n['’]t| not) hesitate\D*|no further action\D{0,30}"
     r"|how (?:can|may) i \w+ you(?: today)?)\W*\Z"
 )
+ANNOUNCES = (
+    r"(?i)\b(?:let(?: me|'s| us)|allow me|(?:I'm|I am|we're|we are) (?:\w+ing|happy|glad)|hold on|please wait"
+    r"|(?:I|we)(?:'ll|'d| will| would| shall| should| must| need| can)(?!'| not)|(?:one|a) (?:moment|sec\w*)"
+    r"|the user|tool|function)\b|\A(?:now )?\w{3,}ing (?:the|your|an?|for|up|it|that|this|now|in)\b"
+    r"|(?::|…|\.\.\.)\Z"
+)
+"""The next step, from where it begins in a sentence."""
+COURTESY = (
+    r"(?i)\A(?:(?:I(?:'m| am)? (?:\w+ )?(?:sorry|apologi[sz]e|understand|see)|sorry|thank|sure|certainly"
+    r"|absolutely|of course|ok(?:ay)?|all ?right|great|good|perfect|happy to|hello|hi|hey|got it|understood"
+    r"|no problem|that's a)s?\b.*?(?:, |: | (?=but )|\Z))+"
+)
 DEED = (
     r"\b(?:I|[Ww]e)(?:['’]ve| have)? (?:also )?(?:\w+ed|sent)\b"
     r"|\b[Yy]ou(?:['’]ll| will) (?:also )?(?:get|receive)\b"
@@ -189,6 +201,10 @@ REJECTS = re.compile(
 
 # The names of arguments. They word a finding or add one, and never excuse a write's value.
 
+AMOUNT_NAMES = _listed(
+    "amount cents charged cost credited fee paid price qty quantity refunded subtotal total"
+)
+NO_AMOUNT_NAMES = _listed("at balance date duration id ms seconds time timestamp tokens ts version")
 ID_NAMES = _listed("id ids uuid sku ref reference email")
 QUERY_NAMES = _listed("expression keyword keywords pattern q query regex sql term")
 CODE_NAMES = _listed("cmd command diff patch sql")

@@ -13,6 +13,8 @@ from foible.trace.run import Run
 
 SLIP_SHARE = 0.05
 """What the baseline does this rarely is a slip of its own, and no licence for the new model."""
+LAST_WORDS = "last_words"
+"""In the meta of a run that ends on a call: its last reply is what the model said beside that."""
 _USUAL_STOPS = frozenset({None, "stop", "tool_calls", "end_turn", "tool_use", "STOP", "completed"})
 _encode = msgspec.json.Encoder().encode
 
@@ -68,7 +70,7 @@ class Sample(Struct, gc=False):
     input_tokens: int | None
     output_tokens: int | None
     answered: bool
-    """A reply follows the last input."""
+    """A reply follows the last input, and the last call."""
     replies: list[str]
     """What `reply` joins."""
     odd_stop: bool
@@ -174,7 +176,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
         tokens_in,
         tokens_out,
         # A model that plays the user talks on after silence, and may get its reply then.
-        answered and (len(replies) >= inputs or "user" not in run.meta),
+        answered and (len(replies) >= inputs or "user" not in run.meta) and LAST_WORDS not in run.meta,
         replies,
         odd_stop,
         inputs,

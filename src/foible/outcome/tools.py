@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from foible.outcome import english
-from foible.outcome.values import canonical, leaves
+from foible.outcome.values import canonical, is_number, leaves
 from foible.rules import Rules, ToolRule
 from foible.trace.events import Request, ToolCall
 from foible.trace.run import Run
@@ -30,6 +30,10 @@ _LEARNT_FROM = 500
 _FEWEST_LOOKUPS = 3
 """Different collections that a tool must have given, to be taken for a read by its results alone."""
 _LONGEST_REJECTION = 400
+_LONGEST_RESULT = 2000
+_LABELLED = re.compile(
+    r"""\b([^\W\d]\w*)["']?[:= ] ?["']?([$€£¥]?)(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)(?![\w:/-]|[.,]\d)"""
+)
 _DEED = "tells of a deed"
 _FIELD = re.compile(r"""["'](\w+)["']: ?(?:"((?:[^"\\]|\\.)*)"?|'([^']*)'?|([Ff]alse))""")
 _ORDERS_A_CHANGE = re.compile(
@@ -297,6 +301,18 @@ def signs_of_success(result: str) -> frozenset[str]:
         return frozenset(re.findall(r"""["'](\w+)["']: ?(?:[Tt]rue|[1-9]\d*(?![\d.]))""", result))
     is_deed = "\n" not in result.strip() and any(map(_is_participle, words_of(result)))
     return frozenset([_DEED] * is_deed)
+
+
+def amounts_in(call: ToolCall) -> dict[str, float]:
+    """By the word before it, each figure of a result that is money, or named as an amount or an argument."""
+    passed = {path.rpartition(".")[2].lower() for path, value in leaves(call.args) if is_number(value)}
+    amounts: dict[str, float] = {}
+    for name, currency, figure in _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]):
+        words = words_of(name)
+        is_amount = currency or name.lower() in passed or not english.AMOUNT_NAMES.isdisjoint(words)
+        if is_amount and english.NO_AMOUNT_NAMES.isdisjoint(words):
+            amounts.setdefault(name, float(figure.replace(",", "")))
+    return amounts
 
 
 def lacks(result: str, sign: str) -> bool:

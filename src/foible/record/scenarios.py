@@ -20,8 +20,9 @@ from foible.trace.names import scenario_name
 from foible.trace.redact import OWN_PATTERN, Redactor
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
-from foible.wire.setup import declared_tools, response_schema, system_prompt
-from foible.wire.values import obj, objects, string, text_in
+from foible.wire.requests import SETTINGS
+from foible.wire.setup import declared_tools, parameters, response_schema, system_prompt
+from foible.wire.values import Json, obj, objects, string, text_in
 
 _LONGEST_NAME = 200
 _LATER_TURN = re.compile(r"input[_.-]?([0-9]{1,4})")
@@ -36,7 +37,15 @@ _BATCH_FORMATS = {
     "modelinput": "anthropic",
 }
 """The key under which a line of a batch holds its request, and the API if the line names no URL."""
-_QUESTION_KEYS = ("input", "question", "query", "prompt", "message", "text")
+_GROUPS = ("generationConfig", "text", "output_config")
+_PORTABLE = {
+    "temperature": "temperature",
+    **dict.fromkeys(("maxtokens", "maxcompletiontokens", "maxoutputtokens"), "max_tokens"),
+}
+_SCHEMAS = ("responseformat", "format")
+_OTHER_SCHEMAS = ("outputformat", "responseschema", "responsejsonschema", "responsemimetype")
+_DEFAULTS: tuple[object, ...] = ({"type": "auto"}, {"type": "text"}, "auto", "text/plain", [], {})
+_QUESTION_KEYS = ("messages", "input", "question", "query", "prompt", "message", "text")
 _TEXT = {"type": "string"}
 _TEXTS = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
 _ROWS = {"type": "array", "items": {"anyOf": [_TEXT, {"type": "object", "additionalProperties": _TEXTS}]}}
@@ -57,6 +66,8 @@ class Scenario(NamedTuple):
     """What goes with the first turn in a batch request: a system prompt, earlier messages, tools."""
     more_inputs: tuple[str, ...] = ()
     """The columns that a LangSmith example has as inputs beside its question, where no template is given."""
+    settings: Mapping[str, Any] = {}
+    """What else a batch request sets."""
 
     def require_inputs_sent(self, system: str | None) -> None:
         """Asked the question alone, two models may agree that they cannot answer it."""
@@ -71,6 +82,7 @@ class Scenario(NamedTuple):
         """What each of its runs carries into a trace."""
         columns = {name: cell for name, cell in self.columns.items() if cell != ""}
         meta = {"expected": self.expected, "columns": columns or None, "user": self.user}
+        meta[SETTINGS] = self.settings or None
         return {key: value for key, value in meta.items() if value is not None}
 
 
@@ -82,8 +94,7 @@ def read_scenarios(
     `prompt` is a template for the first turn. With `has_user`, the `user` column is for a model to play.
     """
     slots = _slots(prompt)
-    given_rows = list(_rows(path, [*sorted(slots), "input", "user"]))
-    rows = [_unwrapped(row, path) for row in given_rows]
+    rows = [_unwrapped(row, path) for row in _rows(path, [*sorted(slots), "input", "user"])]
     if not rows:
         raise FoibleError("this file holds no scenario.", "Add a row with an `input`.", file=path)
     names = list(dict.fromkeys(name for row, _ in rows for name in row.cells))
@@ -91,7 +102,7 @@ def read_scenarios(
     others = [name for name in names if not _has_own_meaning(name)]
     found: dict[str, tuple[Scenario, int]] = {}
     repeats = []
-    for (row, context), given_row in zip(rows, given_rows, strict=True):
+    for row, rest in rows:
         columns = {name: _cell(row.cells.get(name)) for name in others}
         turns, given = _turns(row, path), _name(row, path, redactor)
         user = (_text(columns["user"]) or None) if has_user else None
@@ -104,10 +115,10 @@ def read_scenarios(
                 "this row has no input.", "Fill it in, or delete the row.", file=path, line=row.line
             )
         name = given or scenario_name(redactor.text("\n".join(said)))
-        expected, more = _expected(row.cells.get("expected")), () if prompt else _more_inputs(given_row)
-        scenario = Scenario(name, turns, expected, columns, user, context, more)
+        expected, more = _expected(row.cells.get("expected")), () if prompt else rest.more_inputs
+        scenario = Scenario(name, turns, expected, columns, user, rest.context, more, rest.settings)
         if not given and name in found and found[name][0][3:] != scenario[3:]:
-            apart = redactor.text(_text([*said, redactor.value(columns), context]))
+            apart = redactor.text(_text([*said, redactor.value(columns), rest.context]))
             scenario = scenario._replace(name=f"{name}-{scenario_name(apart).rpartition('-')[2]}")
         first, line = found.setdefault(scenario.name, (scenario, row.line))
         if first != scenario:
@@ -236,21 +247,22 @@ def _yaml_records(path: Path) -> Iterator[tuple[int, Any]]:
             yield row.line, row.value if isinstance(row.value, dict) else {"input": row.value}
 
 
-def _unwrapped(row: Row, path: Path) -> tuple[Row, Question | None]:
+def _unwrapped(row: Row, path: Path) -> tuple[Row, Scenario]:
     """A LangSmith example or a line of a provider's batch as an ordinary row, and what else it asks."""
-    cells = row.cells
+    cells, rest = row.cells, Scenario("", ())
     if "input" in cells:
-        return row, None
+        return row, rest
     if inputs := obj(cells.get("inputs")):
-        keys = [key for key in _QUESTION_KEYS if key in inputs] or list(inputs) * (len(inputs) == 1)
+        keys = [key for key in _QUESTION_KEYS if inputs.get(key)] or list(inputs) * (len(inputs) == 1)
         asked = inputs[keys[0]] if keys else None
-        if messages := objects(inputs.get("messages")) or objects(asked):
+        if messages := objects(asked):
             mine = [each for each in messages if (each.get("role") or each.get("type")) in ("user", "human")]
             asked = [text_in(each.get("content")) for each in mine]
         flat = obj(cells.get("metadata")) | inputs | {"reference": cells.get("outputs")}
         flat = {column_name(name): cell for name, cell in flat.items() if cell is not None}
         is_text = asked and not isinstance(asked, dict)
-        return Row(flat | ({"input": asked} if is_text else {}), row.line), None
+        more = tuple(column_name(key) for key, cell in inputs.items() if cell and key not in keys[:1])
+        return Row(flat | ({"input": asked} if is_text else {}), row.line), rest._replace(more_inputs=more)
     for key, usual in _BATCH_FORMATS.items():
         api = api_for(string(cells.get("url"))) or APIS[usual]
         setup, messages = api.split(obj(cells.get(key)))
@@ -267,14 +279,28 @@ def _unwrapped(row: Row, path: Path) -> tuple[Row, Question | None]:
             system, tools = system_prompt(setup, messages) or None, list(declared_tools(setup))
             name = next(filter(None, map(cells.get, ("custom_id", "key", "recordid"))), None)
             context = Question("", system, earlier, tools, response_schema(setup) or None)
-            return Row({"name": name, "input": turns[-1].text}, row.line), context
-    return row, None
+            rest = rest._replace(context=context, settings=_settings_of(api.name, setup))
+            return Row({"name": name, "input": turns[-1].text}, row.line), rest
+    return row, rest
 
 
-def _more_inputs(row: Row) -> tuple[str, ...]:
-    inputs = {} if "input" in row.cells else obj(row.cells.get("inputs"))
-    question = next((key for key in ("messages", *_QUESTION_KEYS) if key in inputs), next(iter(inputs), ""))
-    return tuple(column_name(key) for key, cell in inputs.items() if key != question and cell)
+def _settings_of(api: str, setup: Json) -> Json:
+    """Its temperature and limit; its other `fields`; and those of them that it `needs` its own `api` for."""
+    found: Json = {}
+    fields: Json = {}
+    needs, has_schema = [], bool(response_schema(setup))
+    for group, held in parameters(setup).items():
+        group = "generationConfig" if group == "generation_config" else group
+        for name, value in (obj(held) if group in _GROUPS else {group: held}).items():
+            folded = name.replace("_", "").lower()
+            if folded in _PORTABLE:
+                found[_PORTABLE[folded]] = value
+            elif value not in _DEFAULTS and not (has_schema and folded in _OTHER_SCHEMAS):
+                (fields.setdefault(group, {}) if group in _GROUPS else fields)[name] = value
+                needs += [] if has_schema and folded in _SCHEMAS else [name]
+    if "tools" in fields or any(tool.declaration.get("strict") for tool in declared_tools(setup)):
+        fields["tools"] = objects(setup.get("tools"))
+    return found | ({"api": api, "fields": fields, "needs": needs} if fields else {})
 
 
 def _has_own_meaning(column: str) -> bool:

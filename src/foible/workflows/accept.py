@@ -196,6 +196,12 @@ def _plan(
                 "%s last ran %s ago, so that run may not be today's code.", name, counted(days, "day")
             )
         compared = swap or next(iter(compared_in(workspace.folder)), Compared(name, str(baseline), str(run)))
+        if swap and swap.suite and baseline.exists() and only is None and not ruled:
+            raise FoibleError(
+                "this swap stopped early, so the baseline would hold runs of two models.",
+                "Put the new model in the contract, run foible check, and accept that.",
+                file=run.parent,
+            )
         if swap and baseline.exists():
             # The swap may have had other scenarios than the check: those that it lacks are not gone.
             compared = replace(swap, scenarios=swap.scenarios or sorted(names_in(run)))

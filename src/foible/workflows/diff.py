@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -30,28 +31,26 @@ if TYPE_CHECKING:
 _MOST_LAPSES = 10
 
 
-def diff(settings: DiffSettings, spend: "Spend | None" = None) -> Report:
+def diff(settings: DiffSettings, spend: "Spend | None" = None, *, is_last: bool = False) -> Report:
     """Report what changed from `before` to `after`: each a trace, a folder of them, or a table of answers.
 
     `scenarios` limits both sides to those names. `evidence` keeps every sample, for an HTML report.
     """
     reviews = Reviews.read(reviews_path(settings.reviews, settings.config))
-    # No name holds the analysis, so it is freed before the collector wakes and walks it.
     with nullcontext() if settings.judge else _collector_paused():
-        return _decided(analysed(settings), reviews, settings, spend)
-
-
-def last_diff(settings: DiffSettings) -> Report:
-    """`diff` for a process that is about to end. It never frees the runs, which takes a tenth of the time."""
-    reviews = Reviews.read(reviews_path(settings.reviews, settings.config))
-    with nullcontext() if settings.judge else _collector_paused():
-        analysis = analysed(settings)
-        report = _decided(analysis, reviews, settings, None)
-        # A frozen cycle is not collected, even at exit.
-        cycle: list[object] = [analysis, report]
-        cycle.append(cycle)
-        gc.freeze()
+        held: list[Any] = [analysed(settings)]
+        report = _decided(held[0], reviews, settings, spend)
+        if is_last:
+            # A frozen cycle is not collected, even at exit.
+            held += [report, held]
+            gc.freeze()
+        # Otherwise the runs are freed before the collector wakes and walks them.
+        del held
     return report
+
+
+last_diff = partial(diff, is_last=True)
+"""For a process that is about to end. It never frees the runs, which takes a tenth of the time."""
 
 
 def _decided(analysis: Analysis, reviews: Reviews, settings: DiffSettings, spend: "Spend | None") -> Report:

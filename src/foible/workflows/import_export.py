@@ -23,7 +23,7 @@ from foible.workflows.jobs import public_function, rules_of_redaction
 
 _log = logging.getLogger(__name__)
 _MOST_NOTED = 10
-_SAID = ("content", "args", "result", "error")
+_SAID = ("content", "text", "args", "result", "error")
 _scrubbed_context = lru_cache(maxsize=4)(scrub)
 """Runs mostly share their system prompt."""
 
@@ -106,6 +106,7 @@ def _events(
         "label": label,
         "trace_name": population_of(scenario, body, imported.is_lone_call),
         "trace_id": trace_id,
+        "open": imported.is_open,
         "model": imported.model,
         "context": [redactor.text(_scrubbed_context(told)) for told in imported.context],
         "request": redactor.value(request) if redactor else request,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from foible.data.groups import grouped
 from foible.diff.comparison import Change
 from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, least
 from foible.diff.pairing import Pair
@@ -17,7 +18,16 @@ from foible.outcome import english
 from foible.outcome.arguments import is_id, is_named
 from foible.outcome.run import Route, Sample, completed, spell_call, spell_steps
 from foible.outcome.sources import taken_from, without_source
-from foible.outcome.tools import acknowledges, lacks, matches, shape_of, signs_of_success, state_of, verbs_of
+from foible.outcome.tools import (
+    acknowledges,
+    amounts_in,
+    lacks,
+    matches,
+    shape_of,
+    signs_of_success,
+    state_of,
+    verbs_of,
+)
 from foible.outcome.values import canonical, fold, leaves
 from foible.stats.exact import median
 from foible.text.words import DENIALS, stem, words
@@ -211,6 +221,21 @@ UNREAD = _of_a_write(
 )
 
 
+def _show_amount(seen: Observation) -> Shown:
+    was, now = (least(_results(side, seen.tool)) for side in (seen.pair.before, seen.showing))
+    return Shown(was, now, {"needs": "a ruling"}, next_step="Check the tool. If it is right, accept it.")
+
+
+OTHER_AMOUNT = _of_a_write(
+    "tool_unread",
+    "now reports {what}, for the same arguments",
+    "more often reports {what}, for the same arguments",
+    result="unknown",
+    show=_show_amount,
+    costly=True,
+)
+
+
 class Results(Comparator):
     """A write is shown to be made by an acknowledgement, or by a result like one of the baseline's."""
 
@@ -230,6 +255,37 @@ class Results(Comparator):
         for use in _uses(pair.routes):
             if self.suite.toolbox.writes(use[0]):
                 yield from self._count(pair, use[0])
+                if not pair.population and not _results(pair.after, use[0]) <= _results(pair.before, use[0]):
+                    yield from self._count_amounts(pair, use[0])
+
+    def _count_amounts(self, pair: Pair, tool: str) -> Iterator[Observation]:
+        """An amount is held to the baseline's if that repeats an argument, or is steady in several runs."""
+        told = {
+            id(sample): [
+                (canonical(call.args), name, amount, any(amount == value for _, value in leaves(call.args)))
+                for call in sample.calls_to(tool)
+                if not call.error
+                for name, amount in amounts_in(call).items()
+                if not self.suite.toolbox.ignores(tool, name)
+            ]
+            for sample in pair.before + pair.after
+        }
+        seen = grouped(((a, name), rest) for sample in pair.before for a, name, *rest in told[id(sample)])
+        usual = {
+            key: each[0][0]
+            for key, each in seen.items()
+            if len({amount for amount, _ in each}) == 1 and (len(each) > 1 or each[0][1])
+        }
+        odd = {
+            key: least(
+                f"{name} {amount:.15g} in place of {usual[args, name]:.15g}"
+                for args, name, amount, _ in own
+                if usual.get((args, name), amount) != amount
+            )
+            for key, own in told.items()
+        }
+        words = {"what": least(odd.values())}
+        yield from count(OTHER_AMOUNT, pair, lambda sample: odd[id(sample)], tool=tool, words=words)
 
     def _count(self, pair: Pair, tool: str) -> Iterable[Observation]:
         new = _results(pair.after, tool) - self._usual[tool]

@@ -18,16 +18,23 @@ from foible.diff.observation import (
     least,
     readable,
 )
-from foible.diff.pairing import Pair, unanswered
+from foible.diff.pairing import Pair, fallback_in, unanswered
 from foible.diff.replayed import is_replay
 from foible.messages.phrases import counted, one_line
 from foible.outcome import faults
 from foible.outcome.arguments import skipped_keywords, violations
-from foible.outcome.run import Sample, completed, instructions_of, shared_turns, spell_steps, turns_of
+from foible.outcome.run import (
+    LAST_WORDS,
+    Sample,
+    completed,
+    instructions_of,
+    shared_turns,
+    spell_steps,
+    turns_of,
+)
 from foible.outcome.structured import bare_json, fenced, is_bare_code
 from foible.report import Unchecked
 from foible.trace.events import Request
-from foible.trace.run import passed_over
 from foible.trace.stop_reasons import Stop
 
 _Find = Callable[[Sample], str | None]
@@ -66,6 +73,15 @@ SILENT = Symptom(
     "run",
     show=_show_silence,
     mended="the run now gives a reply",
+    absence=True,
+)
+WORDLESS = Symptom(
+    "reply_unread",
+    "the model no longer says anything of substance beside its call",
+    "the model less often says anything of substance beside its call",
+    "unknown",
+    by="words",
+    mended="the model now says something of substance beside its call",
     absence=True,
 )
 _ENDINGS = {
@@ -126,11 +142,16 @@ class Runs(Comparator):
             return
         before, after = ([s for s in side if not s.unfinished] for side in (pair.before, pair.after))
         yield from count(FAILED, pair, lambda sample: sample.failure, (before, after))
-        if self.suite.rules.outputs:
-            to_the_end = any(all(s.answered for s in completed(side)) for side in (before, after))
-            for seen in count(SILENT, pair, lambda s: not (s.answered if to_the_end else s.reply)):
-                why = least(map(faults.why_no_reply, seen.showing))
-                yield replace(seen, words={"why": why and f", as {why}"})
+        if not self.suite.rules.outputs:
+            return
+        done = completed(before + after)
+        if any(LAST_WORDS in s.run.meta for s in done) and not any(sample.answered for sample in done):
+            yield from count(WORDLESS, pair, lambda sample: LAST_WORDS not in sample.run.meta)
+            return
+        to_the_end = any(all(s.answered for s in completed(side)) for side in (before, after))
+        for seen in count(SILENT, pair, lambda s: not (s.answered if to_the_end else s.reply)):
+            why = least(map(faults.why_no_reply, seen.showing))
+            yield replace(seen, words={"why": why and f", as {why}"})
 
 
 def _why_not_compared(pair: Pair) -> str:
@@ -143,8 +164,9 @@ def _why_not_compared(pair: Pair) -> str:
         if turns[1] < turns[0] and completed(pair.after):
             return f"the conversation ends early: after {turns[1]} of the baseline's {turns[0]} turns"
     has_several = pair.usage_after.means and len(pair.usage_after.means.models) > 1
-    if has_several and (why := _fallback_in(pair.after)) and not _fallback_in(pair.before):
-        return one_line(why)
+    fallback = has_several and fallback_in(sample.run for sample in pair.after)
+    if fallback and not fallback_in(sample.run for sample in pair.before):
+        return str(fallback)
     if pair.all_answered:
         return ""
     for side in (pair.after, pair.before):
@@ -160,14 +182,6 @@ def _why_not_compared(pair: Pair) -> str:
         )
     is_empty = not any(sample.reply or sample.calls or sample.failure for sample in pair.before + pair.after)
     return "the run is empty on both sides: it has no reply and no tool call" if is_empty else ""
-
-
-def _fallback_in(samples: list[Sample]) -> str | None:
-    """In most runs; or in one, after which a router no longer tries the model that failed."""
-    reasons = [why for sample in samples if (why := passed_over(sample.run))]
-    if 2 * len(reasons) > len(samples):
-        return min(reasons)
-    return passed_over(*(sample.run for sample in samples)) if reasons else None
 
 
 def _never_answered(pair: Pair) -> bool:

@@ -11,6 +11,7 @@ from foible.ask.backend import redacting
 from foible.contract.baseline import Update, plan_update
 from foible.contract.stable import encode, stabilise, stable_run
 from foible.contract.workspace import Workspace, compared_in, stopped_before
+from foible.diff.pairing import PARTIAL, left_out_of
 from foible.errors import FoibleError
 from foible.importers.answer_tables import read_trace_or_table
 from foible.messages.phrases import one_line
@@ -97,6 +98,14 @@ def read_runs(path: Path) -> list[Run]:
     return read_trace_or_table(path).runs
 
 
+def read_side(path: Path) -> list[Run]:
+    """For a copy that is compared in the file's place, and must not pass for whole if the file is not."""
+    trace = read_trace_or_table(path)
+    for run in trace.runs if (left_out := left_out_of(trace)) else ():
+        run.meta = run.meta | {PARTIAL: left_out}
+    return trace.runs
+
+
 def copy_redacted(runs: Iterable[Run], redactor: Redactor, copy: Path) -> Path:
     copy.write_bytes(encode(stable_run(run, redactor) for run in runs))
     return copy
@@ -138,7 +147,7 @@ def diff_settings(
     rerun: Collection[str] = (),
 ) -> DiffSettings:
     """`before` has been through `comparable_baseline`."""
-    after = redacted(workspace, after, read_runs, "run")
+    after = redacted(workspace, after, read_side, "run")
     settings = replace(settings or ComparisonSettings(), config=workspace.config)
     return settings.between(before, after, workspace.contract.rules(), scenarios, rerun=rerun)
 

@@ -22,7 +22,14 @@ from foible.settings.check import CheckSettings, DiffCheckSettings
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.trace.read import trace_files
 from foible.trace.run import Run, Trace
-from foible.workflows.checks.base import Check, comparable_baseline, copy_redacted, diff_settings, read_runs
+from foible.workflows.checks.base import (
+    Check,
+    comparable_baseline,
+    copy_redacted,
+    diff_settings,
+    read_runs,
+    read_side,
+)
 from foible.workflows.diff import diff
 from foible.workflows.failed_live import FailedLive
 from foible.workflows.playback import Playback, add_undecided, playback_of, plays, reusable_runs
@@ -87,7 +94,7 @@ class DiffCheck(Check[DiffCheckSettings]):
             workspace = replace(workspace, live="all")
         if settings.trace:
             side = self._selected(Side(settings, workspace.last_run, ()))
-            copy_redacted(read_runs(Path(settings.trace)), workspace.redactor, workspace.last_run)
+            copy_redacted(read_side(Path(settings.trace)), workspace.redactor, workspace.last_run)
             self._complete(workspace, side)
             report = self._diff(workspace, side)
         elif settings.follow:
@@ -128,7 +135,7 @@ class DiffCheck(Check[DiffCheckSettings]):
         return f"{plan}. It asks the model {times} for each whose requests turn out to have changed{new}."
 
     def read(self, path: Path) -> list[Run]:
-        return read_runs(path)
+        return read_side(path)
 
     def explain(
         self, workspace: Workspace, baseline: Path, run: Path, only: Collection[str] | None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from math import inf
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from msgspec import structs
 from foible.ask.backend import CostLimitReached
 from foible.ask.model import Model
 from foible.ask.resume import REUSED, Earlier
+from foible.ask.session import fields_for
 from foible.ask.spend import Spend
 from foible.contract.model import load_contract
 from foible.contract.workspace import Compared, last_compared, remember, stopped_before
@@ -36,7 +38,7 @@ from foible.wire import APIS, is_replaced, split_model
 from foible.wire.errors import is_providers_trouble
 from foible.wire.prices import price_list
 from foible.workflows.agent import Agent, Prompted
-from foible.workflows.checks.base import copy_redacted, read_runs
+from foible.workflows.checks.base import copy_redacted, read_runs, read_side
 from foible.workflows.diff import check_baseline, diff, rules_of
 from foible.workflows.jobs import public_function
 from foible.workflows.playback import reusable_runs, unchanged_runs
@@ -120,9 +122,13 @@ class _Swap:
         if not settings.command:
             models = [replace(model, price=self._prices or model.price) for model in _models(settings)]
             redact = self._rules.redact
-            return [
+            sides: list[Side] = [
                 Prompted(settings, *each, redact, self._spend) for each in zip(paths, models, strict=True)
             ]
+            # Before the old model is paid for.
+            for model, scenario in product(models[1:], sides[0].scenarios or ()):
+                fields_for(model, scenario.settings, scenario.name)
+            return sides
         as_is = RecordOptions(
             target=settings.target,
             redact=self._rules.redact,
@@ -330,7 +336,7 @@ class _Swap:
         if not (self._settings.baseline and self._rules.redact):
             return self.folder.before
         copy = self.folder.path / "redacted-baseline.jsonl"
-        return copy_redacted(read_runs(self.folder.before), Redactor(self._sides[0].redact), copy)
+        return copy_redacted(read_side(self.folder.before), Redactor(self._sides[0].redact), copy)
 
 
 def _must_run(scenario: Scenario, rules: Rules) -> bool:
