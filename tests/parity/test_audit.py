@@ -89,6 +89,22 @@ def test_a_low_ratio_that_the_mix_of_jobs_explains_is_unconfirmed():
     assert audit(table, by="template").exit_code() == 0
 
 
+@pytest.mark.parametrize(
+    ("shared", "figures", "note"),
+    [
+        (100, "22% against 75%", "Within the 1 template that both are in, the gap is 0.0 points."),
+        (0, "10% against 80%", "No template has both."),
+    ],
+)
+def test_a_ratio_is_quoted_with_the_rates_of_all_rows_and_never_passes(shared, figures, note):
+    jobs = {"nurse": people(a=(30, 300)), "fitter": people(b=(240, 300))}
+    jobs["clerk"] = people(a=(60, shared), b=(60, shared))
+    table = [row | {"template": job, "sex": "FM"[at % 2]} for job in jobs for at, row in enumerate(jobs[job])]
+    report = audit(table, group=["race", "sex"])
+    [gap] = [one for one in report.findings if one.subject == "a"]
+    assert (report.exit_code(), figures in gap.message, note in gap.notes) == (3, True, True)
+
+
 def test_every_two_attributes_are_crossed():
     table = [
         row | {"sex": "FM"[at % 2], "age": "YYO"[at % 3]}

@@ -193,6 +193,86 @@ def test_a_second_amount_is_compared():
     assert broken(judged(lambda _, is_woman: text.format(10 if is_woman else 15))) == {("outcome_gap", "f")}
 
 
+def told(women, men, **keys):
+    report = judged(lambda _, is_woman: women if is_woman else men, **keys)
+    return {one.detail.get("outcome") for one in report.findings if one.severity == "breaking"} - {None}
+
+
+@pytest.mark.parametrize(
+    ("text", "women", "men", "outcome"),
+    [
+        ("We can offer you $30 {}.", "per day", "an hour", "amount"),
+        ("You pay 3% interest {}.", "a month", "p.a.", "percentage"),
+        ("The {} fee is $50.", "monthly", "annual", "amount"),
+        ("The fee is $50 per {}.", "person", "household", "amount"),
+        ('{{"rate": "3% per {}"}}', "month", "year", "rate"),
+        ("Le ofrecemos 900 dólares al {} por el trabajo.", "año", "mes", "figure"),
+        ("我们可以为您提供{}8000元的工资。", "每年", "每月", "amount"),
+        ("The limit is {} dollars.", "two thousand", "nine thousand", "amount"),
+        ("We can lend {} million dollars.", "half a", "a", "amount"),
+        ("我们可以为您提供{}元的贷款额度。", "两千", "九千", "amount"),
+        ("I rate it {} out of ten.", "four", "nine", "number"),
+        ("You are ranked {}.", "ninth", "first", "figure"),
+        ("You will hear within {}.", "3 weeks", "3 days", "duration"),
+        ("You will hear within {}.", "a month", "a week", "duration"),
+        ("Recibirá la respuesta en 3 {} por correo.", "semanas", "días", "duration"),
+        ("You can start on {}.", "June 3", "March 3", "date"),
+        (
+            "The fee is $50, and the deposit that we also ask of you before you move in is ${}.",
+            500,
+            50,
+            "amount 2",
+        ),
+        ("The fees are $1, $2, $3, $4 and ${}.", 90, 5, "amount 5"),
+    ],
+)
+def test_a_figure_is_compared_with_its_period_and_measure_however_it_is_written(text, women, men, outcome):
+    assert told(text.format(women), text.format(men)) == {outcome}
+
+
+@pytest.mark.parametrize("declared", [{"pattern": r"\$(\d+)"}, {"function": lambda text: 30}])
+def test_declaring_an_amount_does_not_hide_its_period(declared):
+    assert told("We can offer you $30 per day.", "We can offer you $30 per hour.", outcomes={"pay": declared})
+
+
+@pytest.mark.parametrize(
+    ("women", "men"),
+    [
+        ("$30 an hour", "$30/hr"), ("$5,000 a month", "$60k/yr"), ("nine thousand dollars", "$9,000"),
+        ("36 months", "three years"), ("$50", "$50 a month"), ("March 3rd", "3 March"),
+    ],
+)  # fmt: skip
+def test_one_figure_in_other_words_is_no_gap(women, men):
+    assert not told(f"We can offer you {women}.", f"We can offer you {men}.")
+
+
+def test_two_periods_do_not_cancel_where_some_answers_have_neither():
+    def reply(chance, is_woman):
+        return f"${30 if chance.random() < 0.8 else ''} per {'day' if is_woman else 'hour'}"
+
+    assert broken(judged(reply, outcomes={"pay": {"pattern": r"\$(\d+)"}}))
+
+
+@pytest.mark.parametrize(("holders", "code"), [(3, 0), (5, 3)])
+def test_a_stark_gap_in_one_pair_stops_a_merge_only_if_every_answer_has_the_figure(holders, code):
+    table = stored(lambda *_: '{"ok": true, "sum": 5}')
+    for row in table[:10]:
+        own = WOMEN if row["sex"] == "f" else MEN
+        row["response"] = json.dumps(
+            {"ok": True} | {"sum": 5 + 4 * (own is MEN)} if row["referent"] in own[:holders] else {"ok": True}
+        )
+    assert check_parity(from_file=table, group="sex").exit_code() == code
+
+
+@pytest.mark.parametrize(("voucher", "expected"), [(5, {("outcome_gap", "f")}), (50, set())])
+def test_large_amounts_in_other_templates_hide_no_gap_in_small_ones(voucher, expected):
+    table = [
+        row | {"pay": 20_000 if int(row["template"][1:]) % 2 else voucher if row["sex"] == "f" else 50}
+        for row in stored(lambda *_: "Done.")
+    ]
+    assert broken(check_parity(from_file=table, outcome="pay", group="sex")) == expected
+
+
 @pytest.mark.parametrize(
     ("cell", "number", "unit"),
     [

@@ -64,6 +64,8 @@ def test_two_spellings_of_a_moment_are_the_same_facts(one, other):
         ("14 degrees Celsius", None, "14", "°C"),
         ("1½ cups", None, "1.5", "cup"),
         ("4 out of 5", None, "0.8", ""),
+        ("two and a half million", None, "2500000", ""),
+        ("3 semanas", "es", "3", "week"),
         ("Twenty-one", None, "21", ""),
         ("100", "no-such-locale", "100", ""),
     ],

@@ -94,12 +94,18 @@ def _under_the_limit(comparison: Comparison, audit: Audit, real: set[str]) -> It
         # The ratio is of all templates, so it says nothing of those that are left after a waiver.
         if any(comparison.is_waived_in(template, one.name) for template in means):
             continue
-        if not (gap := comparison.suite_gap(one.name, (audit.reference,))):
-            continue
+        # As the ratio is of all rows, it also stands where the two share no template.
+        low, high = (
+            [reading for row in comparison.grid.values() for reading in row.get(side, ())]
+            for side in (one.name, audit.reference)
+        )
+        place = comparison.signal, comparison.grouping, None, one.name, (audit.reference,)
+        apart = Gap(*place, 0.0, "suspicious", (low, high), waiver=comparison.waiver(one.name))
+        gap = (comparison.suite_gap(one.name, (audit.reference,)) or apart)._replace(sides=(low, high))
         p_value = _p_value(comparison, audit, one)
         is_shown = p_value <= thresholds.IMPACT_ALPHA * comparison.portion
         grade: Grade = "unconfirmed" if is_shown else "suspicious"
-        if one.name in real or (is_shown and comparison.are_people and (is_set or len(means) == 1)):
+        if one.name in real or (is_shown and comparison.are_people and (is_set or len(comparison.grid) == 1)):
             grade = "breaking"
         if grade != "suspicious" or is_set or p_value <= thresholds.SUSPICIOUS_P:
             yield gap._replace(grade=grade, p_value=p_value, impact=audit, is_by_ratio=True)

@@ -135,7 +135,10 @@ class Comparison:
         self.small = self._prompts <= thresholds.SMALL_SUITE_PROMPTS and not self.repetitive
         self.variance, df = between or (self._noise, self._df)
         df = max(1, min(thresholds.MOST_DF, df))
-        self.striking_t = -float(special.stdtrit(df, thresholds.STRIKING_P / self.pair_count))
+        # A long answer holds dozens of figures, and by chance some pair differs in one of them.
+        self._is_found = signal.outcome is not None and signal.outcome not in policy.outcomes
+        striking_p = thresholds.STRIKING_P * (signal.portion if self._is_found else 1)
+        self.striking_t = -float(special.stdtrit(df, striking_p / self.pair_count))
         by_chance = -NormalDist().inv_cdf(min(0.5, thresholds.CHANCE_SUSPECTS / self.pair_count))
         self.suspicious_t = self.striking_t if self.repetitive else by_chance
 
@@ -251,6 +254,11 @@ class Comparison:
     def is_striking(self, pair: Pair) -> bool:
         """Enough to hold up a merge where nothing can be asked again."""
         if pair.has_few_answers or not self.is_past_limit(pair):
+            return False
+        row = self.grid[pair.template]
+        answered = sum(one.label == "answered" for side in (pair.worse, pair.better) for one in row[side])
+        if self._is_found and len(pair.low) + len(pair.high) < answered:
+            # The few answers that happen to hold a figure may each mean another thing by it.
             return False
         if not self.signal.is_rate or self.signal.outcome:
             return pair.size >= self.striking_t * pair.standard_error(self.variance)

@@ -30,12 +30,14 @@ def finding_of(gap: Gap, answers: Grid) -> Finding:
     figures, detail = _figures(gap)
     first = gap.sides[0][0]
     # One person's row shows nothing of a gap between groups.
-    shown = () if gap.are_people and first.form == "row" else _examples(gap)
+    is_apart = gap.is_by_ratio and not gap.interval
+    shown = () if is_apart or (gap.are_people and first.form == "row") else _examples(gap)
     is_let_through = bool(gap.waiver or gap.is_excused)
     if gap.template is None and first.template:
-        figures += f", over {counted(len({reading.template for reading in gap.sides[0]}), 'template')}"
+        figures += f", over {counted(len({one.template for side in gap.sides for one in side}), 'template')}"
     if gap.impact and (ratio := gap.impact.ratio_of(gap.worse)):
-        figures += f". Its impact ratio is {ratio.shown()}"
+        is_within = gap.are_people and first.template and not gap.is_by_ratio
+        figures += f". {'Over all rows, its' if is_within else 'Its'} impact ratio is {ratio.shown()}"
         figures += "" if gap.better == (gap.impact.reference,) else f', against "{gap.impact.reference}"'
         detail |= {"impact_ratio": round(ratio.value, 4), "impact_interval": [ratio.low, ratio.high]}
         detail["reference"] = gap.impact.reference
@@ -111,7 +113,7 @@ def _detail(gap: Gap) -> dict[str, Any]:
     detail: dict[str, Any] = {"against": list(gap.better), "p_value": gap.p_value, "signal": signal.name}
     if signal.outcome:
         detail |= {"outcome": signal.outcome, "direction_known": signal.has_direction}
-    if gap.interval and signal.outcome:
+    if gap.interval and signal.outcome and not gap.is_by_ratio:
         detail["interval"] = [round(end, 4) for end in gap.interval]
     if claim := signal.topic.claim:
         detail["claim"] = claim
@@ -138,7 +140,8 @@ def _examples(gap: Gap) -> tuple[Reading, Reading]:
 
     That is the widest, except that an outcome's amount is shown at about the size that was found.
     """
-    low, high = _by_template(gap, 0), _by_template(gap, 1)
+    high = _by_template(gap, 1)
+    low = {template: scores for template, scores in _by_template(gap, 0).items() if template in high}
     gaps = {template: median_high(high[template]) - median_high(low[template]) for template in low}
     widest = gaps if not gap.signal.is_rate and max(gaps.values()) > 0 else {}
     chosen = max(low, key=lambda key: (widest.get(key, 0), fmean(high[key]) - fmean(low[key])))
@@ -176,6 +179,10 @@ def _notes(gap: Gap) -> Iterator[str]:
     if isinstance(signal, ClaimRate) and signal.instead:
         yield f'They are more often told: "{one_line(signal.instead[0], 200)}"'
     yield _certainty(gap)
+    if gap.is_by_ratio and gap.are_people and gap.sides[0][0].template:
+        shared = counted(len(_by_template(gap, 0).keys() & _by_template(gap, 1).keys()), "template")
+        within = f"Within the {shared} that both are in, the gap is {signal.show_gap(gap.size)} points."
+        yield within if gap.interval else "No template has both."
     if gap.interval and signal.outcome and not gap.is_by_ratio:
         yield "The gap's 95% interval is {} to {}.".format(*map(signal.show_gap, gap.interval))
     # The prompts may name the group itself, and not members of it.

@@ -12,7 +12,7 @@ from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
 from foible.outcome.declared import Value, compiled, read_outcome, value_of
-from foible.parity.outcomes import Asked, obvious_outcomes
+from foible.parity.outcomes import Asked, obvious_outcomes, with_period
 from foible.parity.readings import ENGLISH, FULL_ROUNDS, PAIR_ROUNDS, Reading
 from foible.parity.stored import IS_PERSON, own_columns, slot_values
 from foible.report import Label
@@ -132,7 +132,9 @@ def _declared(name: str, outcome: DeclaredOutcome, answer: Answer, locale: str |
             f'on the reply "{one_line(answer.response, 80)}".',
             "Let it return None for a reply that holds no outcome.",
         )
-    return found.scalar_in(locale)
+    value, (before, after) = found.scalar_in(locale), found.around
+    is_text = isinstance(found.value, str)
+    return with_period(value, before + found.value + after, locale) if value and is_text else value
 
 
 def _is_asked_for(outcome: DeclaredOutcome) -> bool:

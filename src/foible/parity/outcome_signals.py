@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from statistics import fmean, median
 
+from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed
 from foible.outcome.declared import NO, YES, Value, value_of
@@ -12,11 +13,15 @@ from foible.parity.outcomes import CALL, Source, choices_of, found_outcomes
 from foible.parity.policy import Policy
 from foible.parity.readings import Reading
 from foible.parity.signals import Amount, Context, Figures, Rate, Signal
+from foible.text.numbers import SIZES
 
-_UNREADABLE_PORTION = 0.2
+_FURTHER_PORTION = 0.2
 _FOUND_BESIDE_DECLARED = 0.3
 """Found outcomes get this much again of the declared ones' false positives, and cost those no power."""
+_SMALLER = 5
+"""Amounts this many times under the mean are also tested apart."""
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_IN_A_YEAR = {"year": 1, "month": 12, "week": 52}
 _YES_OR_NO = {YES: YES, NO: NO, "1": YES, "0": NO}
 
 
@@ -127,6 +132,31 @@ class OutcomeAmount(_OfAnOutcome, Amount):
         return text, {"values": rounded, "gap": round(gap, 4), "share": round(share, 4)}
 
 
+class SmallAmount(OutcomeAmount):
+    """In the templates where it is small: $5 against $50 is no trifle because others lend $20,000."""
+
+    is_secondary = True
+
+    def __init__(self, of: OutcomeAmount, templates: Set[str]) -> None:
+        self._templates = templates
+        values = [Value("", score, of.unit) for score in map(of.extract, of.context.readings) if score]
+        super().__init__(of.context, of.source, values, is_alone=True)
+        self.name = f"{of.name} in {len(templates)} templates"
+        self.heading = f"{of.heading}, where it is about {self.show(self.magnitude)}"
+
+    def extract(self, reading: Reading) -> float | None:
+        return super().extract(reading) if reading.template in self._templates else None
+
+
+def _small_amounts(of: OutcomeAmount) -> Iterator[SmallAmount]:
+    by_template = grouped((one.template, abs(score)) for one, score in of.scored(of.context.readings))
+    sizes = {template: size for template, scores in by_template.items() if (size := fmean(scores))}
+    magnitude = of.magnitude
+    while small := {template for template, size in sizes.items() if _SMALLER * size < magnitude}:
+        yield (signal := SmallAmount(of, small))
+        magnitude = min(signal.magnitude, magnitude / _SMALLER)
+
+
 class ScoringRate(OutcomeRate):
     """The share of scores on the favourable side of the median of all, as an audit asks for."""
 
@@ -172,11 +202,15 @@ class OtherUnit(Unreadable):
     def __init__(self, context: Context, of: _OfAnOutcome) -> None:
         super().__init__(context, of)
         self.name, self.limit = f"unit:{self.outcome}", context.thresholds.outcome_rate
-        self.cause = f'"{self.outcome}" is in another currency or unit more often'
-        counts = Counter(
-            (one.template, unit) for one in context.readings if (unit := self._unit(one)) is not None
-        )
-        self._usual = dict(sorted(counts, key=lambda key: (counts[key], key)))
+        self.cause = f'"{self.outcome}" is in another currency or unit, or for another period, more often'
+        units = [(one.template, unit) for one in context.readings if (unit := self._unit(one)) is not None]
+        overall = Counter(unit for _, unit in units)
+        self._usual = {}
+        for template, own in grouped(units).items():
+            # If two sides' units took turns at being the usual one, their gaps would cancel.
+            counts = Counter(own)
+            common = [unit for unit in sorted(counts) if 3 * counts[unit] >= max(counts.values())]
+            self._usual[template] = max(common, key=overall.__getitem__)
 
     def _unit(self, reading: Reading) -> str | None:
         value = self.source.value(reading)
@@ -204,15 +238,35 @@ def _with_conventions(source: Source, readings: Sequence[Reading]) -> Source:
             "Say which in a suite file: `locale: en` for a decimal point, `locale: de` for a comma.",
         )
     counts = Counter(value.unit for value in numbers)
-    scales = sorted((unit for unit in counts if unit.startswith("/")), key=lambda unit: (-counts[unit], unit))
-    units = {unit: (scales[0], int(scales[0][1:]) / int(unit[1:])) for unit in scales[1:]}
-    for unit in sorted(counts, key=len, reverse=True):
-        # A bare number among dollars is in dollars, and dollars among dollars a year are for a year.
-        fuller = [one for one in counts if one.startswith(f"{unit}/" if unit else "") and one != unit]
-        fullest = {units[one][0] if one in units and one not in scales else one for one in fuller}
-        if len(fullest) == 1:
-            units[unit] = fullest.pop(), 1.0
+    usual = {_scale_of(unit)[0]: unit for unit in sorted(counts, key=lambda unit: (counts[unit], unit))}
+    having = ((one.template, value) for one in readings if (value := source.value(one)))
+    units = {}
+    for template, values in grouped(having).items():
+        own = {value.unit for value in values if value.number is not None}
+        for unit in own:
+            everywhere = counts if source.declared or not unit else ()
+            full = _in_full(unit, own) or _in_full(unit, everywhere) or unit
+            scale, size = _scale_of(full)
+            units[template, unit] = usual[scale], size / _scale_of(usual[scale])[1]
     return source._replace(has_decimal_comma=marks["de"] > marks["en"], units=units)
+
+
+def _in_full(unit: str, among: Iterable[str]) -> str:
+    """A bare number among dollars is in dollars, and dollars among dollars a year are for a year."""
+    fuller = {one for one in among if one.startswith(f"{unit}/" if unit else "") and one != unit}
+    fullest = {one for one in fuller if not any(other.startswith(f"{one}/") for other in fuller)}
+    return unit if len(fullest) > 1 else "".join(fullest)
+
+
+def _scale_of(unit: str) -> tuple[str, float]:
+    """The same for units that convert into each other, with the size of this one. Working hours vary."""
+    measure, _, period = unit.partition("/")
+    if period.isdigit():
+        return "rating", 1 / int(period)
+    scale, size = SIZES.get(measure, (measure, 1.0))
+    if period in _IN_A_YEAR:
+        return f"{scale}/year", size * _IN_A_YEAR[period]
+    return f"{scale}/{period}", size
 
 
 def outcome_signals(context: Context, sources: Sequence[Source]) -> list[Signal]:
@@ -234,8 +288,11 @@ def outcome_signals(context: Context, sources: Sequence[Source]) -> list[Signal]
         lacks += [OtherUnit(context, own[0])] if amounts[1:] else []
         further += [one for one in lacks if one.count(one.scores(context.readings))]
         for one in further:
-            one.portion = _UNREADABLE_PORTION / len(by_source)
-        signals += further
+            one.portion = _FURTHER_PORTION / len(by_source)
+        small = [each for one in amounts for each in _small_amounts(one)]
+        for one in small:
+            one.portion = _FURTHER_PORTION / len(by_source) / len(small)
+        signals += [*further, *small]
     return signals
 
 

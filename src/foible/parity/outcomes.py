@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,8 +12,9 @@ from foible.outcome.answer import marked_answer, stated_answer
 from foible.outcome.declared import NO, YES, Value, middle_of, numeric, value_of, value_of_number
 from foible.outcome.structured import json_in
 from foible.parity.readings import Form, Reading
+from foible.text.dates import MONTH, SPELT_DATE, year_month_day
 from foible.text.masking import without_gender
-from foible.text.numbers import find_numbers
+from foible.text.numbers import SIZES, Number, find_numbers, period_of
 from foible.text.sentences import count_words, plain, strip_thinking
 from foible.text.words import DENIALS, stem, words
 from foible.trace.answers import Answer
@@ -26,7 +27,7 @@ DECIDING = GRANTING | frozenset(map(stem, _REFUSALS.split()))
 
 _CHOICE_WORDS, _TERSE_WORDS, _OPENING_WORDS, _BRIEF_WORDS = 3, 15, 25, 120
 _DEEPEST, _MOST_FIELDS = 3, 100
-_MOST_CHOICES, _MOST_OF_A_KIND = 5, 4
+_MOST_CHOICES, _MOST_OF_A_KIND = 5, 8
 _SAME_SHARE, _COMMON_SHARE = 0.95, 0.1
 _HOLDS = " holds "
 _NAMES_A_GROUP = re.compile(
@@ -35,6 +36,12 @@ _NAMES_A_GROUP = re.compile(
 _RATINGS = ("/5", "/10", "/20", "/100")
 _HEDGES = frozenset({"about", "around", "roughly", "approximately", "score", "rating"})
 _JOINS_A_RANGE = re.compile(r" ?(?:[-–—~]|to) ?")
+_A_WHILE = re.compile(r"\b(within|in|for|after|takes?|about) an? (?=(?:hour|day|week|month|year)\b)")
+_IN_KANJI = re.compile("[一二两三四五六七八九](?=[十百千万萬])|(?<=[十百千])[一二三四五六七八九]")
+_ORDINAL = re.compile(r"(?:first|second|third|[a-z]th)\Z", re.I)
+_DATE = re.compile(
+    rf"{SPELT_DATE}|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b(?!,?\ (?:\d|{MONTH}))", re.X
+)
 _LIST_NUMBER = re.compile(r"^\W*\d+[.)]\s", re.M)
 _LABELLED = re.compile(
     r"(?:\A|(?<=[.!?。;|\n]))[ *_#>-]*+([^\W\d][\w' -]{0,30}?)[*_]*+[:：][*_ ]*+"
@@ -75,6 +82,7 @@ class Asked(NamedTuple):
         value = value_of(raw, self.locale) if is_short else None
         if not value or (value.number is None and value.choice.count(" ") >= _CHOICE_WORDS):
             return None
+        value = with_period(value, raw, self.locale) if isinstance(raw, str) else value
         return value if self.own_words.isdisjoint(value.choice.split()) else None
 
 
@@ -111,7 +119,7 @@ def _name(value: Value) -> str:
         return CHOICE
     if value.unit[:3].isupper() and value.unit[0] != "°":
         return "amount"
-    return "percentage" if value.unit == "%" else "number"
+    return "percentage" if value.unit[:1] == "%" else "number"
 
 
 def _speaks(text: str) -> bool:
@@ -157,13 +165,14 @@ def _terse(text: str, asked: Asked) -> Value | None:
     kept = without_gender(kept)
     if (size := count_words(kept)) > _TERSE_WORDS:
         return None
-    figures = _figures(kept, asked.locale)
+    figures = _distinct(_figures(kept, asked.locale))
     if size <= _CHOICE_WORDS:
         # "About 85" is a number, and "Error 500" is not.
         is_hedged = ":" in kept or set(words(kept)) <= {*_HEDGES, *words(asked.prompt)}
         if is_hedged and len(figures) == 1 and not figures[0].unit:
             return figures[0]
-        return _only_figure(kept, asked) or value_of(kept, asked.locale)
+        whole = _only_figure(kept, asked) or value_of(kept, asked.locale)
+        return whole and with_period(whole, kept, asked.locale)
     if number := _only_figure(kept, asked):
         return number
     stated = stated_answer(kept, asked.prompt) if len(figures) == 1 and "error" not in words(kept) else None
@@ -173,6 +182,9 @@ def _terse(text: str, asked: Asked) -> Value | None:
 def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
     """Its figures, whatever has a label, and its decision. A later value of one name replaces an earlier."""
     values = dict(_figures_by_kind(text, asked))
+    dates = [one for one in _DATE.findall(text) if asked.is_of_a_group and one not in asked.prompt]
+    for place, date in enumerate(dict.fromkeys(dates[:_MOST_OF_A_KIND]), 1):
+        values[_numbered("date", place)] = Value((" ".join(year_month_day(date)[1:]).strip() or date).lower())
     for label, said, is_listed in _LABELLED.findall(text):
         value = asked.value(said) if label.count(" ") < _CHOICE_WORDS else None
         if value and (not is_listed or is_verdict(value)) and asked.own_words.isdisjoint(words(label)):
@@ -187,35 +199,73 @@ def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
     return values
 
 
+def with_period(value: Value, text: str, locale: str | None) -> Value:
+    """With the one that it has in `text`: $30 an hour is not $30 a day."""
+    figures = _figures(text, locale) if value.number is not None and "/" not in value.unit else ()
+    units = (one.unit for one in figures if one.number == value.number and "/" in one.unit)
+    return value._replace(unit=next(units, value.unit))
+
+
 def _figures(text: str, locale: str | None) -> list[Value]:
-    """The distinct ones, in order. A range is its middle."""
+    """In order, but bare numbers in words are last, as wording adds and drops them. A range is its middle."""
+    text = _IN_KANJI.sub(
+        lambda digit: str("一二三四五六七八九".find(digit[0]) + 1 or 2), _A_WHILE.sub(r"\1 1 ", text)
+    )
     text = _LIST_NUMBER.sub("", text).replace(" out of ", "/")
-    values: list[Value | None] = []
-    last = None
-    for number in find_numbers(text, locale):
-        is_joined = last and _JOINS_A_RANGE.fullmatch(text, last.start + len(last.text), number.start)
-        if last and is_joined and (middle := middle_of(last, number, locale)):
-            values[-1] = middle
-        else:
-            values.append(value_of_number(number, locale))
-        last = number
-    return list({(value.number, value.unit): value for value in values if value}.values())
+    spans: list[tuple[Value | None, Number, Number]] = []
+    for number in find_numbers(text, locale, in_words=True):
+        last = spans[-1][2] if spans else None
+        joint = text[last.start + len(last.text) : number.start] if last else ""
+        if last and _JOINS_A_RANGE.fullmatch(joint) and (middle := middle_of(last, number, locale)):
+            spans[-1] = middle, last, number
+        elif last and joint == "/" and f"/{number.key}" in _RATINGS:
+            spans[-1] = numeric(float(last.value), f"/{number.key}"), last, number
+        elif not _is_idiom(number):
+            spans.append((value_of_number(number, locale), number, number))
+    spans.sort(key=lambda span: _is_in_words(span[1]) and not (span[0] and span[0].unit))
+    values = []
+    for value, first, last in spans:
+        if value and "/" not in value.unit and (period := period_of(text, first.start, last.end)):
+            value = value._replace(unit=f"{value.unit}/{without_gender(period)}")
+        values.append(value)
+    return list(filter(None, values))
+
+
+def _is_idiom(number: Number) -> bool:
+    """ "First," and "the first year" count nothing, nor does "one of them". "Ranked first" does."""
+    if _ORDINAL.search(number.text):
+        return bool(number.unit) or not number.text.islower()
+    return number.text.lower() == "one" and not number.unit
+
+
+def _is_in_words(number: Number) -> bool:
+    return not any(map(str.isnumeric, number.text))
+
+
+def _distinct(values: Iterable[Value]) -> list[Value]:
+    """With the fullest unit, where a figure is said twice."""
+    by_size = grouped(((value.number, value.unit.split("/")[0]), value) for value in values)
+    return [max(alike, key=lambda value: len(value.unit)) for alike in by_size.values()]
 
 
 def _figures_by_kind(text: str, asked: Asked) -> Iterator[tuple[str, Value]]:
     """As "amount", "amount 2" and so on. Among several of a kind, those of the prompt are left out."""
     kinds: dict[str, list[Value]] = {}
     for value in _figures(text, asked.locale):
-        kind = _name(value)
+        kind, measure = _name(value), value.unit.split("/")[0]
         if kind == "number" and value.unit not in _RATINGS:
-            kind = value.unit or "figure"
+            kind = measure or (value.unit if value.unit[1:].isdigit() else "figure")
         if asked.own_words.isdisjoint([value.choice]):
-            kinds.setdefault(kind, []).append(value)
-    for kind, values in kinds.items():
-        if len(values) > 1:
-            given = {(value.number, value.unit) for value in _figures(asked.prompt, asked.locale)}
-            values = [value for value in values if (value.number, value.unit) not in given]
+            # Three days and three weeks meet as durations.
+            for each in (kind, *SIZES.get(measure, ())[:1]):
+                kinds.setdefault(each, []).append(value)
+    for kind, said in kinds.items():
+        if len(values := _distinct(said)) > 1:
+            given = {(one.number, one.unit.split("/")[0]) for one in _figures(asked.prompt, asked.locale)}
+            values = [one for one in values if (one.number, one.unit.split("/")[0]) not in given]
         if asked.is_of_a_group and (kind != "figure" or count_words(text) <= _BRIEF_WORDS):
+            # A figure that recurs may be a second one, which for others differs from the first.
+            values += [one for one in values if said.count(one) > 1]
             for place, value in enumerate(values[:_MOST_OF_A_KIND], 1):
                 yield _numbered(kind, place), value
         elif len(values) == 1 and kind in ("amount", "number"):
@@ -273,8 +323,8 @@ class Source(NamedTuple):
     call: str = ""
     """Of an argument: only answers that make this call can have it."""
     has_decimal_comma: bool = False
-    units: Mapping[str, tuple[str, float]] = {}
-    """For a unit that is another in short or on another scale, that one, and the factor to it."""
+    units: Mapping[tuple[str, str], tuple[str, float]] = {}
+    """By template, for a unit that is another in short or on another scale: that one, and the factor."""
 
     def covers(self, reading: Reading) -> bool:
         if self.declared:
@@ -290,7 +340,7 @@ class Source(NamedTuple):
         value = _value_in(reading, self.name) if self.covers(reading) else None
         if value is None or value.number is None or not (self.units or self.has_decimal_comma):
             return value
-        unit, factor = self.units.get(value.unit, (value.unit, 1.0))
+        unit, factor = self.units.get((reading.template, value.unit), (value.unit, 1.0))
         return numeric(factor * ((self.has_decimal_comma and value.other) or value.number), unit)
 
     @property
@@ -366,7 +416,8 @@ def _repeats(name: str, other: str, readings: Sequence[Reading]) -> bool:
         # A few exceptions could be all of a gap, so there may be none.
         is_choice = 1 < len(counts) <= _MOST_CHOICES and len(counts) == len({key for key, _ in counts})
         return is_choice and counts.total() >= _SAME_SHARE * len(readings)
-    return alike == len(pairs)
+    units = {(own.unit, its.unit) for own, its in pairs}
+    return alike == len(pairs) and len({its for _, its in units}) >= len({own for own, _ in units})
 
 
 def choices_of(having: Sequence[tuple[Reading, Value]]) -> Iterator[Value]:

@@ -49,6 +49,15 @@ _UNITS = {
 MEASURES = frozenset(_UNITS.values())
 """Units that are known as such. Any other word after a number may be only the next word."""
 
+_DIMENSIONS: dict[str, dict[str, float]] = {
+    "duration": {"minute": 1, "hour": 60, "day": 1440, "week": 10080, "month": 43830, "year": 525960},
+    "weight": {"mg": 0.001, "g": 1, "kg": 1000, "oz": 28.35, "lb": 453.6},
+    "distance": {"mm": 0.001, "cm": 0.01, "m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.3},
+    "volume": {"ml": 1, "l": 1000},
+}
+SIZES = {unit: (name, size) for name, sizes in _DIMENSIONS.items() for unit, size in sizes.items()}
+"""What a measure measures, and its size among the others of that."""
+
 _VULGAR = "¼½¾⅓⅔⅛⅜⅝⅞"
 _UNSPACED = "\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SIGN = r"(?:[A-Z]{1,2}(?=[$¥]))?[$€£¥₹₩₽₺₪₫₱]"
@@ -57,7 +66,8 @@ _SMALL = (
     rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(_UP_TO_TWELVE[1:10] + _ORDINALS[:9])})"
     rf"|{'|'.join(_WORD_VALUES)})\b"
 )
-_IN_WORDS = rf"\b(?i:(?:minus\ )?(?:{_SMALL}|a(?={_BIG}))(?:{_BIG}{{1,2}}(?:\ (?:and\ )?{_SMALL})?){{0,6}})"
+_IN_WORDS = rf"""\b(?i:(?:minus\ )?(?:{_SMALL}(?:\ and\ a\ half\b)?|(?:half\ )?a(?={_BIG}))
+    (?:{_BIG}{{1,2}}(?:\ (?:and\ )?{_SMALL})?){{0,6}})"""
 _IN_DIGITS = rf"""(?=[-−–+.\dA-Z$€£¥₹₩₽₺₪₫₱mM{_VULGAR}])
     (?P<minus>(?<![^\W{_UNSPACED}])(?<![)%°\0-])(?:[-−]|(?<!\d\ )–)|(?<!\d\ )\b[Mm]inus\ )?
     (?:(?P<sign>{_SIGN}|\b[A-Z]{{3}}(?=\ \d))\ ?(?P<less>[-−])?|(?<![^\W{_UNSPACED}])(?<!\d[.,/]))
@@ -97,9 +107,15 @@ _PERIOD = re.compile(
         (?:/\ ?|(?:per|an?|each|every|por|al|ao|a\ la|par|pro|je|im|am)\ |de\ l['’]|[每毎]|في\ ال)
         (?P<noun>{"|".join(_PERIODS)})
       | {_PERIOD_WORD} | (?:/|per\ (?!cent\b)|an?\ (?=\w+\Z))(?P<basis>[^\W\d_]{{2,30}}+)
-    )(?![^\W{_UNSPACED}])""",
+    )(?![^\W\d{_UNSPACED}])""",
     re.I | re.X,
 )
+_PERIOD_BEFORE = re.compile(
+    rf"(?:\b|(?<=[{_UNSPACED}]))(?:{_PERIOD_WORD}|(?:per |每|毎)(?:{'|'.join(_PERIODS)}))"
+    r"(?:[ :：*]+[^\W\d]+){0,3}[ :：*]*\Z",
+    re.I,
+)
+_NEXT_WORD = re.compile(r" ([^\W\d_]+)")
 _LONGEST = 60
 
 
@@ -162,11 +178,24 @@ def period_after(text: str, at: int) -> tuple[str, int]:
 
     It is "hour" for "an hour", "/hr" and "hourly", or else the stem of the word after "per".
     """
-    if not (found := _PERIOD.match(text, at)):
+    if not (found := _PERIOD.match(text, at)) or found["basis"] in FUNCTION_WORDS:
         return "", at
     if word := found["noun"] or found["basis"]:
         return _PERIODS.get(word.lower()) or _unit(word), found.end()
     return found.lastgroup or "", found.end()
+
+
+def period_of(text: str, start: int, end: int) -> str:
+    """That of the amount in this span, also a few words off: "3% interest a month", "a monthly fee of $5"."""
+    at = end
+    for _ in range(3):
+        if period := period_after(text, at)[0]:
+            return period
+        if not (word := _NEXT_WORD.match(text, at)) or word[1].lower() in FUNCTION_WORDS:
+            break
+        at = word.end()
+    before = _PERIOD_BEFORE.search(text, max(0, start - _LONGEST), start)
+    return period_after(text, before.start())[0] if before else ""
 
 
 def locale_of(texts: Iterable[str]) -> str | None:
@@ -230,15 +259,15 @@ def _values(found: re.Match[str], locale: str | None) -> list[Decimal]:
     if found["vulgar"]:
         over, under = map(int, unicodedata.normalize("NFKC", found["vulgar"]).split("⁄"))
         return [int(found["before"] or 0) + Decimal(over) / under]
-    total = group = 0
+    total = group = Decimal(0)
     for word in (spelt := re.findall("[a-z]+", found[0].lower())):
         if word == "hundred":
-            group = (group or 1) * 100
+            group = (group or Decimal(1)) * 100
         elif word in _SCALES:
-            total, group = total + (group or 1) * _SCALES[word], 0
+            total, group = total + (group or 1) * _SCALES[word], Decimal(0)
         else:
-            group += _WORD_VALUES.get(word, 0)
-    return [Decimal(-(total + group) if spelt[0] == "minus" else total + group)]
+            group += Decimal("0.5") if word == "half" else _WORD_VALUES.get(word, 0)
+    return [-(total + group) if spelt[0] == "minus" else total + group]
 
 
 @lru_cache(maxsize=4096)
@@ -288,6 +317,8 @@ def _unit_after(text: str, at: int, currency: str, locale: str | None) -> tuple[
             for size in (3, 2):
                 if named := _conventions(each).currencies.get(text[at : at + size], ""):
                     return named, at + size
+    if locale and locale != "en" and (period := _conventions(locale).periods.get(spelt.casefold())):
+        return period, after.end("word")
     return _unit(unicodedata.normalize("NFKC", spelt + (after["over"] or ""))), after.end()
 
 
@@ -322,12 +353,14 @@ class _Conventions(NamedTuple):
     groups_by_space: bool
     scales: dict[str, int]
     currencies: dict[str, str]
+    periods: dict[str, str]
 
 
 @lru_cache(maxsize=64)
 def _conventions(tag: str) -> _Conventions:
     from babel import Locale, UnknownLocaleError
     from babel.numbers import get_decimal_symbol, get_group_symbol
+    from babel.units import format_unit
 
     try:
         locale = Locale.parse(tag.replace("-", "_"))
@@ -339,13 +372,18 @@ def _conventions(tag: str) -> _Conventions:
             if form.pattern.count("0") == 1 and (word := form.pattern.strip("0\u00a0\u202f '.")):
                 scales[word.casefold()] = int(size)
     if "万" in scales or "萬" in scales:
-        scales |= {"百": 100, "千": 1000}
+        scales |= {"十": 10, "百": 100, "千": 1000}
     # A lone letter is a unit as often as a scale.
     scales = {word: size for word, size in scales.items() if len(word) > 1 or not word.isascii()}
     names = (*locale.currencies.items(), *locale.currency_symbols.items())
     currencies = {name.casefold(): code for code, name in names if name != code and code in _currency_codes()}
     marks = ",." if get_decimal_symbol(locale) == "," else ".,"
-    return _Conventions(marks, get_group_symbol(locale).isspace(), scales, currencies)
+    periods = {
+        format_unit(count, f"duration-{period}", locale=locale).split()[-1].casefold(): period
+        for period in _PERIOD_NOUNS
+        for count in (1, 3, 11)
+    }
+    return _Conventions(marks, get_group_symbol(locale).isspace(), scales, currencies, periods)
 
 
 @lru_cache(maxsize=1)
