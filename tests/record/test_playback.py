@@ -356,6 +356,28 @@ def test_a_stream_that_failed_fails_in_the_same_way(through, play, serve, pieces
     assert play(lambda _: told_of(pieces)) == (recorded, [])
 
 
+def test_a_call_that_had_no_id_is_played_without_one(through, play, serve):
+    def weather(city: str) -> str:
+        return "Rain"
+
+    async def provider(request):
+        is_first = len((await request.json())["contents"]) == 1
+        part = (
+            {"functionCall": {"name": "weather", "args": {"city": "Oslo"}}} if is_first else {"text": "Wet."}
+        )
+        return web.json_response(
+            {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        )
+
+    def application(_):
+        with genai.Client(api_key=sdks.KEY) as client:
+            return client.chats.create(model="m", config={"tools": [weather]}).send_message("Hi").text
+
+    through("trace.jsonl", application, target=serve(provider))
+
+    assert play(application) == ("Wet.", [])
+
+
 def test_bedrocks_error_keeps_its_class(through, play, serve, monkeypatch):
     async def invalid(_):
         return error(400, headers={"x-amzn-errortype": "ValidationException:http://internal"})

@@ -77,6 +77,13 @@ class Recorded:
     following: list["Recorded"] = field(default_factory=list)
     queues: list["_Queue"] = field(default_factory=list)
 
+    def had_no_ids(self) -> bool:
+        """A trace gives every tool call an id. Gemini may not, which shows when the calls are sent back."""
+        request = self.following[0].step.request if self.following else None
+        turns = APIS[request.api].history(request.messages) if request else []
+        calls = next((turn.calls for turn in reversed(turns) if turn.calls), [])
+        return bool(calls) and not any(call.id for call in calls)
+
 
 _Queue = OrderedDict[Recorded, None]
 """Calls that ask the same, with the one to play next in front."""
@@ -214,6 +221,8 @@ class Player:
         if found := self._find(asked, exchange.run, exchange.api.link(setup)):
             call, renaming = found
             reply = reply_of(call.step, f"resp_played_{call.number}", hidden | renaming)
+            if reply.calls and call.had_no_ids():
+                reply.calls = [replace(each, id=None) for each in reply.calls]
             if not (unplayable := _STALE if STALE in call.run.meta else _unplayable(setup, messages, reply)):
                 self._unsettled[exchange] = found
                 self._play(call, exchange.run)
