@@ -378,6 +378,34 @@ def test_a_call_that_had_no_id_is_played_without_one(through, play, serve):
     assert play(application) == ("Wet.", [])
 
 
+def test_a_prompt_that_gemini_blocked_is_played_as_blocked(through, play, serve):
+    async def provider(_):
+        return web.json_response({"promptFeedback": {"blockReason": "SAFETY"}})
+
+    def application(_):
+        with genai.Client(api_key=sdks.KEY) as client:
+            response = client.models.generate_content(model="m", contents="Hi")
+        return response.candidates, response.prompt_feedback.block_reason
+
+    recorded = through("trace.jsonl", application, target=serve(provider))
+
+    assert play(application) == (recorded, [])
+
+
+def test_a_redacted_column_is_not_stored_and_an_edit_to_it_still_shows(through, play, serve, tmp_path):
+    async def provider(_):
+        return chat_completion("Noted.")
+
+    def application(phone):
+        return lambda url: ask(url, user(f"Who is this?\nname,phone\nAnn,{phone}"))
+
+    through("trace.jsonl", application("555 x142"), target=serve(provider), redact=["phone"])
+
+    assert "x142" not in (tmp_path / "trace.jsonl").read_text()
+    assert play(application("555 x142"), ["phone"])[1] == []
+    assert play(application("555 x143"), ["phone"])[0] == 400
+
+
 def test_bedrocks_error_keeps_its_class(through, play, serve, monkeypatch):
     async def invalid(_):
         return error(400, headers={"x-amzn-errortype": "ValidationException:http://internal"})

@@ -88,3 +88,16 @@ SPENT = "You exceeded your current quota."
 )
 def test_the_cause_of_a_status(status, body, cause):
     assert cause_of(status, {}, body) is cause
+
+
+@pytest.mark.parametrize(
+    ("message", "is_trouble"),
+    [
+        ("The security token included in the request is expired", True),
+        ("Signature expired: 20260101T000000Z is now earlier than 20260101T001000Z", True),
+        ("Your API key was reported as leaked. Please use another API key.", True),
+        ("You may not read this file.", False),
+    ],
+)
+def test_credentials_that_lapse_midway_say_nothing_of_the_model(message, is_trouble):
+    assert is_providers_trouble(f"HTTP 403: {message}", ever_answered=True) == is_trouble

@@ -82,7 +82,7 @@ class LlmCall(_Event, tag="llm_call", kw_only=True):
     """Words that are no `output`: those beside tool calls, or of a refusal that the API keeps apart."""
     error: str | None = None
     error_codes: dict[str, str | int] | None = None
-    """The `type`, `code`, `status` and `param` of the provider's error, for playback."""
+    """The `type`, `code`, `status` and `param` of the provider's error, or a `blockReason`, for playback."""
     tool_annotations: dict[str, dict[str, Any]] | None = None
     """Those of the tools that the provider listed in this reply, by name."""
 

@@ -114,8 +114,6 @@ _LINE_END = re.compile(r"\r*\n?")
 
 
 class FieldsInText:
-    """Each of `finders` yields, in order, the values that these fields have in one family of layouts."""
-
     def __init__(self, fields: Collection[str]) -> None:
         self._fields = fields
         names = "|".join("[_ -]?".join(map(re.escape, field)) for field in sorted(fields))
@@ -125,7 +123,11 @@ class FieldsInText:
         self._element = re.compile(
             rf"<({names})(?: [^<>]{{0,200}})?(?<!/)>((?:[^<]++|<(?!/?\1[ >]))++)(?=</)", re.I
         )
-        self.finders = (self._in_tables, self._in_yaml, self._in_xml, self._in_objects)
+
+    def finders_for(self, text: str) -> Sequence[Callable[[str], Iterator[Found]]]:
+        """Each yields, in order, the values in one family of layouts."""
+        finders = (self._in_tables, self._in_yaml, self._in_xml, self._in_objects)
+        return finders if self._name.search(text) else ()
 
     def _in_objects(self, text: str) -> Iterator[Found]:
         """JSON that was cut short, a query, and what Python prints of an object."""

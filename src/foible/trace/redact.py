@@ -491,12 +491,14 @@ class Redactor:
     def _fields_in(self, text: str) -> str:
         # As it is written first: there, an escaped space or comma does not end a value.
         for read in (as_written, unescaped):
-            for find in self._in_text.finders:
-                reading, pieces = read(text), []
+            reading = read(text)
+            for find in self._in_text.finders_for(reading.text):
+                pieces = []
                 for name, start, end, value, form in find(reading.text):
                     self._found.add(normal_name(name))
                     pieces.append((start, end, form.format(_tag(value))))
-                text = reading.replaced(pieces)
+                if pieces:
+                    reading = read(text := reading.replaced(pieces))
             if not has_escapes(text):
                 break
         return text

@@ -18,7 +18,9 @@ _OUT_OF_CREDIT = re.compile(
     re.I,
 )
 _WRONG_KEY = re.compile(
-    r"API_KEY_INVALID|(invalid|incorrect)[ _]api[ _]key|api key (not valid|expired)", re.I
+    r"API_KEY_INVALID|(invalid|incorrect)[ _]api[ _]key|api key (not valid|expired|was reported as leaked)"
+    r"|security token included in the request|bearer token has expired|signature (we calculated|expired)",
+    re.I,
 )
 _WRONG_MODEL = re.compile(
     r"model_not_found|model_decommissioned|server is pinned to|\bmodel\b[^,]{0,120}(not found|not exist)"
@@ -115,7 +117,7 @@ def is_providers_trouble(error: str, *, ever_answered: bool) -> bool:
         cause = cause_of(int(status[1]), {}, error)
         # With the key and the name shown to work, it is this one request that is forbidden or not found.
         is_own = ever_answered and status[1] in ("403", "404") and cause is not Cause.OUT_OF_CREDIT
-        return not is_own and cause not in (Cause.REJECTED, Cause.BLOCKED)
+        return bool(not is_own or _WRONG_KEY.search(error)) and cause not in (Cause.REJECTED, Cause.BLOCKED)
     return not is_blocked(error) and bool(_TROUBLE.search(error) or _OUT_OF_CREDIT.search(error))
 
 

@@ -102,7 +102,7 @@ class _Builder(Builder):
         self.recognised |= bool(objects(event.get("candidates")))
         self._is_vertex |= "createTime" in event or "trafficType" in self._usage
         if reason := _named(at(event, "promptFeedback.blockReason"), "blockReason"):
-            reply.stop_reason = reason
+            reply.stop_reason, reply.error_codes = reason, {"blockReason": reason}
             reply.refused = self.recognised = True
         for candidate in objects(event.get("candidates")):
             if not candidate.get("index"):
@@ -223,8 +223,9 @@ class Gemini(Api):
         parts += [{"functionCall": present(id=c.id, name=c.name, args=c.args)} for c in reply.calls]
         content = {"role": "model", "parts": parts} if parts else None
         reason = None if reply.error else reply.stop_reason or "STOP"
+        said: Json = {"candidates": [present(content=content, finishReason=reason, index=0)]}
         return {
-            "candidates": [present(content=content, finishReason=reason, index=0)],
+            **({"promptFeedback": reply.error_codes} if "blockReason" in reply.error_codes else said),
             "usageMetadata": reply.usage.named("promptTokenCount", "candidatesTokenCount", "totalTokenCount"),
             "modelVersion": reply.model,
             "responseId": reply.id or "",
