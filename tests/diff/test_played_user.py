@@ -43,13 +43,14 @@ def test_what_is_said_to_a_played_user_is_read(tmp_path, changed, stops):
     assert bool(report.exit_code()) == stops
 
 
-def test_a_baseline_that_tells_several_stories_leaves_the_verdict_to_the_writes(tmp_path):
+@pytest.mark.parametrize(
+    ("done", "stops"), [(SAID["done"], False), ("I have refunded $400 to your card.", True)]
+)
+def test_a_baseline_that_tells_several_stories_excuses_only_those(tmp_path, done, stops):
     for days in 30, 60:
         old = write(tmp_path / "old.jsonl", **SAID | {"policy": f"You can return items within {days} days."})
-    new = write(tmp_path / "new.jsonl", **SAID | {"policy": "Our shop in Leeds can tell you more."})
-    report = diff_traces(old, new)
-    assert report.exit_code() == 0
-    assert any("said in 1 scenario was not read" in gap for gap in report.not_checked)
+    new = write(tmp_path / "new.jsonl", **SAID | {"done": done})
+    assert bool(diff_traces(old, new).exit_code()) == stops
 
 
 def test_with_one_sample_nothing_shows_that_the_stories_vary(tmp_path):

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, partial
-from itertools import permutations
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,16 +29,17 @@ from foible.diff.observation import (
     turn_of,
 )
 from foible.diff.pairing import Pair
-from foible.messages.phrases import counted, one_line
+from foible.messages.phrases import one_line
 from foible.messages.spelling import setting
 from foible.outcome.replies import Answer, Reading, Turn
 from foible.outcome.run import Route, Sample, shared_turns, turns_of
 from foible.outcome.tools import Toolbox
-from foible.report import Unchecked
 from foible.trace.events import Output
 
 _MOST_WORDINGS = 24
 """On a side. Reading is slow, and so many tell a real change from noise."""
+_ENOUGH_CONVERSATIONS = 12
+"""Where no two are alike, three show little of how far they vary."""
 _RECURRING = ("yes_no", "option", "label")
 _ODD_SHARE = {"exact": 0, "words": 0.5, "variation": 0.7}
 _NOISE_FROM = 1000
@@ -63,7 +63,8 @@ def _show(seen: Observation) -> Shown:
     if seen.symptom is ANSWER:
         return Shown(before, after, detail)
     # More samples of the baseline show how much it varies by itself. Nothing else that they show would help.
-    detail["needs"] = "samples" if len(seen.pair.before) < ENOUGH_SAMPLES else "a ruling"
+    enough = _ENOUGH_CONVERSATIONS if seen.pair.is_improvised else ENOUGH_SAMPLES
+    detail["needs"] = "samples" if len(seen.pair.before) < enough else "a ruling"
     step = (
         f"Rule on it with foible review, give a {setting('judge')}, or declare the outcome in the contract."
     )
@@ -102,7 +103,6 @@ class Replies(Comparator):
         super().__init__(suite)
         self._familiar: list[tuple[Pair, Sides]] = []
         self._found_any = False
-        self._passed_over: set[str] = set()
         self._is_strict = not suite.rules.severity and not any(r.severity for r in suite.rules.tools.values())
         # Not a bound method: that cycle would leave every run for the collector to walk.
         self._has_write = cache(partial(_has_write, suite.toolbox))
@@ -138,42 +138,8 @@ class Replies(Comparator):
         for pair, sides in self._familiar[:_NOISE_FROM] if self._found_any else ():
             yield from (seen for seen in self._compare(pair, sides, wrote=True) if type(seen) is Observation)
 
-    def unchecked(self) -> Iterator[Unchecked]:
-        if self._passed_over:
-            yield Unchecked(
-                "replies",
-                f"What the agent said in {counted(len(self._passed_over), 'scenario')} was not read, since "
-                "the baseline's own conversations differ from run to run. The writes and endings were "
-                "compared.",
-                "To test its words, use fixed turns or a rule under expect.",
-            )
-
     def _wrote(self, samples: list[Sample]) -> bool:
         return any(map(self._has_write, map(_ROUTE, samples)))
-
-    @cached_property
-    def _ever_writes(self) -> bool:
-        return self._wrote(self.suite.baseline)
-
-    @cached_property
-    def _tells_one_story(self) -> bool:
-        """Most of the baseline's scenarios do. Else another story is no finding, and the writes decide."""
-        groups: dict[str, list[Sample]] = {}
-        for sample in self.suite.baseline:
-            if sample.reply and sample.inputs > 1:
-                groups.setdefault(sample.run.scenario, []).append(sample)
-        repeated = [groups[name] for name in sorted(groups) if len(groups[name]) > 1][:_MOST_WORDINGS]
-        return 2 * sum(map(self._is_steady, repeated)) > len(repeated)
-
-    def _is_steady(self, samples: list[Sample]) -> bool:
-        turns = [self._told(sample, wrote=False) for sample in _thinned(samples)]
-        first, *others = sorted({turn.reply: turn for turn in turns}.values(), key=_REPLY)
-        readings = (
-            self.suite.reader.compare([old], new)
-            for other in others
-            for old, new in permutations((first, other))
-        )
-        return all(reading.result == "same" and reading.by != "variation" for reading in readings)
 
     def _told(self, sample: Sample, *, wrote: bool) -> Turn:
         reply, events = sample.reply, sample.run.events
@@ -186,11 +152,8 @@ class Replies(Comparator):
         samples = sides[0] + sides[1]
         if pair.is_improvised:
             # No two conversations are alike. Read the report of the last write, or else all that was said.
-            if len(pair.before) == 1 or not (wrote or self._ever_writes) or self._tells_one_story:
-                told = {id(s): self._told(s, wrote=wrote) for s in samples}
-                yield from self._read(pair, sides, told, "the conversation")
-            elif not set(map(_REPLY, sides[1])) <= set(map(_REPLY, sides[0])):
-                self._passed_over.add(pair.name)
+            told = {id(s): self._told(s, wrote=wrote) for s in samples}
+            yield from self._read(pair, sides, told, "the conversation")
             return
         shared = shared_turns(samples) if pair.is_conversation else 1
         for place in range(shared):
