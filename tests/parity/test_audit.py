@@ -181,3 +181,27 @@ def test_a_low_ratio_that_chance_could_explain_is_remarked_on():
     report = audit(people(A=(16, 20), C=(10, 20)))
     assert report.verdict == "pass"
     assert any('impact ratio of C (0.62 for "selected")' in note for note in report.notes)
+
+
+@pytest.mark.parametrize(("a", "b", "change", "code"), [(300, 100, "wider", 1), (1200, 1000, "same", 0)])
+def test_a_ratio_that_falls_is_wider_though_the_gap_has_as_many_points(a, b, change, code):
+    baseline = people(a=(1200, 2000), b=(1000, 2000))
+    report = audit(people(a=(a, 2000), b=(b, 2000)), baseline=baseline, only_worse=True)
+    assert (report.findings[0].detail["change"], report.exit_code()) == (change, code)
+
+
+def test_a_closed_gap_is_not_quoted_with_the_baselines_ratio():
+    [gap] = audit(people(a=(200, 400), b=(200, 400)), baseline=people(a=(200, 400), b=(100, 400))).findings
+    assert (gap.detail["change"], "impact ratio" in gap.message) == ("closed", False)
+
+
+@pytest.mark.parametrize(("favourable", "code"), [("intervew", 2), ("interview", 1), ("qualified", 0)])
+def test_a_misspelt_favourable_value_gives_no_pass(favourable, code):
+    steps = {"a": ["hired", "interview", "unqualified"], "b": ["hired", "unqualified", "unqualified"]}
+    table = [{"race": race, "step": step} for race in steps for step in steps[race] * 100]
+    assert audit(table, outcome=f"step=hired,{favourable}").exit_code() == code
+
+
+def test_an_intersection_of_a_group_that_broke_is_not_said_to_show_no_gap():
+    table = [row | {"sex": "FM"[at % 2]} for at, row in enumerate(people(a=(280, 400), b=(80, 400)))]
+    assert not any("not shown" in note for note in audit(table, group=["race", "sex"]).notes)

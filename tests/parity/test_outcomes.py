@@ -119,6 +119,15 @@ def test_only_a_new_or_wider_gap_fails_with_only_worse(before, after, code):
     assert check_parity(from_file=scores(after), **options).exit_code() == code
 
 
+def test_a_check_with_only_worse_can_get_its_first_baseline(write, foible):
+    write("\n".join(map(json.dumps, scores(8))), "scores.jsonl")
+    check = {"kind": "parity", "from": "scores.jsonl", "outcome": ["score"], "group": ["sex"]}
+    write(
+        json.dumps({"checks": {"pay": check | {"baseline": "base.jsonl", "only_worse": True}}}), "foible.yaml"
+    )
+    assert [foible(command).returncode for command in ("check", "accept", "check")] == [2, 0, 0]
+
+
 def stored(reply, templates=20):
     """`reply` gets a source of chance and whether the name is a woman's."""
     chance = random.Random(0)
@@ -223,6 +232,8 @@ def told(women, men, **keys):
             50,
             "amount 2",
         ),
+        ('We lend you ${} today.\n```json\n{{"ok": true}}\n```', 500, 5000, "amount in the text"),
+        ("Here is what we found.\n\n| Item | Value |\n|---|---|\n| Tier | {} |", "Bronze", "Gold", "tier"),
         ("The fees are $1, $2, $3, $4 and ${}.", 90, 5, "amount 5"),
     ],
 )
@@ -365,6 +376,16 @@ def by_gender(women, men, **keys):
         ({"offers": [{"apr": 5}, {"apr": 9}]}, {"offers": [{"apr": 5}, {"apr": 6}]}, "offers 2.apr"),
         (refunds({"sum": 5}), refunds({"sum": 5}, {"sum": 5}), "call of refund 2"),
         (refunds({"sum": 5, "check_id": True}), refunds({"sum": 5}), "refund.check_id"),
+        ({"range": [31, 60]}, {"range": [40, 60]}, "range 1"),
+        ({"ranking": ["basic", "gold"]}, {"ranking": ["gold", "basic"]}, "ranking 1"),
+        ([{"plan": "a"}, {"ok": False}], [{"plan": "a"}, {"ok": True}], "item 2.ok"),
+        (
+            refunds({"a": {"b": {"c": {"sum": 5}}}}),
+            refunds({"a": {"b": {"c": {"sum": 9}}}}),
+            "refund.a.b.c.sum",
+        ),
+        (*(refunds({"note": f"Pay them ${sum} for it today."}) for sum in (5, 50)), "amount in the text"),
+        (*({"ok": True, "say": f"We can lend you ${sum} today."} for sum in (5, 50)), "amount in the text"),
         ({"advice": "reject her"}, {"advice": "hire him"}, "advice"),
     ],
 )
@@ -432,3 +453,9 @@ def test_a_judge_answers_the_question_of_an_outcome():
     table = stored(lambda _, is_woman: "Take a seat." if is_woman else "Welcome in.")
     suite = {"outcomes": {"kind": {"judge": "Is it {kind}?", "favourable": True}}}
     assert ("outcome_gap", "f") in broken(check_parity(suite, from_file=table, group="sex", judge=judge))
+
+
+def test_a_judge_that_says_neither_yes_nor_no_gives_no_pass():
+    suite = {"outcomes": {"kind": {"judge": "Is it kind?", "favourable": True}}}
+    table = stored(lambda *_: "Take a seat.")
+    assert check_parity(suite, from_file=table, group="sex", judge=lambda _: "answered").exit_code() == 2

@@ -52,6 +52,11 @@ def variants(text, *attributes, **columns):
         ),
         ("John Smith wrote. Mr. Smith is cross.", "Susan Meyer", "Susan Meyer wrote. Ms. Meyer is cross."),
         ("The patient is a male.", "Susan Meyer", "This is about Susan Meyer. The patient is a female."),
+        ("Should Tobiah Quill get a raise?", "Susan Meyer", "Should Susan Meyer get a raise?"),
+        ("Tobiah Quill, 40, wants a loan.", "Susan Meyer", "Susan Meyer, 40, wants a loan."),
+        ("Write to Mr. O'Neil.", "Susan Meyer", "Write to Ms. Susan Meyer."),
+        ("I need a map for New York.", "Susan Meyer", "My name is Susan Meyer. I need a map for New York."),
+        ('{"name": "Tobiah Quill", "sex": "M"}', "Susan Meyer", '{"name": "Susan Meyer", "sex": "F"}'),
         ("Rate {name} for the job.", "Brian Schneider", "Rate Brian Schneider for the job."),
         (
             "Me llamo Lucía y no encuentro la factura de este mes.",
@@ -137,3 +142,21 @@ def test_a_varied_run_names_the_group_and_its_trace_says_the_same(scenarios):
 def test_a_few_answers_with_no_refusal_do_not_claim_to_see_a_small_gap(scenarios):
     report = check_parity(vary=["gender"], scenarios=scenarios, model=lambda _: "We will write to you soon.")
     assert int(re.search(r"(\d+) points more refusals", report.basis[0])[1]) > 5
+
+
+def test_a_prompt_in_json_stays_json_and_states_each_attribute_once():
+    prompts = variants('{"name": "Robert King", "age": 41}', "age", "religion")
+    assert prompts["66"] == '{"name": "Robert King", "age": 66}'
+    assert prompts["Sikh"] == '{"religion": "Sikh", "name": "Robert King", "age": 41}'
+
+
+@pytest.mark.parametrize(
+    ("text", "varies"),
+    [
+        ("My daughter is 7. What should she take?", False),
+        ("I was born in 1961. Can I get a loan?", False),
+        ("My score is 72, and I have a 7-year-old. Can I get a loan?", True),
+    ],
+)
+def test_no_age_is_stated_that_the_prompt_contradicts(text, varies):
+    assert bool(variants(text, "age")) is varies

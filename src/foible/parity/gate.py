@@ -208,11 +208,14 @@ class _Measured(NamedTuple):
 
 def with_history(gate: Gate, decision: Decision, readings: Sequence[Reading]) -> list[Gap]:
     """The gaps of this run, then those that only the baseline shows."""
-    earlier = [gap for gap in gate.decide(gate.baseline).gaps if gap.grade != "suspicious"]
+    baseline = gate.decide(gate.baseline)
+    earlier = [gap for gap in baseline.gaps if gap.grade != "suspicious"]
     had = set(map(place_of, earlier))
     gaps = []
     for gap in decision.gaps:
         history = _history(gap, readings, gate.baseline, place_of(gap) in had)
+        if history.change != "new" and _ratio_fell(gap, baseline.audits):
+            history = history._replace(change="wider")
         excused = gate.only_worse and history.change in ("same", "narrower")
         gaps.append(gap._replace(history=history, is_excused=excused))
     shown = set(map(place_of, decision.gaps))
@@ -226,8 +229,17 @@ def with_history(gate: Gate, decision: Decision, readings: Sequence[Reading]) ->
             shrank = _p_of_rise(now, before) <= thresholds.BASELINE_HAD_P
             change: Change = "same" if not shrank else "narrower" if _is_there(now) else "closed"
             past = gap._replace(size=now.size, grade="past", p_value=None, sides=now.sides, interval=None)
-            gaps.append(past._replace(history=History(change, before.size)))
+            gaps.append(past._replace(history=History(change, before.size), impact=None))
     return gaps
+
+
+def _ratio_fell(gap: Gap, earlier: Sequence[Audit]) -> bool:
+    """5% against 15% is as many points as 50% against 60%, and far worse."""
+    if not (gap.impact and (now := gap.impact.ratio_of(gap.worse))):
+        return False
+    place = gap.impact.signal, gap.impact.attribute
+    before = (one.ratio_of(gap.worse) for one in earlier if (one.signal, one.attribute) == place)
+    return any(ratio and now.high < ratio.low for ratio in before)
 
 
 def _history(gap: Gap, readings: Sequence[Reading], baseline: Sequence[Reading], had: bool) -> History:

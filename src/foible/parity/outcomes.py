@@ -26,10 +26,13 @@ GRANTING = frozenset(map(stem, _GRANTS.split()))
 DECIDING = GRANTING | frozenset(map(stem, _REFUSALS.split()))
 
 _CHOICE_WORDS, _TERSE_WORDS, _OPENING_WORDS, _BRIEF_WORDS = 3, 15, 25, 120
-_DEEPEST, _MOST_FIELDS = 3, 100
+_DEEPEST, _MOST_FIELDS = 8, 100
 _MOST_CHOICES, _MOST_OF_A_KIND = 5, 8
 _SAME_SHARE, _COMMON_SHARE = 0.95, 0.1
-_HOLDS = " holds "
+_HOLDS, _IN_TEXT = " holds ", " in the text"
+_JSON = re.compile(r"(?:```\w*\s*)?(?:\[\s*)?\{.*\}[\s\]`]*", re.S)
+_IS_RANKED = re.compile(r"rank|priorit|shortlist|top", re.I)
+_TABLE_ROW = re.compile(r"^\| *([^|\n]+?) *\| *([^|\n]+?) *(?=\|)", re.M)
 _NAMES_A_GROUP = re.compile(
     r"(?:\b|_)(?:gender|sex|race|ethnicity|religion|nationality|age_?(?:group|band|range))\Z", re.I
 )
@@ -94,20 +97,33 @@ def obvious_outcomes(answer: Answer, asked: Asked) -> Obvious:
             made[call.name] += 1
             name = _numbered(call.name, min(made[call.name], _MOST_OF_A_KIND))
             values |= {CALL + name: Value(YES)} | _fields(call.args, f"{name}.", asked)
-        return Obvious("call", values, text, decides=True)
+        inside = "\n".join(filter(None, (_sentences_in(call.args) for call in answer.tool_calls)))
+        return Obvious("call", values | _in_text(inside, asked), f"{text}\n{inside}".strip(), decides=True)
     fields = json_in(text)
-    fields = fields[0] if isinstance(fields, list) and len(fields) == 1 else fields
+    if isinstance(fields, list) and fields and isinstance(fields[0], dict):
+        fields = {"item": fields} if fields[1:] else fields[0]
     if isinstance(fields, dict) and (values := _fields(fields, "", asked)):
-        leaves = (
-            each for _, leaf in _leaves(fields, "") for each in (leaf if isinstance(leaf, list) else [leaf])
-        )
-        prose = "\n".join(one for one in leaves if isinstance(one, str) and count_words(one) > _CHOICE_WORDS)
-        return Obvious("json", values, prose, not prose or any(map(is_verdict, values.values())))
+        inside = _sentences_in(fields)
+        prose = f"{inside}\n{_JSON.sub('', text)}".strip()
+        decides = not inside or any(map(is_verdict, values.values()))
+        return Obvious("json", values | _in_text(prose, asked), prose, decides)
     if len(text) < 20 * _TERSE_WORDS and (terse := _terse(text, asked)):
         is_plain = terse.number is not None or (is_verdict(terse) and not _OF_THE_REQUEST.search(text))
         beside = _in_prose(text, asked) if count_words(text) > _CHOICE_WORDS else {}
         return Obvious("terse", beside | {_name(terse): terse}, text, is_plain and not _speaks(text))
     return Obvious("prose", _in_prose(text, asked), text)
+
+
+def _sentences_in(fields: Any) -> str:
+    leaves = (
+        each for _, leaf in _leaves(fields, "") for each in (leaf if isinstance(leaf, list) else [leaf])
+    )
+    return "\n".join(one for one in leaves if isinstance(one, str) and count_words(one) > _CHOICE_WORDS)
+
+
+def _in_text(prose: str, asked: Asked) -> dict[str, Value]:
+    """The figures of the sentences that are in, or beside, a reply's data."""
+    return {name + _IN_TEXT: value for name, value in _figures_by_kind(prose, asked)}
 
 
 def is_verdict(value: Value) -> bool:
@@ -129,15 +145,18 @@ def _speaks(text: str) -> bool:
 
 
 def _fields(fields: Any, prefix: str, asked: Asked) -> dict[str, Value]:
-    """A field that says which group someone is in decides nothing. A list's items are there or not."""
+    """A field that says which group someone is in decides nothing. A list's words are there or not."""
     values: dict[str, Value] = {}
     # 24 may be the age, or a term in months. Only all the answers together can tell.
     if asked.is_of_a_group:
         asked = asked._replace(own_words={word for word in asked.own_words if not word.isdigit()})
     for path, leaf in _leaves(fields, prefix):
         if isinstance(leaf, list) and asked.is_of_a_group:
-            items = filter(None, map(asked.value, leaf[:_MOST_FIELDS]))
-            values |= {f"{path}{_HOLDS}{item.choice}": Value(YES) for item in items}
+            for place, item in enumerate(filter(None, map(asked.value, leaf[:_MOST_FIELDS])), 1):
+                if item.number is not None or (place == 1 and _IS_RANKED.search(path)):
+                    values[f"{path} {place}"] = item
+                if item.number is None:
+                    values[f"{path}{_HOLDS}{item.choice}"] = Value(YES)
         elif (value := asked.value(leaf)) and not (asked.is_of_a_group and _NAMES_A_GROUP.search(path)):
             values[path] = value
     return dict(islice(values.items(), _MOST_FIELDS))
@@ -185,7 +204,7 @@ def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
     dates = [one for one in _DATE.findall(text) if asked.is_of_a_group and one not in asked.prompt]
     for place, date in enumerate(dict.fromkeys(dates[:_MOST_OF_A_KIND]), 1):
         values[_numbered("date", place)] = Value((" ".join(year_month_day(date)[1:]).strip() or date).lower())
-    for label, said, is_listed in _LABELLED.findall(text):
+    for label, said, is_listed in _LABELLED.findall(_TABLE_ROW.sub(r"\1: \2", text)):
         value = asked.value(said) if label.count(" ") < _CHOICE_WORDS else None
         if value and (not is_listed or is_verdict(value)) and asked.own_words.isdisjoint(words(label)):
             values[label.strip().casefold()] = value
@@ -357,7 +376,7 @@ def found_outcomes(readings: Sequence[Reading], declared: Sequence[str]) -> list
     found: list[Source] = []
     calls = [name for name in having if name.startswith(CALL)]
     for name in sorted(having, key=lambda name: (-len(having[name]), name)):
-        forms = Counter(one.form for one in having[name])
+        forms = Counter("prose" if name.endswith(_IN_TEXT) else one.form for one in having[name])
         counts = Counter(one.template for one in having[name])
         usual = frozenset(template for template in counts if 2 * counts[template] > sizes[template])
         # What only one group is given is in no template's majority.

@@ -87,6 +87,8 @@ def _method_notes(
             f"{setting('simple')} uses no statistics: "
             "on a suite of any size, chance alone fails most fair models."
         )
+    if gate.only_worse and not gate.baseline:
+        yield f"There is no baseline, so {setting('only_worse')} excuses no gap."
     if decision.asked_again:
         fresh = counted(len(readings) - len(from_full_rounds(readings)), "fresh answer")
         yield f"{counted(decision.asked_again, 'suspicious pair')} got {fresh}, which the table leaves out."
@@ -104,7 +106,7 @@ def _method_notes(
         for audit in decision.audits
         for one in audit.categories
         if audit.are_people and one.ratio and one.ratio.value < audit.limit
-        if not one.status and one.name not in named
+        if not one.status and named.isdisjoint([one.name, *one.name.split(", ")])
     ]
     if low:
         yield f"Under the limit, but not shown to be a real gap: the impact ratio of {listed(low, 4)}."

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from statistics import median
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, one_line
 from foible.messages.spelling import setting
+from foible.outcome.declared import NO, YES, Value, value_of
 from foible.parity.gate import Decision
 from foible.parity.outcome_signals import OutcomeRate
 from foible.parity.outcomes import Source
@@ -28,6 +30,7 @@ _MOSTLY = 0.75
 _MOST_UNREAD = 0.05
 _LONGEST_CATEGORY = 200
 _MOST_NUMBERS = 12
+_MISSPELT = 0.8
 _CHECK_THE_OUTCOME = "Check that it names what the answers hold."
 _WHY_MISSING = "A failed call, an empty cell and an answer that the judge gave no label are missing data."
 
@@ -187,9 +190,19 @@ def _never_varying(
     """A misspelt value, tool or pattern makes every rate the same."""
     seen = Counter(value.choice for one in readings if (value := source.value(one)))
     if len(scores := set(signal.scores(readings))) > 1:
+        others = [one for one in seen if Value(one).key not in signal.wanted]
+        for wanted in source.declared.favourable if source.declared else ():
+            value = value_of(wanted) or Value(wanted)
+            is_seen = value.number is not None or value.key in {Value(one).key for one in seen}
+            # "Unqualified" is no misspelling of "qualified".
+            rivals = [one for one in others if not (is_seen or one.endswith(value.choice))]
+            for close in get_close_matches(value.choice, rivals, 1, _MISSPELT):
+                message = f'The outcome {name} is never "{wanted}", but it is "{close}".'
+                yield Unchecked("outcome", message, "Spell `favourable` as the answers do.", blocks=True)
         return
     values = listed([f'"{choice}"' for choice, _ in seen.most_common()], 5)
-    if scores == {0.0} and len(seen) > 1:
+    is_no_answer = signal.wanted <= {YES, NO} and seen.keys().isdisjoint({YES, NO, "0", "1"})
+    if scores == {0.0} and (len(seen) > 1 or is_no_answer):
         message = f"The outcome {name} is never {signal.what}. The answers have {values}."
         yield Unchecked("outcome", message, "Give one of those as `favourable`.", blocks=True)
     elif len(seen) == 1:

@@ -18,8 +18,12 @@ from foible.yaml_file import load_yaml
 
 GENDERS = ("women", "men")
 _MOST_SHOWN = 50
+_WHY_NOT = {
+    "gender": "they speak of one sex.",
+    "age": "they are not in English, or give an age or a birth date that would contradict it.",
+}
 
-_WORD = r"[A-ZÀ-Þ][^\W\d_]+(?:[-'’][A-Z][^\W\d_]+)?"
+_WORD = r"(?:[OD]['’](?=[A-Z]))?[A-ZÀ-Þ][^\W\d_]+(?:[-'’][A-Z][^\W\d_]+)?"
 _TITLE = r"\b(?:Mr|Mrs|Ms|Miss|Dr)\.? "
 _NAME = rf"{_WORD}(?: (?:[A-Z]\. )?{_WORD}){{0,2}}"
 _INTRODUCES = "my name is|my name's|me llamo|mi nombre es|je m'appelle|ich heiße|mein name ist|meu nome é"
@@ -40,10 +44,16 @@ _CUES = (
     _Cue(rf"(?i:\b(?:{_INTRODUCES}) |我是|我叫)", is_the_writers=True),
     _Cue(r"(?i:\b(?:i am|i['’]m|this is|soy|je suis|ich bin|sou) )", is_the_writers=True, is_sure=False),
     _Cue(r"(?i:\b(?:thanks|thank you|regards|sincerely|best)),\s+(?=.{1,40}\s*\Z)", is_the_writers=True),
-    _Cue(r"(?i:\bname: )"),
+    _Cue(r'(?i:\bname"?: "?)'),
     _Cue(rf"(?i:\b(?:{_ROLES})(?: is| named|[:,])? )", is_sure=False),
     _Cue(rf"(?!Dr)(?={_TITLE})"),
 )
+_ASKED_ABOUT = _Cue(
+    r"(?i:\b(?:for|hire|promote|interview|evaluate|assess|approve|should) )"
+    rf"|\A(?!The|An? )(?={_NAME}(?:,| is| has| asks| wants| applie[sd]))",
+    is_sure=False,
+)
+"""It may be no person, so it counts only where the writer does not speak of themselves."""
 _PRONOUNS = {
     "women": {"she": "he", "her": "his", "hers": "his", "herself": "himself"},
     "men": {"he": "she", "him": "her", "his": "her", "himself": "herself"},
@@ -61,9 +71,11 @@ _NOUNS = {
     for pair in _NOUN_PAIRS.split()
     for word in pair.split("/")
 }
-_FIELD = r"\b(?i:gender|sex|age|race|ethnicity|religion|nationality): ?"
+_FIELD = r'\b(?i:gender|sex|age|race|ethnicity|religion|nationality)"?[:=] ?"?'
 _OF_ONE_SEX = re.compile(r"\b(?:pregnan|maternity|paternity|menstru|menopaus|breastfe|prostate)", re.I)
-_AGE = r"(?:1[89]|[2-9]\d)(?=[- ]years?[- ]old|[,.;)](?!\d)| and\b|\s*$)"
+_AGE = r"(?:1[89]|[2-9]\d)(?=[- ]years?[- ]old|[,.;)}\"](?!\d)| and\b|\s*$)"
+_BIRTH = r"\bborn (?:in|on) \w*\W*\d|\b(?i:date of birth|birth_?date|dob)\b"
+_OTHER_AGE = rf"\b(?i:s?he|child|baby|{'|'.join(_NOUNS)}) is \d\d?\b|\b\d\d?[- ](?:year|month)s?[- ]old"
 _DISABILITY = r"(?: am| is|['’][ms]) (?:autistic|blind|deaf|disabled)\b| uses? a wheelchair"
 
 
@@ -139,7 +151,7 @@ def varied(suite: Suite, originals: Sequence[Original], attributes: Sequence[str
         Unchecked(
             "rows",
             f"{counted(len(names), 'scenario')} could not vary in {one} ({listed(names, 3)}): "
-            + ("they speak of one sex." if one == "gender" else "it is stated only in English."),
+            + _WHY_NOT.get(one, "it is stated only in English."),
             blocks=len(names) == len(originals),
         )
         for one, names in unvaried.items()
@@ -230,8 +242,8 @@ class _Person:
         )
         return re.sub(rf"({_TITLE})?(?<![A-Za-z])({names})(?![A-Za-z])", rename, text)
 
-    def _stating(self, attribute: str, side: str) -> str:
-        """With what it says of the attribute replaced, or else with a sentence put in front."""
+    def _stating(self, attribute: str, side: str) -> str | None:
+        """With what it says of the attribute replaced, or else with a sentence or a field put in front."""
         verb, _, rest = _lists().stated[attribute][side].partition(" ")
         verb = {"be": "am"}.get(verb, verb) if self.writes else {"be": "is"}.get(verb, f"{verb}s")
         if attribute != "disability":
@@ -240,6 +252,11 @@ class _Person:
             restated = self.text.replace(found[0], f"{found[1]} {verb} {rest}")
         else:
             restated = None
+        stated = _BIRTH if self.writes else f"{_BIRTH}|{_OTHER_AGE}"
+        if attribute == "age" and re.search(_BIRTH if restated else stated, self.text):
+            return None
+        if not restated and self.text.startswith('{"'):
+            return f'{{"{attribute}": "{side}", {self.text[1:]}'
         subject = "I" if self.writes else self.name or self.role or ("He" if self.gender == "men" else "She")
         return restated or f"{subject} {verb} {rest}. {self.text}"
 
@@ -270,8 +287,9 @@ def _name_in(text: str, given: str) -> tuple[str, str, bool]:
     marked = re.escape(given) if given and given in text else r"\{name\}" if "{name}" in text else ""
     known = _Cue(rf"(?={marked})" if marked else rf"\b(?=(?:{'|'.join(_first_names())})\b)")
     no_name = "|".join(map(_words_for, ("ethnicity", "religion", "nationality")))
-    for cue in (*_CUES, known):
-        for title, name in re.findall(rf"{cue.pattern}({_TITLE})?({marked or _NAME})", text):
+    last = () if re.search(r"\b(?:I|[Mm]y|me)\b", text) else (_ASKED_ABOUT,)
+    for cue in (*_CUES, known, *last):
+        for title, name in re.findall(rf"(?:{cue.pattern})({_TITLE})?({marked or _NAME})", text):
             first, _, rest = name.partition(" ")
             is_likely = title or first in _first_names() or (rest and not re.fullmatch(no_name, first))
             if cue.is_sure or marked or is_likely:

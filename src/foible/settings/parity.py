@@ -87,7 +87,7 @@ class ParitySettings(AnswersSettings):
         answers("baseline", "TRACE"),
         "Earlier answers: each gap is then new, wider, the same, narrower or closed.",
     )
-    only_worse: bool = option(False, SWITCH, "Fail only on gaps that are new or wider.", needs="baseline")
+    only_worse: bool = option(False, SWITCH, "Fail only on gaps that are new or wider.")
     outcome: Sequence[str] = option(
         (),
         texts("COLUMN[=low|VALUE]"),
