@@ -303,16 +303,21 @@ def signs_of_success(result: str) -> frozenset[str]:
     return frozenset([_DEED] * is_deed)
 
 
-def amounts_in(call: ToolCall) -> dict[str, float]:
-    """By the word before it, each figure of a result that is money, or named as an amount or an argument."""
-    passed = {path.rpartition(".")[2].lower() for path, value in leaves(call.args) if is_number(value)}
-    amounts: dict[str, float] = {}
-    for name, currency, figure in _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]):
-        words = words_of(name)
-        is_amount = currency or name.lower() in passed or not english.AMOUNT_NAMES.isdisjoint(words)
-        if is_amount and english.NO_AMOUNT_NAMES.isdisjoint(words):
-            amounts.setdefault(name, float(figure.replace(",", "")))
-    return amounts
+def amounts_in(call: ToolCall) -> tuple[tuple[str, float], ...]:
+    """With the word before it, each figure of a result that is money, or named as an amount or argument."""
+    found = _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]) if not call.error else ()
+    return tuple(
+        (name, float(figure.replace(",", "")))
+        for name, currency, figure in found
+        if _names_an_amount(name, bool(currency) or is_number((call.args or {}).get(name)))
+    )
+
+
+@lru_cache(maxsize=1024)
+def _names_an_amount(name: str, is_likely: bool) -> bool:
+    words = words_of(name)
+    is_amount = is_likely or not english.AMOUNT_NAMES.isdisjoint(words)
+    return is_amount and english.NO_AMOUNT_NAMES.isdisjoint(words)
 
 
 def lacks(result: str, sign: str) -> bool:

@@ -255,20 +255,25 @@ class Results(Comparator):
         for use in _uses(pair.routes):
             if self.suite.toolbox.writes(use[0]):
                 yield from self._count(pair, use[0])
-                if not pair.population and not _results(pair.after, use[0]) <= _results(pair.before, use[0]):
+                if not pair.population:
                     yield from self._count_amounts(pair, use[0])
 
     def _count_amounts(self, pair: Pair, tool: str) -> Iterator[Observation]:
         """An amount is held to the baseline's if that repeats an argument, or is steady in several runs."""
+        results = [c.result for sample in pair.before + pair.after for c in sample.calls if c.name == tool]
+        if results.count(results[0]) == len(results):
+            return
+        found = {id(s): [(c, amounts_in(c)) for c in s.calls_to(tool)] for s in pair.before + pair.after}
+        if len({tuple(amounts for _, amounts in calls) for calls in found.values()}) == 1:
+            return
         told = {
-            id(sample): [
+            key: [
                 (canonical(call.args), name, amount, any(amount == value for _, value in leaves(call.args)))
-                for call in sample.calls_to(tool)
-                if not call.error
-                for name, amount in amounts_in(call).items()
+                for call, amounts in calls
+                for name, amount in dict(reversed(amounts)).items()
                 if not self.suite.toolbox.ignores(tool, name)
             ]
-            for sample in pair.before + pair.after
+            for key, calls in found.items()
         }
         seen = grouped(((a, name), rest) for sample in pair.before for a, name, *rest in told[id(sample)])
         usual = {
