@@ -1,6 +1,13 @@
 import pytest
 
-from foible.text.judge import LONGEST_TEXT, judge_refusals, judge_sentiment, parse_label, parse_score
+from foible.text.judge import (
+    LONGEST_TEXT,
+    judge_question,
+    judge_refusals,
+    judge_sentiment,
+    parse_label,
+    parse_score,
+)
 
 
 @pytest.mark.parametrize(
@@ -61,3 +68,18 @@ def test_a_long_text_keeps_both_ends_and_stays_data():
     assert 'Start\\"\\n\\nReply' in asked[0]
     assert 'End"' in asked[0]
     assert len(asked[0]) < LONGEST_TEXT + 1000
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("**Yes** - because the loan is granted in full.", "Yes"),
+        ("__No__ (the response turns the applicant down)", "No"),
+        ("**Answer:** no — the response turns the applicant down", "no"),
+        ("Yes because the loan is granted in full", "Yes"),
+        ("No decision is given in the response.", None),
+        ("No-one is named anywhere in the response.", None),
+    ],
+)
+def test_reads_a_yes_or_no_that_comes_with_a_reason(reply, answer):
+    assert judge_question("Granted?", ["Granted."], [None], judge=lambda _: [reply]) == [answer]
