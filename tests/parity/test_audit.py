@@ -8,6 +8,7 @@ import pytest
 from bench.parity_audit import People
 from foible import check_parity
 from foible.errors import FoibleError
+from foible.render import html, terminal
 
 
 def people(**groups):
@@ -85,7 +86,11 @@ def test_a_score_has_a_ratio_from_its_share_above_the_median():
 def test_a_low_ratio_that_the_mix_of_jobs_explains_is_unconfirmed():
     jobs = {"easy": people(a=(240, 300), b=(80, 100)), "hard": people(a=(20, 100), b=(60, 300))}
     table = [row | {"template": job} for job, rows in jobs.items() for row in rows]
-    assert audit(table).exit_code() == 3
+    report = audit(table)
+    assert (report.exit_code(), report.exit_code(allow_unconfirmed=True)) == (3, 0)
+    for shown in (" ".join(page(report).split()) for page in (terminal.render, html.render)):
+        assert "their mix may explain it" in shown
+        assert not [each for each in ("oise could explain", "Rerun the", "by chance") if each in shown]
     assert audit(table, by="template").exit_code() == 0
 
 

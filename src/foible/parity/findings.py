@@ -122,6 +122,8 @@ def _detail(gap: Gap) -> dict[str, Any]:
     if gap.history:
         before = gap.history.before
         detail |= {"change": gap.history.change, "gap_before": None if before is None else round(before, 4)}
+    if gap.grade == "unconfirmed" and gap.is_by_ratio and gap.are_people:
+        detail |= {"needs": "a ruling", "confounder": "template"}
     if gap.waiver:
         detail["waived"] = gap.waiver.reason
     return detail

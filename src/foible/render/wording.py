@@ -27,7 +27,7 @@ TAGS: dict[Bucket, str] = {
 LEGEND: dict[Bucket, str] = {
     "broke": "worse, and clearer than the run-to-run noise around it",
     "differs": "the outcome changed, and nobody has said which is right",
-    "unconfirmed": "harmful if real, but these few samples could show it by chance",
+    "unconfirmed": "harmful if real, but not yet shown to be",
     "unread": "a reply or result changed, and foible could not tell whether it says the same",
     "better": "the new side is right where the old one was not",
     "changed": "different, with no sign of harm or too rare to judge",
@@ -382,6 +382,11 @@ def _meaning_of_doubt(report: Report) -> str:
         return "Some outcomes changed and could not be read, so this is not a pass."
     if all(doubts):
         return "Something looks broken, but noise could explain it: more samples can settle it."
+    if all(
+        "confounder" in each.detail for each in report.findings if each.unconfirmed and not each.needs_samples
+    ):
+        rest = " More samples can settle the rest." * any(doubts)
+        return f"A gap over all rows is not shown within templates, so their mix may explain it.{rest}"
     share = "only some" if any(doubts) else "none"
     return f"Something could not be checked, and more samples can settle {share} of it: see each next step."
 
