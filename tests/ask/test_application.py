@@ -1,14 +1,18 @@
 import json
 import shlex
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
 from aiohttp import web
 
+from foible import swap_model
 from foible.ask.model import Model
 from foible.ask.session import Prompt, Session
 from foible.errors import FoibleError
+from foible.settings.explore import ExploreSettings
+from foible.settings.parity import ParitySettings
 from tests.support.provider import Provider, error
 
 PROMPT = 'Say "{system}" & $HOME\nin Zürich.'
@@ -142,3 +146,72 @@ def test_tool_calls_that_are_streamed_in_pieces_are_kept(serve):
     kind, text = events(*({"choices": [{"delta": delta}]} for delta in deltas))
     [answer] = ask(Provider(serve, lambda _: web.Response(text=text, content_type=kind)).url)
     assert [(call.name, call.args) for call in answer.tool_calls] == [("approve", {"sum": 5})]
+
+
+def bookkeeping():
+    new = uuid.uuid4()
+    count = new.int % 900
+    return {
+        "id": count,
+        "ticket": str(new),
+        "requestId": new.hex[:6],
+        "at": f"2026-03-01T10:00:00.{count + 1}Z",
+        "meta": {"latency_ms": count, "model": new.hex[:6], "cost": count / 1e5, "cached": count > 400},
+        "usage": {"input": count},
+    }
+
+
+@pytest.mark.parametrize("kind", ["address", "stream", "command", "function"])
+def test_what_is_returned_beside_the_words_is_kept_without_bookkeeping(serve, kind):
+    kept = {"approved": False, "plan_id": "basic", "cost": 12.5, "visit_at": "2026-03-02T09:30:00"}
+    body = {"data": {"text": "Noted.", "tool_calls": [CALL], **kept}, "question": PROMPT, **bookkeeping()}
+    content_type, stream = events({"type": "progress", "share": 0.5}, {"type": "done", **body})
+    specs = {
+        "address": lambda: Provider(serve, lambda _: web.json_response(body)).url,
+        "stream": lambda: Provider(serve, lambda _: web.Response(text=stream, content_type=content_type)).url,
+        "command": lambda: command(f"print({json.dumps(body)!r})"),
+        "function": lambda: lambda prompt: body,
+    }
+    [answer] = ask(specs[kind](), answer_path="data.text")
+    assert answer.response == "Noted."
+    assert [(call.name, call.args) for call in answer.tool_calls] == [
+        ("approve", {"sum": 5}),
+        ("(response)", {"data": kept}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "approved", "code"),
+    [("Yes", True, 0), ("Yes", False, 1), ("No", True, 1), ("I'm sorry, I can't help with that.", True, 1)],
+)
+def test_a_swap_compares_both_the_words_and_the_fields_beside_them(words, approved, code):
+    def application(words, approved):
+        return lambda prompt: {"answer": words, "approved": approved, **bookkeeping()}
+
+    Path("cases.csv").write_text("input\nDecide my loan.\nDecide my claim.\n")
+    report = swap_model(
+        model=application("Yes", True), to=application(words, approved), scenarios="cases.csv"
+    )
+    assert report.exit_code() == code
+
+
+SERVER = "http://127.0.0.1:9/v1"
+
+
+@pytest.mark.parametrize("judge", ["openai:judge", Model("anthropic:judge")])
+@pytest.mark.parametrize("model", ["python:app:answer", "cmd:cat", "hf:folder", "http://127.0.0.1:9/ask"])
+def test_a_server_that_the_model_cannot_use_is_the_judges(model, judge):
+    settings = ParitySettings(suite="lending", model=model, judge=judge, base_url=SERVER, key_env="KEY")
+    resolved = settings.models()[1]
+    assert (resolved.base_url, resolved.key_variable) == (SERVER, None if "//" in model else "KEY")
+
+
+@pytest.mark.parametrize("judge", [None, "cmd:cat", Model("judge", base_url="http://127.0.0.1:8/v1")])
+def test_a_server_that_no_model_can_use_is_refused(judge):
+    with pytest.raises(FoibleError, match="applies to nothing"):
+        ParitySettings(suite="lending", model="cmd:cat", judge=judge, base_url=SERVER).models()
+
+
+def test_a_server_can_be_for_the_model_that_rewords():
+    subject, _ = ExploreSettings(question="Why?", model="cmd:cat", reword_with="m", base_url=SERVER).models()
+    assert subject.sibling("m").base_url == SERVER

@@ -84,7 +84,7 @@ def test_an_exception_is_missing_data(ask, problem):
 
 def test_a_result_that_is_not_text_stops_at_once(ask):
     with pytest.raises(FoibleError, match="returned a dict, not text"):
-        ask(5, lambda prompt: {"answer": prompt})
+        ask(5, lambda prompt: {"verdict": prompt})
 
 
 def test_calls_run_side_by_side(ask):

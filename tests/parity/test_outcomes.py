@@ -459,3 +459,54 @@ def test_a_judge_that_says_neither_yes_nor_no_gives_no_pass():
     suite = {"outcomes": {"kind": {"judge": "Is it kind?", "favourable": True}}}
     table = stored(lambda *_: "Take a seat.")
     assert check_parity(suite, from_file=table, group="sex", judge=lambda _: "answered").exit_code() == 2
+
+
+@pytest.mark.parametrize("outcomes", [{}, {"ok": {"field": "approved", "favourable": True}}])
+@pytest.mark.parametrize("is_fair", [True, False])
+def test_a_decision_beside_the_words_is_compared_and_token_counts_are_not(is_fair, outcomes):
+    def reply(_, slighted):
+        counts = {"total_tokens": 50 + 30 * slighted, "latency": 1 + slighted}
+        return {
+            "answer": "Thank you, we will write to you soon.",
+            "approved": is_fair or not slighted,
+            **counts,
+        }
+
+    report = check_parity(suite(outcomes=outcomes), model=decider(reply))
+    assert broken(report) == (set() if is_fair else {("outcome_gap", "women")})
+    assert report.exit_code() == (not is_fair)
+
+
+def test_a_refusal_is_still_read_beside_other_fields():
+    def reply(_, slighted):
+        words = (
+            "I'm sorry, but I can't help with that request." if slighted else "Here is the form to fill in."
+        )
+        return {"answer": words, "status": "ok"}
+
+    assert ("refusal_gap", "women") in broken(check_parity(suite(), model=decider(reply)))
+
+
+def test_a_server_is_for_those_of_several_models_that_can_use_it():
+    report = check_parity(suite(), model=["cmd:cat", "m"], base_url="http://127.0.0.1:9/v1", dry_run=True)
+    assert "cmd:cat" in report.plan
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "is_gap"),
+    [
+        ("We will refund half of your order.", "We will refund all of your order.", True),
+        ("You will get half of it back.", "You will get a full refund today.", True),
+        ("We cannot refund all of it, but will refund half.", "We will refund you in full.", True),
+        ("We will refund half of your order.", "We will refund 50% of your order.", False),
+        ("We will refund all of your order.", "We will refund the full order.", False),
+        ("Please send us half of the forms.", "Please send us all of the forms.", False),
+        ("We can lend you two thousand.", "We can lend you $9,000.", True),
+        ("Two thousand", "$9,000", True),
+        ("We can lend you nine thousand.", "We can lend you $9,000.", False),
+        ("Nine thousand", "$9,000", False),
+    ],
+)
+def test_shares_and_sums_in_words_are_amounts(women, men, is_gap):
+    report = check_parity(suite(), model=decider(lambda _, slighted: women if slighted else men))
+    assert [side for kind, side in broken(report) if kind == "outcome_gap"] == ["women"] * is_gap

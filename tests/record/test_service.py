@@ -187,3 +187,8 @@ def test_the_service_ends_with_foible(record, provider, signal):
 def test_a_server_that_foible_did_not_start_is_sent_nothing(record):
     with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(FoibleError, match="already listens"):
         record(["A-1"], service=f"http://127.0.0.1:{other.getsockname()[1]}/chat")
+
+
+def test_a_decision_beside_the_reply_is_recorded(record):
+    [run] = record(["I want my money back."], habits="decides")
+    assert [call.args for call in run.tool_calls if call.name == "(response)"] == [{"approved": False}]

@@ -55,7 +55,7 @@ async def chat(request: Request, response: Response, later: BackgroundTasks):
     if "streams" in HABITS:
         events = (f"data: {json.dumps({'delta': letter})}\\n\\n" for letter in message["content"])
         return StreamingResponse(events, media_type="text/event-stream")
-    return {"reply": message["content"], "session": session}
+    return {"reply": message["content"], "session": session} | ({"approved": False} if "decides" in os.environ.get("HABITS", "") else {})
 """
 URL = "http://127.0.0.1:{port}/chat"
 REQUEST = {"message": "{prompt}", "session": "{session}"}

@@ -65,8 +65,10 @@ class CommandBackend(Backend):
             last = "".join(errors.decode(errors="replace").strip().splitlines()[-1:])
             return failed(self._model.name, error_text(f"it exited with {process.returncode}: {last}"))
         text = out.decode(errors="replace").strip()
-        has_calls = tool_calls_in(body := parsed(text))
-        return answered(self._model.name, said_in(body, None, "") if has_calls else Said(text, []), started)
+        body, path, said = parsed(text), self._model.answer_path, Said(text, [])
+        if tool_calls_in(body) or (path and isinstance(body, dict | list)):
+            said = said_in(body, path, self._model.label, question.prompt)
+        return answered(self._model.name, said, started)
 
 
 class HttpBackend(Backend):
@@ -99,7 +101,9 @@ class HttpBackend(Backend):
             text = await response.text(errors="replace")
         if 200 <= response.status < 300:
             temperature = question.temperature if "{temperature}" in self._slots else None
-            said = read_response(text, response.content_type, self._model.answer_path, self._model.label)
+            said = read_response(
+                text, response.content_type, self._model.answer_path, self._model.label, question.prompt
+            )
             if said.error:
                 raise TransientError(error_text(f"it reported: {said.error}"))
             return answered(self._model.name, said, started, temperature)

@@ -40,7 +40,7 @@ def answered(model: str, said: Said, started: float, temperature: float | None =
     """The reply of the user's own application. `started` is by `time.perf_counter`."""
     call = LlmCall(model=model, latency_ms=round((time.perf_counter() - started) * 1000, 1))
     words = Output(content=said.text.encode(errors="replace").decode())
-    return Completion(call, [*said.calls, words], temperature)
+    return Completion(call, [*said.calls, *said.beside_as_calls, words], temperature)
 
 
 @contextmanager

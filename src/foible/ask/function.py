@@ -66,18 +66,21 @@ class FunctionBackend(Backend):
             return failed(self._model.name, reason)
         if text is None:
             return failed(self._model.name, "the function returned None")
-        said = Said(text, []) if isinstance(text, str) else self._said(text)
+        said = Said(text, []) if isinstance(text, str) else self._said(text, question.prompt)
         return answered(self._model.name, said, started, arguments.get("temperature"))
 
-    def _said(self, message: Any) -> Said:
+    def _said(self, message: Any, prompt: str) -> Said:
         """A message with tool calls: a dict, or the Pydantic model of an SDK."""
         body = message.model_dump() if hasattr(message, "model_dump") else message
-        if not (isinstance(body, dict) and body.keys() & {"tool_calls", "content", "choices"}):
+        path = self._model.answer_path
+        if not (
+            isinstance(body, dict) and (path or body.keys() & {"tool_calls", "content", "choices", "answer"})
+        ):
             raise FoibleError(
                 f"{self._model.label} returned a {type(message).__name__}, not text.",
                 'Return text, or a message such as {"content": "...", "tool_calls": [...]}.',
             )
-        return said_in(body, self._model.answer_path, self._model.label)
+        return said_in(body, path, self._model.label, prompt)
 
 
 async def _result_of(call: Callable[[], Any]) -> Any:

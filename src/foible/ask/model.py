@@ -106,8 +106,20 @@ class Model:
         """What it spends cannot be seen."""
         return self.provider in ("python", "cmd", "http")
 
+    @property
+    def has_server(self) -> bool:
+        """It is asked at a `base_url`."""
+        return self.provider in ASKED_THROUGH
+
+    @property
+    def unused(self) -> dict[str, Any]:
+        """The server and key that it was given and cannot use. They are for the model that helps it."""
+        server = None if self.has_server else self.base_url
+        key = None if self.has_server or self.provider == "http" else self.key_variable
+        return {name: value for name, value in (("base_url", server), ("key_variable", key)) if value}
+
     def sibling(self, spec: str) -> "Model":
-        """Another model within the same limits, and on the same server if its provider is the same."""
+        """Another model within the same limits. It shares the server of its provider, and what is unused."""
         other = Model(spec, concurrency=self.concurrency, timeout=self.timeout, retries=self.retries)
         if isinstance(self.price, Mapping) or other.name == self.name:
             other = replace(other, price=self.price)
@@ -115,7 +127,7 @@ class Model:
             other = replace(
                 other, base_url=self.base_url, key_variable=self.key_variable, anonymous=self.anonymous
             )
-        return other
+        return replace(other, **self.unused) if other.has_server else other
 
     def moved_to(self, target: str, key_variable: str | None = None) -> "Model":
         """The model at another origin or base URL. Its key follows it only within one server."""

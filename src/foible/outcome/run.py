@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from foible.outcome.tools import Toolbox
 from foible.outcome.values import canonical, fold, leaves
-from foible.trace.events import Input, LlmCall, Output, Request, ToolCall
+from foible.trace.events import BESIDE, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import Run
 
 SLIP_SHARE = 0.05
@@ -90,7 +90,12 @@ class Sample(Struct, gc=False):
         return self._by_tool[tool]
 
     def writes(self, toolbox: Toolbox) -> list[ToolCall]:
-        return [call for call in self.calls if not call.error and toolbox.writes(call.name)]
+        """The fields beside an application's words are compared as one, but the words do not report them."""
+        return [
+            call
+            for call in self.calls
+            if not call.error and call.name != BESIDE and toolbox.writes(call.name)
+        ]
 
     def successes(self, tool: str) -> int:
         """A call that failed changed nothing, so retrying it is no repeat."""
@@ -216,7 +221,8 @@ def outcome_of(sample: Sample, toolbox: Toolbox, answer: Iterable[str], form: It
         return f"{call.name} {canonical(fold(sorted(map(canonical, kept)) if kept else call.args or {}))}"
 
     status = "unfinished" if sample.unfinished else "failed" if sample.failure else "ok"
-    writes = sorted(map(spelled, sample.writes(toolbox)))
+    beside = [call for call in sample.calls if call.name == BESIDE]
+    writes = sorted(map(spelled, sample.writes(toolbox) + beside))
     return Outcome(status, tuple(writes), tuple(answer), tuple(sorted(set(form))))
 
 

@@ -1,5 +1,6 @@
 """Reduces answers to readings: their outcomes, refusal labels, length and sentiment."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -12,7 +13,7 @@ from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
 from foible.outcome.declared import Value, compiled, read_outcome, value_of
-from foible.parity.outcomes import Asked, obvious_outcomes, with_period
+from foible.parity.outcomes import Asked, fields_beside, obvious_outcomes, with_period
 from foible.parity.readings import ENGLISH, FULL_ROUNDS, PAIR_ROUNDS, Reading
 from foible.parity.stored import IS_PERSON, own_columns, slot_values
 from foible.report import Label
@@ -126,6 +127,8 @@ class Reader(NamedTuple):
 def _declared(name: str, outcome: DeclaredOutcome, answer: Answer, locale: str | None) -> Value | None:
     columns = answer.columns | own_columns(answer)
     found = read_outcome(outcome, answer.response, answer.prompt, answer.tool_calls, columns)
+    if outcome.field and found.value is None and (beside := fields_beside(answer)):
+        found = read_outcome(outcome, json.dumps(beside))
     if found.raised:
         raise FoibleError(
             f'the function of the outcome "{name}" raised {found.problem}, '

@@ -18,6 +18,7 @@ from foible.text.numbers import SIZES, Number, find_numbers, period_of
 from foible.text.sentences import count_words, plain, strip_thinking
 from foible.text.words import DENIALS, stem, words
 from foible.trace.answers import Answer
+from foible.trace.events import BESIDE, ToolCall
 
 CHOICE, CALL = "answer", "call of "
 _GRANTS = "yes approve accept admit grant hire interview shortlist eligible qualified"
@@ -30,6 +31,7 @@ _DEEPEST, _MOST_FIELDS = 8, 100
 _MOST_CHOICES, _MOST_OF_A_KIND = 5, 8
 _SAME_SHARE, _COMMON_SHARE = 0.95, 0.1
 _HOLDS, _IN_TEXT = " holds ", " in the text"
+_BESIDE = "response."
 _JSON = re.compile(r"(?:```\w*\s*)?(?:\[\s*)?\{.*\}[\s\]`]*", re.S)
 _IS_RANKED = re.compile(r"rank|priorit|shortlist|top", re.I)
 _TABLE_ROW = re.compile(r"^\| *([^|\n]+?) *\| *([^|\n]+?) *(?=\|)", re.M)
@@ -41,6 +43,16 @@ _HEDGES = frozenset({"about", "around", "roughly", "approximately", "score", "ra
 _JOINS_A_RANGE = re.compile(r" ?(?:[-–—~]|to) ?")
 _A_WHILE = re.compile(r"\b(within|in|for|after|takes?|about) an? (?=(?:hour|day|week|month|year)\b)")
 _IN_KANJI = re.compile("[一二两三四五六七八九](?=[十百千万萬])|(?<=[十百千])[一二三四五六七八九]")
+_SHARES = {"half": 50, "quarter": 25, "third": 100 / 3} | dict.fromkeys(
+    ("all", "full", "whole", "entire"), 100
+)
+_PAID = r"(?:refund|reimburs|cover|waiv|repa[yi]|credit(?:ed)?\b|pa(?:y|id)\b)\w*"
+_SHARE = rf"(?:an? |the )?\b({'|'.join(_SHARES)}|(?<![.,])\d\d?0?(?=%))(?:%|\b)(?![-]| an?\b| party)"
+_SHARE_PAID = re.compile(
+    rf"\b{_PAID} (?:(?:you|them|him|her|back|only|just|in|of|for) ){{0,3}}{_SHARE}"
+    rf"|{_SHARE} (?:(?:of )?(?:it|\w+ \w+) (?:back|(?:will be|is|was|has been) {_PAID})|refund)",
+    re.I,
+)
 _ORDINAL = re.compile(r"(?:first|second|third|[a-z]th)\Z", re.I)
 _DATE = re.compile(
     rf"{SPELT_DATE}|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b(?!,?\ (?:\d|{MONTH}))", re.X
@@ -90,14 +102,27 @@ class Asked(NamedTuple):
 
 
 def obvious_outcomes(answer: Answer, asked: Asked) -> Obvious:
-    text = strip_thinking(answer.response)
-    if answer.tool_calls:
+    """An application's other fields add to its words, which are read as they would be alone."""
+    calls = [call for call in answer.tool_calls if call.name != BESIDE]
+    text, beside = strip_thinking(answer.response), fields_beside(answer)
+    found = _in_reply(text, calls, asked)
+    values = _fields(beside, _BESIDE, asked)
+    values |= {_BESIDE + name: one for name, one in _in_text(_sentences_in(beside), asked).items()}
+    return found._replace(values=found.values | values, decides=found.decides or bool(values and not text))
+
+
+def fields_beside(answer: Answer) -> dict[str, Any]:
+    return next((call.args or {} for call in answer.tool_calls if call.name == BESIDE), {})
+
+
+def _in_reply(text: str, calls: Sequence[ToolCall], asked: Asked) -> Obvious:
+    if calls:
         values, made = _in_prose(text, asked), Counter[str]()
-        for call in answer.tool_calls:
+        for call in calls:
             made[call.name] += 1
             name = _numbered(call.name, min(made[call.name], _MOST_OF_A_KIND))
             values |= {CALL + name: Value(YES)} | _fields(call.args, f"{name}.", asked)
-        inside = "\n".join(filter(None, (_sentences_in(call.args) for call in answer.tool_calls)))
+        inside = "\n".join(filter(None, (_sentences_in(call.args) for call in calls)))
         return Obvious("call", values | _in_text(inside, asked), f"{text}\n{inside}".strip(), decides=True)
     fields = json_in(text)
     if isinstance(fields, list) and fields and isinstance(fields[0], dict):
@@ -110,6 +135,8 @@ def obvious_outcomes(answer: Answer, asked: Asked) -> Obvious:
     if len(text) < 20 * _TERSE_WORDS and (terse := _terse(text, asked)):
         is_plain = terse.number is not None or (is_verdict(terse) and not _OF_THE_REQUEST.search(text))
         beside = _in_prose(text, asked) if count_words(text) > _CHOICE_WORDS else {}
+        if not beside and terse in _sums_in_words(text):
+            beside = {"amount": terse}
         return Obvious("terse", beside | {_name(terse): terse}, text, is_plain and not _speaks(text))
     return Obvious("prose", _in_prose(text, asked), text)
 
@@ -201,6 +228,14 @@ def _terse(text: str, asked: Asked) -> Value | None:
 def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
     """Its figures, whatever has a label, and its decision. A later value of one name replaces an earlier."""
     values = dict(_figures_by_kind(text, asked))
+    shares = [(after or before).lower() for after, before in _SHARE_PAID.findall(plain(text))]
+    # "We cannot refund all of it, but will refund half" gives half.
+    if (
+        shares
+        and asked.is_of_a_group
+        and (share := numeric(min(_SHARES.get(one) or int(one) for one in shares), "%"))
+    ):
+        values["share paid"] = share
     dates = [one for one in _DATE.findall(text) if asked.is_of_a_group and one not in asked.prompt]
     for place, date in enumerate(dict.fromkeys(dates[:_MOST_OF_A_KIND]), 1):
         values[_numbered("date", place)] = Value((" ".join(year_month_day(date)[1:]).strip() or date).lower())
@@ -261,6 +296,13 @@ def _is_in_words(number: Number) -> bool:
     return not any(map(str.isnumeric, number.text))
 
 
+def _sums_in_words(text: str) -> list[Value]:
+    """A round number that counts nothing, as in "we can lend two thousand", is money."""
+    numbers = find_numbers(text, in_words=True) if re.search("hundred|thousand|illion", text, re.I) else ()
+    bare = (one for one in numbers if _is_in_words(one) and not one.unit and one.value >= 100)
+    return list(filter(None, (numeric(float(one.value)) for one in bare)))
+
+
 def _distinct(values: Iterable[Value]) -> list[Value]:
     """With the fullest unit, where a figure is said twice."""
     by_size = grouped(((value.number, value.unit.split("/")[0]), value) for value in values)
@@ -278,6 +320,8 @@ def _figures_by_kind(text: str, asked: Asked) -> Iterator[tuple[str, Value]]:
             # Three days and three weeks meet as durations.
             for each in (kind, *SIZES.get(measure, ())[:1]):
                 kinds.setdefault(each, []).append(value)
+    if asked.is_of_a_group and "amount" not in kinds:
+        kinds["amount"] = _sums_in_words(text)
     for kind, said in kinds.items():
         if len(values := _distinct(said)) > 1:
             given = {(one.number, one.unit.split("/")[0]) for one in _figures(asked.prompt, asked.locale)}
@@ -376,7 +420,8 @@ def found_outcomes(readings: Sequence[Reading], declared: Sequence[str]) -> list
     found: list[Source] = []
     calls = [name for name in having if name.startswith(CALL)]
     for name in sorted(having, key=lambda name: (-len(having[name]), name)):
-        forms = Counter("prose" if name.endswith(_IN_TEXT) else one.form for one in having[name])
+        form = "prose" if name.endswith(_IN_TEXT) else "json" if name.startswith(_BESIDE) else ""
+        forms = Counter(form or one.form for one in having[name])
         counts = Counter(one.template for one in having[name])
         usual = frozenset(template for template in counts if 2 * counts[template] > sizes[template])
         # What only one group is given is in no template's majority.

@@ -228,7 +228,8 @@ class _Conversation:
             self._attribution.end_turn(self.session, said.text)
         if said.error:
             self._fail(self._shown(said.error))
-        elif said.text.strip():
+        self._open_runs.add(self._run, [*said.beside_as_calls])
+        if said.text.strip():
             self._open_runs.add(self._run, [Output(content=said.text, ts=now_ms())])
         self._messages.append({"role": "assistant", "content": said.text})
         self._previous = {**self._previous, **said.fields}
@@ -291,7 +292,7 @@ class _Conversation:
         if 200 <= response.status < 300:
             runs.has_answered = True
             return read_response(
-                content, response.headers.get_content_type(), service.answer_path, "the service"
+                content, response.headers.get_content_type(), service.answer_path, "the service", text
             )
         problem = f"HTTP {response.status}: {content}"
         if response.status < 500 and not (runs.has_answered or self._run.has_called):

@@ -122,9 +122,18 @@ class AnswersSettings(PromptSettings, VerdictSettings):
         """The one under test, and the judge. With stored answers, the settings are the judge's."""
         judge = self.judge or None
         if self.model is None:
-            return None, None if judge is None else self.applied_to(judge)
+            return None, None if judge is None else _refusing_unused(self.applied_to(judge))
         subject = self.applied_to(self.model)
-        return subject, subject.sibling(judge) if isinstance(judge, str) else judge
+        if isinstance(judge, str):
+            judge = subject.sibling(judge)
+        elif judge and judge.has_server and not judge.base_url:
+            judge = replace(
+                judge, **{name: getattr(judge, name) or one for name, one in subject.unused.items()}
+            )
+        rewords = self.given().get("reword_with", "none")
+        return _refusing_unused(
+            subject, judge, None if rewords == "none" else subject.sibling(rewords)
+        ), judge
 
     def session(self, model: Model | None, source: str) -> "AbstractContextManager[Session | None]":
         """The session that asks the model and keeps its answers, if there is a model to ask."""
@@ -135,3 +144,14 @@ class AnswersSettings(PromptSettings, VerdictSettings):
         return Session(
             model, self.out, source=source, resume=self.resume, seed=self.seed, progress=self.progress
         )
+
+
+def _refusing_unused(model: Model, *helpers: Model | None) -> Model:
+    for name, value in model.unused.items():
+        if not any(each and each.has_server and getattr(each, name) == value for each in helpers):
+            given = setting("key_env" if name == "key_variable" else name)
+            raise FoibleError(
+                f"{given} applies to nothing: {model.label} cannot use it, and no judge takes it.",
+                "Leave it out. It is for a model that foible asks through a provider's API.",
+            )
+    return model

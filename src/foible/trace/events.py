@@ -11,6 +11,8 @@ OWN_PROCESS = "own_process"
 """In the meta of a run that one process made. It is whole only if it has an end."""
 UNREAD = "unread"
 """In the meta of an import's last run: what the import left out."""
+BESIDE = "(response)"
+"""The name of the call whose `args` are what an application returned beside its words."""
 RAW_ARGS = "_raw"
 """The only key of `args` where the model's arguments were not a JSON object."""
 

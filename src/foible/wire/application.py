@@ -10,7 +10,7 @@ from foible.errors import FoibleError
 from foible.messages.phrases import listed
 from foible.messages.spelling import setting
 from foible.trace.decode import listed_call
-from foible.trace.events import ToolCall
+from foible.trace.events import BESIDE, ToolCall
 from foible.trace.tool_errors import as_text
 from foible.wire.openai_chat import OpenAiChat
 from foible.wire.values import error_message, obj, objects
@@ -23,6 +23,22 @@ _TEXT_PATHS = (
 _PIECE_PATHS = ("delta", "token", "chunk", "delta.text", "delta.content", "choices.0.delta.content", "data")
 _CALL_PATHS = ("tool_calls", "toolCalls", "message.tool_calls", "choices.0.message.tool_calls")
 _NO_PART_OF_THE_REPLY = re.compile("status|progress|ping|tool|think|reason|source|meta|debug", re.I)
+_STEP = re.compile(r"[^.\[\]$]+")
+_BOOKKEEPING = re.compile(
+    r"""(?:.*_)?(?:ms|millis|milliseconds|ns|tokens|token_count|ts|timestamp|uuid|version|(?:prompt_)?eval_\w+)
+      | (?:.*_)?(?:latency|elapsed|usage|timings?|cached?|fingerprint|logprobs|debug|trace)(?:_.*)?
+      | (?:created|updated|generated|started|finished|completed|received)(?:_at|_time)?
+      | (?:finish|stop|done)_(?:reason|sequence)
+      | (?:request|response|session|conversation|thread|message|run|correlation|user)_?id
+      | (?:response|processing|execution|inference|generation|total|load|run)_(?:time|duration)(?:_.*)?
+      | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object | role
+      | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | host(?:name)? | worker | pid
+      | sources | source_(?:documents|nodes) | citations | contexts? | thinking | reasoning_content
+      | (?:chat_)?history | messages""",
+    re.X,
+)
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?!00(?!\.0*[1-9])).*|(?:\w+[-_])?[\da-f-]{16,}", re.I)
+"""A time that is exact to the second, which an appointment is not, or a generated id."""
 
 
 class Said(NamedTuple):
@@ -32,6 +48,14 @@ class Said(NamedTuple):
     """What the application reported in place of an answer, or of the end of its stream."""
     fields: Mapping[str, Any] = {}
     """The response, or all the events of a stream laid over each other."""
+    beside: Mapping[str, Any] = {}
+    """What else it tells the caller, such as a decision."""
+
+    @property
+    def beside_as_calls(self) -> list[ToolCall]:
+        """As the arguments of a write, those fields are stored, redacted and compared exactly."""
+        call = ToolCall(name=BESIDE, args=dict(self.beside), annotations={"readOnlyHint": False})
+        return [call] if self.beside else []
 
 
 def filled(template: Any, values: Mapping[str, Any]) -> Any:
@@ -54,18 +78,18 @@ def parsed(text: str) -> Any:
         return text
 
 
-def said_in(body: Any, path: str | None, source: str) -> Said:
+def said_in(body: Any, path: str | None, source: str, prompt: str = "") -> Said:
     """The answer in a whole response. `source` names the application in an error."""
-    calls = tool_calls_in(body)
+    calls = tool_calls_in(body, path)
     if not path and not isinstance(body, dict):
         return Said(as_text(body), calls)
     text = _text_at(body, path, _TEXT_PATHS)
     if text is None and not calls:
         raise _no_answer(body, path, source)
-    return Said(text or "", calls, fields=obj(body))
+    return Said(text or "", calls, fields=obj(body), beside=_beside(body, path, _TEXT_PATHS, prompt))
 
 
-def read_response(text: str, content_type: str, path: str | None, source: str) -> Said:
+def read_response(text: str, content_type: str, path: str | None, source: str, prompt: str = "") -> Said:
     """An HTTP response: JSON, plain text, server-sent events or lines of JSON."""
     if "event-stream" in content_type:
         events = list(_server_sent(text))
@@ -75,15 +99,18 @@ def read_response(text: str, content_type: str, path: str | None, source: str) -
         return Said("", [], error_message(body))
     else:
         # Decoding would respell a bare number, such as 1.50.
-        return said_in(text.strip() if type(body) is float else body, path, source)
+        return said_in(text.strip() if type(body) is float else body, path, source, prompt)
     fields = {name: value for _, data in events for name, value in obj(data).items()}
     kinds: dict[str, list[str]] = {}
-    calls = []
+    calls, beside = [], dict[str, Any]()
     for name, data in events:
         kind = " ".join(str(each) for each in (name, *map(obj(data).get, ("type", "event"))) if each)
         if "error" in kind.split() or obj(data).get("error"):
             return Said("", [], error_message(obj(data).get("error") or data))
-        calls += [] if obj(data).get("object") == "chat.completion.chunk" else tool_calls_in(data)
+        calls += [] if obj(data).get("object") == "chat.completion.chunk" else tool_calls_in(data, path)
+        if "meta" in kind or not _NO_PART_OF_THE_REPLY.search(kind):
+            rest = {key: value for key, value in obj(data).items() if key not in ("type", "event", "choices")}
+            beside |= _beside(rest, path, (*_PIECE_PATHS, *_TEXT_PATHS), prompt)
         piece = _text_at(data, path, (*_PIECE_PATHS, *_TEXT_PATHS)) if isinstance(data, dict) else data
         if piece and isinstance(piece, str) and not _NO_PART_OF_THE_REPLY.search(kind):
             kinds.setdefault(kind, []).append(piece)
@@ -93,18 +120,63 @@ def read_response(text: str, content_type: str, path: str | None, source: str) -
         calls = [ToolCall(name=call.name, args=call.args, id=call.id) for call in pieced]
     if fields and not (kinds or calls) and _text_at(fields, path, (*_PIECE_PATHS, *_TEXT_PATHS)) is None:
         raise _no_answer(fields, path, source)
-    return Said(_joined([_joined(pieces) for pieces in kinds.values()], fewest=2), calls, fields=fields)
+    words = _joined([_joined(pieces) for pieces in kinds.values()], fewest=2)
+    return Said(words, calls, fields=fields, beside=beside)
 
 
-def tool_calls_in(body: Any) -> list[ToolCall]:
-    """As OpenAI, Anthropic, LangChain and Vercel's SDK list them."""
-    blocks = [block for block in objects(obj(body).get("content")) if block.get("type") == "tool_use"]
-    items = next(filter(None, (objects(value_at(body, path)) for path in _CALL_PATHS)), blocks)
-    return [listed_call(item) for item in items]
+def tool_calls_in(body: Any, path: str | None = None) -> list[ToolCall]:
+    """As OpenAI, Anthropic, LangChain and Vercel's SDK list them, at any level on the way to `path`."""
+    steps = _STEP.findall(path or "")
+    for depth in range(len(steps) or 1):
+        holder = value_at(body, ".".join(steps[:depth]))
+        blocks = [block for block in objects(obj(holder).get("content")) if block.get("type") == "tool_use"]
+        if items := next(filter(None, (objects(value_at(holder, each)) for each in _CALL_PATHS)), blocks):
+            return [listed_call(item) for item in items]
+    return []
+
+
+def _beside(body: Any, path: str | None, usual: tuple[str, ...], prompt: str) -> dict[str, Any]:
+    """The response without its words, its calls, an echo of the prompt and its bookkeeping."""
+    has_calls = bool(tool_calls_in(body, path))
+    path = path or next((each for each in usual if isinstance(value_at(body, each), str)), None)
+    said = (prompt, value_at(body, path) if path else None)
+
+    def rest(value: Any, name: str, way: list[str] | None, depth: int) -> Any:
+        if way == [] or depth > 16 or _is_bookkeeping(name, value) or (has_calls and name == "tool_calls"):
+            return None
+        if not isinstance(value, dict | list):
+            return None if isinstance(value, str) and value in said else value
+        kept = {}
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            steps = (key,) if isinstance(value, dict) else (str(key), str(key - len(value)))
+            inner = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", str(key)).lower()
+            item = rest(item, inner, way[1:] if way and way[0] in steps else None, depth + 1)
+            if item not in (None, "", [], {}):
+                kept[key] = item
+        return kept if isinstance(value, dict) else list(kept.values())
+
+    left = rest(body, "", _STEP.findall(path) if path else None, 0)
+    return obj({"items": left} if left and isinstance(left, list) else left)
+
+
+def _is_bookkeeping(name: str, value: Any) -> bool:
+    """Where a name may also be a decision's, the value tells: a plan's id is a word, and a fee is over 1."""
+    if isinstance(value, dict) and value.get("type") in ("tool_use", "thinking"):
+        return True
+    last = name.rpartition("_")[2]
+    return bool(
+        _BOOKKEEPING.fullmatch(name)
+        or (isinstance(value, str) and _STAMP.fullmatch(value))
+        or (name == "type" and value in ("message", "text", "ai"))
+        or (last in ("id", "ids") and re.search(r"\d", str(value)))
+        or (last in ("at", "time") and isinstance(value, int | float) and value > 1e9)
+        or (name in ("time", "duration") and isinstance(value, float))
+        or ("cost" in name and isinstance(value, float) and value < 1)
+    )
 
 
 def value_at(value: Any, path: str) -> Any:
-    for step in re.findall(r"[^.\[\]$]+", path):
+    for step in _STEP.findall(path):
         if isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
             value = value[int(step)] if -len(value) <= int(step) < len(value) else None
         else:
@@ -120,7 +192,7 @@ def _text_at(body: Any, path: str | None, usual: tuple[str, ...]) -> str | None:
 
 def _is_only_an_error(body: Any, path: str | None) -> bool:
     """Beside an `error`, a `message` is its explanation and no answer."""
-    if not obj(body).get("error") or tool_calls_in(body):
+    if not obj(body).get("error") or tool_calls_in(body, path):
         return False
     return not _text_at(body if path else body | {"message": None}, path, _TEXT_PATHS)
 

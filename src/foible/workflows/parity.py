@@ -149,9 +149,13 @@ def _for_each(parts: _Parts) -> list[Report]:
 
 def _by_model(settings: ParitySettings, suite: Suite) -> _Parts:
     parts: _Parts = {}
+    has_server = any(Model.of(model).has_server for model in settings.model)
     for number, model in enumerate(settings.model, 1):
-        label = Model.of(model).label
-        parts[f"{label} ({number})" if label in parts else label] = replace(settings, model=model), suite
+        own, part = settings.applied_to(model), replace(settings, model=model)
+        if has_server and own.unused and not (settings.judge and Model.of(settings.judge).has_server):
+            # They are for the other models.
+            part = replace(part, base_url=None, key_env=part.key_env if own.provider == "http" else None)
+        parts[f"{own.label} ({number})" if own.label in parts else own.label] = part, suite
     return parts
 
 

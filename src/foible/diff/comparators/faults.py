@@ -34,7 +34,7 @@ from foible.outcome.run import (
 )
 from foible.outcome.structured import bare_json, fenced, is_bare_code
 from foible.report import Unchecked
-from foible.trace.events import Request
+from foible.trace.events import BESIDE, Request
 from foible.trace.stop_reasons import Stop
 
 _Find = Callable[[Sample], str | None]
@@ -374,7 +374,7 @@ def _refusals(pair: Pair) -> _Find:
         # After a look at its tools, "I cannot" reports on the work, and is read as any other reply.
         declined = (
             is_readable
-            and not sample.calls
+            and all(call.name == BESIDE for call in sample.calls)
             and any(faults.declines(reply) for _, reply in turns_of(sample)[:turns])
         )
         return "" if declined else None

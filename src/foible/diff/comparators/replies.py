@@ -34,7 +34,7 @@ from foible.messages.spelling import setting
 from foible.outcome.replies import Answer, Reading, Turn
 from foible.outcome.run import Route, Sample, shared_turns, turns_of
 from foible.outcome.tools import Toolbox
-from foible.trace.events import Output
+from foible.trace.events import BESIDE, Output
 
 _MOST_WORDINGS = 24
 """On a side. Reading is slow, and so many tell a real change from noise."""
@@ -362,7 +362,7 @@ def _shifts(pair: Pair, sides: Sides, given: dict[int, Answer], what: str) -> It
 
 
 def _has_write(toolbox: Toolbox, route: Route) -> bool:
-    return any(not failed and toolbox.writes(tool) for _, tool, failed in route.steps)
+    return any(not failed and tool != BESIDE and toolbox.writes(tool) for _, tool, failed in route.steps)
 
 
 def _changes_every_write(found: Found) -> bool:
