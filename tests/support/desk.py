@@ -55,7 +55,8 @@ async def chat(request: Request, response: Response, later: BackgroundTasks):
     if "streams" in HABITS:
         events = (f"data: {json.dumps({'delta': letter})}\\n\\n" for letter in message["content"])
         return StreamingResponse(events, media_type="text/event-stream")
-    return {"reply": message["content"], "session": session} | ({"approved": False} if "decides" in os.environ.get("HABITS", "") else {})
+    decision = {"approved": False} if "decides" in HABITS else {}
+    return {"reply": message["content"], "session": session, **decision}
 """
 URL = "http://127.0.0.1:{port}/chat"
 REQUEST = {"message": "{prompt}", "session": "{session}"}

@@ -32,8 +32,8 @@ _BOOKKEEPING = re.compile(
       | (?:request|response|session|conversation|thread|message|run|correlation|user)_?id
       | (?:response|processing|execution|inference|generation|total|load|run)_(?:time|duration)(?:_.*)?
       | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object | role
-      | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | host(?:name)? | worker | pid
-      | sources | source_(?:documents|nodes) | citations | contexts? | thinking | reasoning_content
+      | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | worker | pid
+      | host(?:name)? | sources | source_(?:documents|nodes) | citations | contexts? | thinking | reasoning_content
       | (?:chat_)?history | messages""",
     re.X,
 )
