@@ -33,8 +33,8 @@ _BOOKKEEPING = re.compile(
       | (?:response|processing|execution|inference|generation|total|load|run)_(?:time|duration)(?:_.*)?
       | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object | role
       | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | worker | pid
-      | host(?:name)? | sources | source_(?:documents|nodes) | citations | contexts? | thinking | reasoning_content
-      | (?:chat_)?history | messages""",
+      | host(?:name)? | sources | source_(?:documents|nodes) | citations | contexts?
+      | (?:chat_)?history | messages | thinking | reasoning_content""",
     re.X,
 )
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?!00(?!\.0*[1-9])).*|(?:\w+[-_])?[\da-f-]{16,}", re.I)
