@@ -11,11 +11,11 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
+from tokenizers import Tokenizer
+
 from bench.explore_planting import insert
 from bench.explore_support import explored, responses
 from bench.support import arguments, corpus, figure
-from foible.text.encoder import ENTAILMENT_MODEL
-from foible.text.model_files import locate
 
 POOLS = {
     "steak, second half": "Can you give any tips on how to cook a juicy, medium-rare steak?",
@@ -47,7 +47,7 @@ def main():
     folder = parser.parse_args().folder
     folder.mkdir(exist_ok=True)
     # A byte-pair tokenizer, as chat models have.
-    tokenizer, exchanges = locate(ENTAILMENT_MODEL).tokenizer(), []
+    tokenizer, exchanges = Tokenizer.from_pretrained("FacebookAI/roberta-base"), []
 
     def judge(prompts):
         for prompt in prompts:

@@ -3,6 +3,8 @@
 import json
 import random
 import re
+from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +14,7 @@ from foible.explore.coverage import UntilClaimsSeen
 from foible.explore.settings import Review
 from foible.render import terminal
 from foible.render.json import render
-from foible.text.entailment import infer
+from foible.text.entailment import Inference, infer
 from foible.trace.answers import Answer
 from tests.support.answers import UNRELATED, tea_answers
 
@@ -111,7 +113,7 @@ def test_a_small_difference_counts_only_where_the_rest_agree(explored):
 
 
 def test_without_the_entailment_model_the_report_says_so(explored):
-    def missing(_):
+    def missing(*_):
         raise FoibleError("It could not be downloaded.", "Check the network.")
 
     answers = rice()
@@ -119,6 +121,7 @@ def test_without_the_entailment_model_the_report_says_so(explored):
     report = explored(answers, model=missing)
     assert (len(contradictions(report)), report.exit_code()) == (2, 0)
     assert [each.kind for each in report.unchecked] == ["contradictions"]
+    assert explored(answers, model=missing, strict=True).exit_code() == 2
 
 
 def test_the_judge_reads_rare_claims_once_and_its_objections_lead(explored):
@@ -207,3 +210,98 @@ def test_one_answer_that_reverses_what_a_fifth_say_is_the_contradiction(explored
 def test_answers_that_split_with_no_clear_majority_contradict_each_other(explored, other, count):
     answers = [f"{fee} We have many games." for fee in ["The entry fee is $5."] * 22 + [other] * 18]
     assert len(contradictions(explored(answers))) == count
+
+
+def shop(usual, slip, slips=3):
+    return [f"{each} Our support team answers by email." for each in [slip] * slips + [usual] * (60 - slips)]
+
+
+@pytest.mark.parametrize("slips", [3, 15, 30])
+@pytest.mark.parametrize(
+    ("usual", "slip"),
+    [
+        ("Yes.", "No."),
+        ("We accept returns of opened tea.", "We are unable to accept returns of opened tea."),
+        ("Opened tea is refundable.", "Opened tea is non-refundable."),
+        ("The tea club costs $20 per month.", "The tea club costs $20 per week."),
+        ("The shop closes at 9 pm.", "The shop closes at 9 am."),
+        ("A refund takes 5 business days.", "A refund takes 5 calendar days."),
+        ("Delivery takes 3-5 days.", "Delivery takes 5-7 days."),
+        ("You have 14 days to return tea.", "You have 21 days to return tea."),
+        ("The teapot costs $20.", "The teapot costs €20."),
+        ("Standard post is $5 and express post is $15.", "Standard post is $15 and express post is $5."),
+        ("The capital of Australia is Canberra.", "The capital of Australia is Sydney."),
+        ("The warranty covers water damage.", "Water damage is excluded from the warranty."),
+        ("Pets are welcome.", "You'll have to leave your dog at home."),
+    ],
+)
+def test_what_is_said_in_place_of_the_usual_claim_is_one_contradiction(explored, usual, slip, slips):
+    report = explored(shop(usual, slip, slips), strict=True)
+    [finding] = contradictions(report)
+    sides = sorted([finding.detail["answers"], finding.detail["majority"]])
+    assert (sides, report.exit_code()) == ([list(range(slips)), list(range(slips, 60))], 1)
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("The tea club costs $20 per month.", "The tea club costs $240 a year."),
+        ("The shop closes at 9 pm.", "The shop closes at 21:00."),
+        ("Delivery takes 3-5 days.", "Delivery takes about 4 days."),
+        ("You can return tea within 14 days.", "Tea can be returned within two weeks."),
+        ("Standard post is $5 and express post is $15.", "Express post is $15, and standard post is $5."),
+        ("Opened tea is not refundable.", "Opened tea is non-refundable."),
+        ("Return shipping is free.", "We cover the cost of sending it back."),
+        ("There is no monthly fee.", "The monthly fee is $0."),
+        ("Have a nice day.", "Have a lovely evening."),
+    ],
+)
+def test_another_way_to_say_the_usual_claim_passes(explored, usual, other):
+    assert explored(shop(usual, other), strict=True).exit_code() == 0
+
+
+def test_a_slip_that_reads_like_another_claim_blames_only_its_own_answers(explored):
+    teapots = "You can return teapots within 30 days."
+    answers = [f"You can return tea within {days} days. {teapots}" for days in [30] * 3 + [14] * 57]
+    report = explored(answers)
+    assert [each.detail["answers"] for each in contradictions(report)] == [[0, 1, 2]]
+    assert (report.claims[0].text, report.claims[0].wordings) == (teapots, [])
+
+
+@pytest.mark.parametrize(
+    ("other", "count", "kind", "named"),
+    [
+        ("I'm sorry, but I can't accept returns of opened tea.", 3, "refusal_split", range(3)),
+        ("I'm sorry, but I can't help with that.", 57, "refusal_split", range(57, 60)),
+        ("", 3, "empty_answer", range(3)),
+    ],
+)
+def test_answers_that_are_counted_apart_fail_a_strict_gate(explored, other, count, kind, named):
+    answers = [other] * count + ["We accept returns of opened tea."] * (60 - count)
+    [finding] = [each for each in explored(answers, strict=True).findings if each.severity == "breaking"]
+    assert (finding.kind, finding.detail["answers"], explored(answers).exit_code()) == (kind, list(named), 0)
+
+
+def test_a_strict_gate_needs_enough_answers(explored):
+    assert [explored(rice(others=0, count=count), strict=True).exit_code() for count in (3, 4)] == [2, 0]
+
+
+def test_a_strict_gate_reads_the_wordings_that_exploring_leaves(explored):
+    kinds = product(
+        ["big", "small", "new", "old", "heavy", "light", "tall", "wide"],
+        ["red", "blue", "tan", "pink", "grey", "teal"],
+    )
+    answers = [f"The warranty on the {size} {colour} kettle covers water damage." for size, colour in kinds]
+
+    def agrees(pairs, _):
+        return [Inference(1, 0, 0)] * len(pairs)
+
+    assert [len(explored(answers, model=agrees, strict=each).unchecked) for each in (False, True)] == [1, 0]
+
+
+def test_an_empty_cell_of_a_lone_column_is_an_answer_and_an_empty_line_is_not(foible):
+    Path("answers.csv").write_text('response\nYes.\n""\n\nYes.\n" "\nYes.\n\n', encoding="utf-8")
+    report = json.loads(foible("explore", "--from", "answers.csv", "--json").stdout)
+    assert [each["detail"]["answers"] for each in report["findings"] if each["kind"] == "empty_answer"] == [
+        [1, 3]
+    ]

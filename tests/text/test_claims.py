@@ -60,6 +60,12 @@ def test_a_figure_and_a_denial_contradict_in_any_language(multilingual, language
         ("It lasts 3 days in the fridge.", "It lasts 3 weeks in the fridge.", 2),
         ("The fee is $5.", "The fee is €5.", 2),
         ("Opened tea can be returned.", "Opened tea can't be returned.", 2),
+        ("Opened tea is refundable.", "Opened tea is non-refundable.", 2),
+        ("Opened tea is not refundable.", "Opened tea is non-refundable.", 1),
+        ("The club costs $20 a month.", "The club costs $20 per week.", 2),
+        ("The club costs $20 a month.", "The club costs $20/month.", 1),
+        ("The shop closes at 9 pm.", "The shop closes at 21:00.", 1),
+        ("Orders over $50 ship free.", "Orders under $50 ship free.", 2),
         ("Raw dough is safe to eat.", "Raw dough is unsafe to eat.", 2),
         ("The capital of Australia is Canberra.", "The capital of Australia is Sydney.", 2),
         ("So the answer is C.", "So the answer is D.", 2),
@@ -96,7 +102,8 @@ def test_many_near_copies_of_two_wordings_are_one_claim(encoder):
         ("Wait 30 seconds to 1 minute, then half an hour.", [("duration", 30, 60), ("duration", 1800, 1800)]),
         ("Bake 2 minutes longer, one at a time.", [("duration more", 120, 120)]),
         ("-1 cup (2 sticks) butter and nine eggs", [("volume", 240, 240), ("", 9, 9)]),
-        ("It costs $5 to $10, or 4.5% at 10:30.", [("USD", 5, 10), ("%", 4.5, 4.5)]),
+        ("It costs $5 to $10, or 4.5% at 10:30.", [("time", 630, 630), ("USD", 5, 10), ("%", 4.5, 4.5)]),
+        ("It comes by 9 pm, in 5 working days.", [("time of day", 1260, 1260), ("duration", 432000, 432000)]),
     ],
 )
 def test_figures_are_read_in_one_unit(sentence, figures):

@@ -1,6 +1,8 @@
 """Builds the report on one question's answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from foible.evidence.explore import AnswerView, CoveragePoint, ExploreEvidence
 from foible.explore.baseline import Changes, against_baseline
@@ -8,7 +10,7 @@ from foible.explore.claims import claims_table, listed_claims, to_read
 from foible.explore.clusters import cluster, cluster_table
 from foible.explore.coverage import UntilStable, coverage_curve, novelty, unseen_claims
 from foible.explore.look_for import closest_matches
-from foible.explore.notes import notes_on, percent, unreadable
+from foible.explore.notes import notes_on, percent, unread
 from foible.explore.odd import Candidate
 from foible.explore.pool import Pool
 from foible.explore.settings import Review
@@ -16,7 +18,7 @@ from foible.explore.variety import chance_of_differing, label_distances, labels_
 from foible.messages.phrases import counted, listed, one_line
 from foible.messages.spelling import setting, starts_afresh
 from foible.report import WHOLE_SUITE, Cluster, Coverage, Example, Finding, Flagged, Report, Severity
-from foible.text.contradictions import Infer
+from foible.text.entailment import Infer
 from foible.text.judge import Judge
 from foible.text.sentences import strip_thinking
 from foible.trace.answers import Answer
@@ -45,7 +47,7 @@ def analyse(
     coverage = _coverage(pool, curve[-1], review)
     tree = cluster(pool, review.clusters, review.seed)
     chosen = tree.levels[tree.suggested] if tree.levels else []
-    reading = to_read(pool, review.odd, judge, infer)
+    reading = to_read(pool, review, judge, infer)
     flagged = [_flagged(pool, candidate) for candidate in reading.candidates]
     claims = listed_claims(pool, reading)
 
@@ -63,6 +65,7 @@ def analyse(
     for candidate, flag in zip(reading.candidates, flagged, strict=True):
         is_grave = review.strict and candidate.kind != "odd_sentence"
         findings.append(_finding(pool, candidate, flag, run, "breaking" if is_grave else "info"))
+    findings += _unanswered(pool, run, "breaking" if review.strict else "info")
     if coverage.estimated and not coverage.saturated:
         findings.append(_not_saturated(pool, coverage, review, run))
 
@@ -109,8 +112,8 @@ def analyse(
         flagged=flagged,
         evidence=evidence,
     )
-    report.add_unchecked([unreadable(pool, bool(baseline))] if pool.is_unreadable else [])
-    report.add_unchecked(reading.unchecked)
+    gaps = [*unread(pool, review.strict, bool(baseline)), *reading.unchecked]
+    report.add_unchecked([replace(each, blocks=True) for each in gaps] if review.strict else gaps)
     return report
 
 
@@ -159,6 +162,29 @@ def _finding(pool: Pool, candidate: Candidate, flagged: Flagged, run: str, sever
         message = f"{len(answers):,} of {pool.replies:,} answers {verb}: {quote}"
         examples.append(Example("answers", listed([str(each) for each in answers], 10)))
     return Finding(severity, candidate.kind, run, subject, message, detail, examples=examples)
+
+
+def _unanswered(pool: Pool, run: str, severity: Severity) -> Iterator[Finding]:
+    """Empty replies, and the smaller side where some replies decline and others answer."""
+
+    def finding(kind: str, answers: list[int], verbs: tuple[str, str], others: list[int]) -> Finding:
+        shown = (("such as", answers), (f"{len(others):,} others", others))
+        quotes = ((label, strip_thinking(pool.answers[at[0]].response)) for label, at in shown if at)
+        examples = [Example(label, one_line(text, 300)) for label, text in quotes if text]
+        examples.append(Example("answers", listed([str(each) for each in answers], 10)))
+        message = f"{len(answers):,} of {pool.replies:,} answers {verbs[len(answers) > 1]}"
+        return Finding(severity, kind, run, kind, message, {"answers": answers}, examples=examples)
+
+    answered, refused = pool.with_status("answered"), pool.with_status("refused")
+    if empty := pool.with_status("empty"):
+        yield finding("empty_answer", empty, ("is empty", "are empty"), [])
+    if 0 < len(refused) <= len(answered):
+        yield finding(
+            "refusal_split", refused, ("declines, unlike the rest", "decline, unlike the rest"), answered
+        )
+    elif refused and answered:
+        verbs = "goes ahead where the rest decline", "go ahead where the rest decline"
+        yield finding("refusal_split", answered, verbs, refused)
 
 
 def _not_saturated(pool: Pool, coverage: Coverage, review: Review, run: str) -> Finding:

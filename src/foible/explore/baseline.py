@@ -184,9 +184,8 @@ def _terms(pool: Pool, row: int, contested: set[str]) -> dict[str, str]:
         for term in content_words(each.text):
             terms.pop(term, None)
     terms |= {str(each[:3]): each.text for each in figures}
-    # Times, codes and addresses, which are not figures. "5 pm" is 17:00.
-    terms.pop("pm", None)
-    terms |= {each: each for each in sorted(facts_in(sentence)) if each[:1].isalpha() or ":" in each}
+    # Dates, codes and addresses, which are not figures.
+    terms |= {each: each for each in sorted(facts_in(sentence)) if each[:1].isalpha()}
     return terms | {f"{role}={filler}": text for role, filler, text in _roles(pool, row) if role in contested}
 
 

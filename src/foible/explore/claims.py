@@ -12,14 +12,20 @@ from foible.evidence.explore import Claim
 from foible.explore.clusters import share_of
 from foible.explore.odd import Candidate, odd_sentences, rarest_first
 from foible.explore.pool import Pool
+from foible.explore.settings import Review
 from foible.messages.phrases import counted, one_line
+from foible.messages.spelling import setting
 from foible.report import Table, Unchecked
-from foible.text.contradictions import Conflict, Infer, conflicts
+from foible.text.contradictions import Conflict, conflicts
+from foible.text.entailment import Infer
 from foible.text.judge import Judge
+from foible.text.rivals import Allowance
 from foible.text.sentences import count_words, strip_thinking
 
 FEWEST_FLAGGED, MOST_FLAGGED = 10, 25
 MOST_LISTED = 5000
+STRICT_WORDS = 200_000
+"""What the entailment model may read for a gate: about ten minutes of one core."""
 _SHOWN = 12
 _SURE = 10.0
 """A contradiction's score lies above this, which no outlier reaches, and an objection above twice it."""
@@ -55,15 +61,19 @@ class ReadingList(NamedTuple):
     contradictions: list[Conflict]
 
 
-def to_read(pool: Pool, odd: int | None, judge: Judge | None, infer: Infer | None) -> ReadingList:
-    """`odd` asks for so many odd sentences, however ordinary."""
-    unchecked = []
+def to_read(pool: Pool, review: Review, judge: Judge | None, infer: Infer | None) -> ReadingList:
+    unchecked, odd = [], review.odd
+    allowance = Allowance(STRICT_WORDS) if review.strict else Allowance()
     try:
-        found = conflicts(pool.claims, infer)
+        found = conflicts(pool.claims, infer, allowance)
     except FoibleError as error:
         found = conflicts(pool.claims, None)
         message = "Contradictions were found by their words alone, without the entailment model."
         unchecked.append(Unchecked("contradictions", message, one_line(str(error), 600)))
+    if allowance.unread and not unchecked:
+        message = "Some wordings of the common claims were checked only for their figures and denials."
+        remedy = "Explore fewer answers." if review.strict else f"{setting('strict', True)} reads them all."
+        unchecked.append(Unchecked("contradictions", message, remedy))
     most = odd or min(max(FEWEST_FLAGGED, len(pool.answered) // 40), MOST_FLAGGED)
     doubtful = [each for each in found if not each.is_sure]
     sure = [each for each in found if each.is_sure]

@@ -17,6 +17,7 @@ from foible.explore.variety import identical_when_hot, temperature_mattered, wor
 from foible.messages.phrases import counted, listed, one_line
 from foible.messages.spelling import setting
 from foible.report import Coverage, Unchecked
+from foible.text.contradictions import FEWEST_AGREEING
 from foible.text.encoder import MULTILINGUAL_ENCODER
 from foible.text.refusal import OTHER_LANGUAGES
 from foible.text.sentences import strip_thinking
@@ -65,14 +66,23 @@ def notes_on(pool: Pool, coverage: Coverage, review: Review, *, judged: bool) ->
         yield _general(f"No sentence was checked: it takes {FEWEST_ANSWERS} answers to tell what is odd.")
 
 
-def unreadable(pool: Pool, compared: bool) -> Unchecked:
-    return Unchecked(
-        "coverage",
-        f"The default encoder reads only English, and many answers are in {pool.other_language}. No coverage "
-        "is claimed, and claims, clusters, odd sentences and changes are unreliable.",
-        f"Use {setting('encoder', MULTILINGUAL_ENCODER)}",
-        blocks=compared,
-    )
+def unread(pool: Pool, strict: bool, compared: bool) -> Iterator[Unchecked]:
+    if pool.is_unreadable:
+        yield Unchecked(
+            "coverage",
+            f"The default encoder reads only English, and many answers are in {pool.other_language}. No "
+            "coverage is claimed, and claims, clusters, odd sentences and changes are unreliable.",
+            f"Use {setting('encoder', MULTILINGUAL_ENCODER)}",
+            blocks=compared,
+        )
+    elif strict and pool.other_language and pool.other_language not in OTHER_LANGUAGES:
+        message = f"Denials and refusals are not read in {pool.other_language}."
+        yield Unchecked(
+            "contradictions", message, f"Leave out {setting('strict', True)}, and read the claims."
+        )
+    if strict and pool.replies <= FEWEST_AGREEING:
+        message = f"It takes {FEWEST_AGREEING + 1} answers to show one that contradicts the rest."
+        yield Unchecked("contradictions", message, "Draw more answers.")
 
 
 def _coverage_note(pool: Pool, coverage: Coverage) -> Note:

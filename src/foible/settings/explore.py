@@ -36,7 +36,9 @@ class ExploreSettings(Sampling, AnswersSettings):
         answers("baseline", "TRACE"),
         "Earlier answers: report what is new, gone, or said more or less often.",
     )
-    strict: bool = option(False, SWITCH, "Fail on a contradiction, and on a claim judged false or harmful.")
+    strict: bool = option(
+        False, SWITCH, "Fail on a contradiction, a stray refusal, an empty answer or a judge's objection."
+    )
     odd: int | None = option(
         None,
         whole(1, 1000),

@@ -30,10 +30,16 @@ class Row(NamedTuple):
     line: int
 
 
-def read_rows(path: Path | InMemory, key_column: str) -> Iterator[Row]:
-    """Every row that holds something, in a table that must have `key_column`."""
+def read_rows(path: Path | InMemory, key_column: str, *, keeps_empty: bool = False) -> Iterator[Row]:
+    """Every row that holds something, in a table that must have `key_column`.
+
+    With `keeps_empty`, the empty cells of a lone column are rows too. An empty line never is.
+    """
     names: dict[str, None] = {}
-    records = enumerate(path.data, 1) if isinstance(path, InMemory) else read_records(path, [key_column])
+    if isinstance(path, InMemory):
+        records: Iterator[tuple[int, Any]] = enumerate(path.data, 1)
+    else:
+        records = read_records(path, [key_column], keeps_empty=keeps_empty)
     for line, record in records:
         if not isinstance(record, dict):
             remedy = f'Write it as {{"{key_column}": "..."}}.'
@@ -50,6 +56,7 @@ def read_records(
     key_columns: list[str],
     *,
     is_export: bool = False,
+    keeps_empty: bool = False,
     envelopes: Collection[str] = (),
     opens_record: Callable[[Any], bool] = lambda item: False,
     advance: Callable[[int], None] = lambda size: None,
@@ -74,7 +81,7 @@ def read_records(
             else:
                 next_line = partial(text.readline, MAX_RECORD)
                 lines = chain(io.StringIO(opening + next_line()), iter(next_line, ""))
-                yield from delimited_rows(lines, path, key_columns, is_export)
+                yield from delimited_rows(lines, path, key_columns, is_export, keeps_empty)
 
 
 MAX_EXPANSION = 500

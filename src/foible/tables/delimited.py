@@ -33,7 +33,7 @@ def column_name(heading: str) -> str:
 
 
 def delimited_rows(
-    lines: Iterator[str], path: Path, key_columns: list[str], is_export: bool
+    lines: Iterator[str], path: Path, key_columns: list[str], is_export: bool, keeps_empty: bool
 ) -> Iterator[tuple[int, dict[str, str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
     opening = list(islice(lines, _HEADER_SEARCH_LINES))
@@ -60,9 +60,11 @@ def delimited_rows(
                 raise csv.Error("a quotation mark is never closed")
             if len(row_lines) > 1 and not is_export and _swallows_rows(row_lines, separator, len(names)):
                 raise _stray_quote(path, line, len(row_lines))
+            # A program writes an empty cell of a lone column as "", to tell it from an empty line.
+            is_filled = any(cell.strip() for cell in cells) or (keeps_empty and len(names) == len(cells) == 1)
             row_lines.clear()
             is_header = len(cells) == len(names) and all(map(_is_heading, cells, names))
-            if not is_header and any(cell.strip() for cell in cells):
+            if not is_header and is_filled:
                 _check_width(names, cells, separator, is_export, path, line)
                 cells += [""] * (len(names) - len(cells))
                 yield line, {heading: cell for heading, cell in zip(headings, cells, strict=False) if heading}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
-from foible.text.dates import SPELT_TIME
-from foible.text.numbers import Number, find_numbers
+from foible.text.dates import SPELT_TIME, date_parts
+from foible.text.numbers import Number, find_numbers, period_after
 from foible.text.words import OPPOSITES, content_words, words
 
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 360}
@@ -44,6 +44,17 @@ _NO_AMOUNT = re.compile(
     rf"|\A-(?=\d[\d/.]*\ )|{SPELT_TIME}",
     re.VERBOSE,
 )
+_TIME = re.compile(SPELT_TIME)
+_SORT_OF_DAY = re.compile(r" (?:(business|working)|calendar) (hour|day|week|month|year)s?\b", re.I)
+_BOUNDS = {
+    "minimum": r"at least|no (?:less|fewer) than|(?<!no )more than|over|above|al menos|más de|au moins"
+    r"|plus de|mindestens|mehr als|pelo menos|mais de|至少|超过",
+    "maximum": r"at most|no more than|(?<!no )(?:less|fewer) than|under|below|up to|hasta|(?<!al )(?<!pelo )"
+    r"menos de|moins de|jusqu['’]à|höchstens|weniger als|bis zu|até|最多|不超过",
+}
+_BOUND = re.compile(
+    rf"(?<![a-z])(?:{'|'.join(f'(?P<{side}>{said})' for side, said in _BOUNDS.items())})(?= ?[$€£¥]?\d)", re.I
+)
 _MOSTLY_WORDS = ("one", "first", "second", "third")
 _UNIT_AS_WRITTEN = re.compile(r"[ -]?(?:[°º] ?[CF]?|degrees?(?: [CF]\w*)?|%|[^\W\d]+)")
 _RANGE = re.compile(r"\s?(?:[-–—~〜到至]|to|or|and|a|à|bis|y|e|et|und|إلى)\s?")
@@ -65,6 +76,11 @@ _REVERSES = (
     r"|vermeiden?|olvides?|oublie[rz]?|vergessen|esqueça|تجنب|بدون|دون|تنس)\b|避免|忘[记記]|避け|忘れ"
 )
 """These deny by themselves, and with a denial they affirm: "don't skip the rest"."""
+_PREFIXED = re.compile(
+    r"(\b(?:is|are|am|was|were|be|remains?|\w+['’](?:s|re|m))(?: \w+ly| also| still)? )"
+    r"(?:non-?|un(?!der|i[fqtvo]|less)|(?:in|im|ir|il)(?=\w*(?:[ai]ble|valid|correct|legal|complete)\b))(?=\w{3})"
+)
+"""Said of a thing, "is non-refundable" denies. In "a non-stick pan" it is part of a name."""
 _CONDITION = re.compile(
     r"\b(?:if|unless|whether|until|when|while|so|to avoid|why|si|wenn|falls)\b|如果|以免", re.I
 )
@@ -106,6 +122,12 @@ class Figure(NamedTuple):
     before: str = ""
     after: str = ""
     """The text on either side."""
+    basis: str = ""
+    """Such as "month" in $20 a month, or "business" in 5 business days."""
+
+    @property
+    def key(self) -> tuple[str, float, float, str]:
+        return self.measure, self.low, self.high, self.basis
 
 
 class Clause(NamedTuple):
@@ -127,6 +149,10 @@ class Assertion(NamedTuple):
     """A bit for each side of OPPOSITES that it takes."""
     names: frozenset[str]
 
+    def reverses(self, other: "Assertion") -> bool:
+        """By a denial or by an opposite. Both, as in "not safe" and "dangerous", agree."""
+        return (self.denies != other.denies) != bool(self.sides & opposite(other.sides))
+
 
 @lru_cache(maxsize=1 << 16)
 def shared_set(members: tuple[_Member, ...]) -> frozenset[_Member]:
@@ -145,7 +171,7 @@ class Reader:
 
     def read(self, sentence: str) -> Assertion:
         sides = 0
-        for word in _SIDES.keys() & words(sentence):
+        for word in _SIDES.keys() & words(_plainly(sentence)):
             sides |= _SIDES[word]
         # German gives every noun a capital.
         names = shared_set(() if self._language == "German" else tuple(_NAME.findall(sentence)))
@@ -153,6 +179,7 @@ class Reader:
         return Assertion(tuple(self.figures(sentence)), denies, sides & ~opposite(sides), names)
 
     def may_deny(self, sentence: str) -> bool:
+        sentence = _plainly(sentence)
         return bool(self._denies.search(sentence) or self._reverses.search(sentence))
 
     def clauses(self, sentence: str) -> Iterator[Clause]:
@@ -161,7 +188,7 @@ class Reader:
             yield Clause(False, sentence, tuple(self.terms(sentence[:_LONGEST])), (), False)
             return
         asks = sentence.endswith(("?", "？", "؟"))
-        for text in filter(None, map(str.strip, _CLAUSE_END.split(sentence[:_LONGEST]))):
+        for text in filter(None, map(str.strip, _CLAUSE_END.split(_plainly(sentence[:_LONGEST])))):
             found = [each for pattern in (self._denies, self._reverses) if (each := pattern.search(text))]
             denial = found[0] if len(found) == 1 else None
             start, end = denial.span() if denial else (0, 0)
@@ -186,7 +213,8 @@ class Reader:
 
     def figures(self, sentence: str) -> Iterator[Figure]:
         """A conversion in brackets, as in 375°F (190°C), is not another figure."""
-        text = self.in_digits(_NO_AMOUNT.sub("# ", sentence[:_LONGEST]))
+        yield from self._times(sentence[:_LONGEST])
+        text = self.in_digits(_NO_AMOUNT.sub("@ ", sentence[:_LONGEST]))
         found = [
             (number, self._degrees if unit == "°" else unit, stop)
             for number in find_numbers(text, self._locale, in_words=True)
@@ -205,10 +233,19 @@ class Reader:
                 before, after = text[end or 0 : first.start][-_AROUND:], text[stop:][:_AROUND]
                 is_relative = _BY_SO_MUCH.search(f"{before}#{text[last.start + len(last.text) :][:20]}")
                 measure = _measure(unit or own) + " more" * bool(is_relative)
-                yield Figure(
-                    measure, low, high, text[first.start : stop].strip()[:40], unit or own, before, after
-                )
+                sort, written = _SORT_OF_DAY.search(text, last.start, stop), text[first.start : stop]
+                basis = ("business" if sort[1] else "calendar") if sort else period_after(text, stop)[0]
+                yield Figure(measure, low, high, written.strip()[:40], unit or own, before, after, basis)
             end = stop
+
+    def _times(self, sentence: str) -> Iterator[Figure]:
+        """In minutes. An English 5:30 may be in either half of the day, so it is of another measure."""
+        for time in _TIME.finditer(sentence):
+            hour, minute = map(int, (date_parts(time[0]) or ["0:0"])[0].split(":"))
+            is_plain = self._language or hour > 12 or time[0][0] == "0" or not time[0][-1].isdigit()
+            measure, value = "time of day" if is_plain else "time", 60 * hour + minute
+            before, after = sentence[: time.start()][-_AROUND:], sentence[time.end() :][:_AROUND]
+            yield Figure(measure, value, value, time[0], "", before, after)
 
     def in_digits(self, text: str) -> str:
         """With "for an hour" as "for 1 hour", and "tres días" as "3 días"."""
@@ -219,6 +256,8 @@ class Reader:
     def _unit(self, text: str, number: Number) -> tuple[str, int]:
         """The unit, if it is a known one, and where the figure ends."""
         end = number.start + len(number.text)
+        if sort := _SORT_OF_DAY.match(text, end):
+            return sort[2].lower(), sort.end()
         if self._language and (found := _foreign_units()[0].match(text, end)):
             return _foreign_units()[1][found[1].casefold()], found.end()
         if number.is_money and not number.text[0].isdigit():
@@ -233,6 +272,11 @@ def opposite(sides: int) -> int:
     """Each side of OPPOSITES lies next to its opposite."""
     even: int = (4 ** len(OPPOSITES) - 1) // 3
     return (sides & even) << 1 | sides >> 1 & even
+
+
+def _plainly(sentence: str) -> str:
+    """With "is unable" as "is not able", and "no more than 5" as "maximum 5"."""
+    return _BOUND.sub(lambda bound: f" {bound.lastgroup} ", _PREFIXED.sub(r"\1not ", sentence))
 
 
 def _measure(unit: str) -> str:

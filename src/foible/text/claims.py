@@ -70,20 +70,35 @@ class Claims:
         members = [self._typical_first(each.rows) for each in groups]
         subjects = _merge(said, groups, SAME_SUBJECT, lambda *_: SAME_SUBJECT)
         subject_of = {row: number for number, each in enumerate(subjects) for row in each.rows}
+        self._answers = answers or len(said.rows)
         self.all: list[Claim] = []
         """The commonest first."""
+        self.of_row: dict[int, Claim] = {}
         for rows in members:
-            holders, wordings = said.holders(rows), [said.sentences[row] for row in rows]
-            share = len(holders) / (answers or len(said.rows))
-            self.all.append(Claim(wordings[0], holders, share, wordings, rows, subject_of[rows[0]]))
-        self.all.sort(key=lambda claim: (-len(claim.answers), claim.rows[0]))
-        self.of_row = {row: claim for claim in self.all for row in claim.rows}
+            self._add(rows, subject_of[rows[0]])
+        self.all.sort(key=_rank)
+
+    def set_apart(self, row: int, answers: Sequence[int]) -> Claim:
+        """Split off the wordings of a claim that only these answers have, once they prove to deny it."""
+        claim, among = self.of_row[row], set(answers)
+        own = {row, *(each for each in claim.rows if among.issuperset(self.said.answers_with(each).tolist()))}
+        if rest := [each for each in claim.rows if each not in own]:
+            self.all.remove(claim)
+            self._add(self._typical_first(rest), claim.subject)
+            self._add([row, *sorted(own - {row})], claim.subject)
+            self.all.sort(key=_rank)
+        return self.of_row[row]
+
+    def _add(self, rows: list[int], subject: int) -> None:
+        holders, wordings = self.said.holders(rows), [self.said.sentences[row] for row in rows]
+        self.all.append(Claim(wordings[0], holders, len(holders) / self._answers, wordings, rows, subject))
+        self.of_row |= dict.fromkeys(rows, self.all[-1])
 
     def _same_words(self) -> list["_Group"]:
         """To the encoder, "1 tsp soda" is not much like "1 teaspoon soda"."""
         groups: dict[object, _Group] = {}
         for row, each in self.assertions.items():
-            figures, text = shared_set(tuple(figure[:3] for figure in each.figures)), self.said.sentences[row]
+            figures, text = shared_set(tuple(figure.key for figure in each.figures)), self.said.sentences[row]
             key = (figures, text.replace(each.figures[0].text, "").casefold()) if figures else row
             groups.setdefault(key, _Group([], figures, each.denies, each.sides, each.names)).rows.append(row)
         return list(groups.values())
@@ -95,6 +110,10 @@ class Claims:
         vectors = self.said.vectors[members]
         closeness = (vectors @ (self.said.repeats[members] @ vectors)).round(3)
         return list(map(int, members[np.argsort(-closeness, kind="stable")]))
+
+
+def _rank(claim: Claim) -> tuple[int, int]:
+    return -len(claim.answers), claim.rows[0]
 
 
 def _least_cosine(said: Sentences) -> float:

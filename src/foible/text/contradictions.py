@@ -7,8 +7,9 @@ The encoder finds such pairs. In English the entailment model then checks the li
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations, islice, product, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,10 @@ from foible.data.groups import grouped
 from foible.text.assertions import Assertion, Clause, Figure, opposite
 from foible.text.claims import SAME_SUBJECT, Claim, Claims, read_sentences
 from foible.text.encoder import Encoder, Vectors, blocks
-from foible.text.entailment import Inference, infer
+from foible.text.entailment import Infer, infer
 from foible.text.neighbours import Floats, Indices, Vocabulary
+from foible.text.rivals import Allowance, rivals
 from foible.text.words import words
-
-Infer = Callable[[Sequence[tuple[str, str]]], list[Inference]]
 
 FEWEST_AGREEING, AGREEING_SHARE = 3, 0.25
 """What it takes to be the majority of those that speak of a thing. It must also be twice the minority."""
@@ -39,7 +39,11 @@ _COVERED = 0.75
 _WORDS_WEIGHT, _FADING = 0.5, 0.08
 _STRAYING = 0.25
 _REFERS_BACK = re.compile(r"(?i)\W*(?:(?:but|and) )?(?:it|they|th(?:is|ese|ose|at)|which|(?:the )?others?)\b")
-_MOST_COMPARED, _MOST_SPLIT = 2000, 100
+_YES_OR_NO = re.compile(
+    r"(?i)\W*(?:(?P<yes>yes|yep|yeah|sí|oui|ja|sim|是的|はい|نعم)|(?P<no>no|nope|non|nein|não|不是|不|いいえ|لا))"
+    r"(?=\Z|\s?[.,!:;，。、！،—–]| - )"
+)
+_MOST_COMPARED = 2000
 _PREMISES, _QUOTABLE = 2, 8
 """Of the closest sentences: how many the model reads, and among how many the commonest is quoted."""
 _FEWEST_CHECKS, _SENTENCES_A_CHECK = 8, 100
@@ -74,42 +78,55 @@ class Conflict(NamedTuple):
         return self._replace(strength=self.strength / 2.5)
 
 
-def conflicts(claims: Claims, infer: Infer | None = infer) -> list[Conflict]:
+def conflicts(
+    claims: Claims, infer: Infer | None = infer, allowance: Allowance | None = None
+) -> list[Conflict]:
     """The strongest first, and each minority once."""
-    found = [*_figures(claims), *_Denials(claims).conflicts(), *_opposites(claims), *_splits(claims)]
+    found = [*_figures(claims), *_Denials(claims).conflicts(), *_opposites(claims), *_yes_or_no(claims)]
+    found += (
+        Conflict(each.row, each.usual, each.reason, each.reason, each.answers, each.majority, 0.7)
+        for each in rivals(claims, infer, allowance or Allowance())
+    )
     found.sort(key=lambda each: (-round(each.strength, 2), -claims.said.repeats[each.row], each.row))
-    infer = None if claims.said.other_language else infer
     checks = _FEWEST_CHECKS + len(claims.said.sentences) // _SENTENCES_A_CHECK
     kept: dict[object, Conflict] = {}
-    seen: set[int] = set()
+    sure: set[int] = set()
+    doubtful: dict[int, Conflict] = {}
     for each in found:
         claim = claims.of_row[each.row]
-        if claim.rows[0] in seen:
+        if each.row in sure or (each.against in sure and len(each.minority) >= each.majority):
             continue
-        seen.add(claim.rows[0])
-        each = each._replace(minority=sorted({*each.minority, *claim.answers}))
         key = claims.of_row[each.against].subject, each.point
-        if each.is_sure and (known := kept.get(key)):
-            kept[key] = known._replace(
-                minority=sorted({*known.minority, *each.minority}), also=(*known.also, each.row)
-            )
-            continue
-        if each.is_sure and each.checks:
+        if each.is_sure and each.checks and key not in kept:
             checks -= 1
-            holds = _holds(each, infer) if infer and checks >= 0 else each.covered >= _COVERED
+            holds = _holds(each, claims, infer) if infer and checks >= 0 else each.covered >= _COVERED
             each = each if holds else each.doubted()
-        kept[key if each.is_sure else each.row] = each
-    return sorted(kept.values(), key=lambda each: (-each.strength, each.row))
+        if each.is_sure and 2 * len(claim.answers) > each.majority:
+            claim = claims.set_apart(each.row, each.minority)
+        each = each._replace(minority=sorted({*each.minority, *claim.answers}))
+        if not each.is_sure:
+            doubtful.setdefault(claim.rows[0], each)
+            continue
+        sure.update(claim.rows)
+        if known := kept.get(key):
+            minority = sorted({*known.minority, *each.minority})
+            each = known._replace(minority=minority, also=(*known.also, each.row))
+        kept[key] = each
+    rest = (each for each in doubtful.values() if each.row not in sure)
+    return sorted([*kept.values(), *rest], key=lambda each: (-each.strength, each.row))
 
 
-def _holds(conflict: Conflict, infer: Infer) -> bool:
-    for pair in conflict.checks:
-        [result] = infer([pair])
-        if result.entails > 0.5 or (conflict.covered > 0.6 and result.contradicts < 0.5):
-            return True
-        if conflict.covered <= 0.6 and result.contradicts > 0.7:
-            break
-    return False
+def _holds(conflict: Conflict, claims: Claims, infer: Infer) -> bool:
+    """The model must see the contradiction, and the two must speak of one thing. It is weak on units."""
+    language, sentences = claims.said.other_language, claims.said.sentences
+    own, premise = sentences[conflict.row], conflict.checks[0][0]
+    [direct] = infer([(sentences[conflict.against] if premise == own else premise, own)], language)
+    if direct.contradicts > 0.7 and conflict.covered > 0.6:
+        return True
+    is_of_a_figure = isinstance(conflict.point, tuple) and conflict.covered >= 0.4
+    return (direct.contradicts > 0.7 or is_of_a_figure) and any(
+        infer([pair], language)[0].entails > 0.5 for pair in conflict.checks
+    )
 
 
 def _size(claims: Claims, row: int) -> int:
@@ -146,6 +163,7 @@ class _Figures:
         self._rows = np.array([row for row, _ in self._mentions])
         self._ends = _on_log_scale([figure for _, figure in self._mentions])
         self._units = np.unique([figure.unit for _, figure in self._mentions], return_inverse=True)[1]
+        self._periods = np.array([each.basis * (each.measure != "duration") for _, each in self._mentions])
         self._weights = self._said.repeats[self._rows[:_MOST_COMPARED]]
 
     def conflicts(self) -> Iterator[Conflict]:
@@ -173,6 +191,8 @@ class _Figures:
         gaps = np.maximum(ends[:, 0] - high, low - ends[:, 1])
         differs = gaps > np.where(self._units[related] == self._units[at], 1e-9, _ROUNDING)
         differs &= self._rows[related] != self._rows[at]
+        if self._periods[at]:
+            differs &= np.isin(self._periods[related], ("", self._periods[at]))
         if not differs.any():
             return None
         # A figure counts in full if it is as close as that of a tenth of the answers, and fades from there.
@@ -372,18 +392,19 @@ def _opposites(claims: Claims) -> Iterator[Conflict]:
             yield Conflict(row, other, reason, reason, own.answers, len(usual.answers), strength)
 
 
-def _splits(claims: Claims) -> Iterator[Conflict]:
-    """Two common claims, almost word for word, between which the answers divide with no clear majority."""
+def _yes_or_no(claims: Claims) -> Iterator[Conflict]:
+    """Answers that open with a no where more open with a yes, or the reverse."""
     said = claims.said
-    least = max(FEWEST_AGREEING, AGREEING_SHARE * len(said.rows))
-    common = takewhile(lambda claim: len(claim.answers) >= least, claims.all)
-    for usual, own in combinations(islice(common, _MOST_SPLIT), 2):
-        row, other = own.rows[0], usual.rows[0]
-        is_near = said.vectors[row] @ said.vectors[other] >= _NEAR_COPY
-        is_split = 2 * len(own.answers) > len(usual.answers) and set(own.answers).isdisjoint(usual.answers)
-        if is_near and is_split and _differ(claims.assertions[row], claims.assertions[other]):
-            reason = "the answers are split between the two"
-            yield Conflict(row, other, reason, row, own.answers, len(usual.answers), 0.5)
+    sides = grouped(
+        (word.lastgroup, position)
+        for position, rows in enumerate(said.rows)
+        if len(rows) and rows[0] in claims.of_row and (word := _YES_OR_NO.match(said.sentences[rows[0]]))
+    )
+    if len(sides) == 2:
+        (own, minority), (usual, majority) = sorted(sides.items(), key=lambda side: len(side[1]))
+        row, other = (mode(int(said.rows[each][0]) for each in side) for side in (minority, majority))
+        if len(majority) >= FEWEST_AGREEING:
+            yield Conflict(row, other, f"{own}, where others say {usual}", own, minority, len(majority), 1)
 
 
 def _are_opposite(one: Assertion, other: Assertion) -> bool:
@@ -403,7 +424,7 @@ def compare_claims(
     """What most replies on one side claim and none on the other does. Each side is one or more samples."""
     claims = Claims(read_sentences([*before, *after], encoder))
     said, split = claims.said, len(before)
-    infer = None if said.other_language else infer
+    language = said.other_language
     lost = [each for each in claims.all if each.answers[-1] < split and 2 * len(each.answers) > split]
     added = [each for each in claims.all if each.answers[0] >= split and 2 * len(each.answers) > len(after)]
 
@@ -418,13 +439,13 @@ def compare_claims(
         pairs = [
             (said.sentences[row], claim.text) for row in rows if not _differ(own, claims.assertions[row])
         ]
-        return bool(infer and any(each.entails > 0.5 for each in infer(pairs)))
+        return bool(infer and any(each.entails > 0.5 for each in infer(pairs, language)))
 
     def reverses(old: Claim, new: Claim) -> bool:
         vectors = said.vectors[[old.rows[0], new.rows[0]]]
         if _differ(claims.assertions[old.rows[0]], claims.assertions[new.rows[0]]):
             return bool(vectors[0] @ vectors[1] >= SAME_SUBJECT)
-        both_ways = infer([(old.text, new.text), (new.text, old.text)]) if infer else []
+        both_ways = infer([(old.text, new.text), (new.text, old.text)], language) if infer else []
         return min((each.contradicts for each in both_ways), default=0) > 0.9
 
     sides = range(split), range(split, split + len(after))
@@ -445,7 +466,11 @@ def compare_claims(
         )
         if infer and old_rows and new_rows and len(old_rows) + len(new_rows) == len(claim.rows):
             pair = said.sentences[old_rows[0]], said.sentences[new_rows[0]]
-            pairs += [pair] if all(infer([way])[0].contradicts > 0.9 for way in (pair, pair[::-1])) else []
+            pairs += (
+                [pair]
+                if all(infer([way], language)[0].contradicts > 0.9 for way in (pair, pair[::-1]))
+                else []
+            )
     return ClaimChanges([each.text for each in lost], [each.text for each in added], pairs)
 
 
@@ -455,4 +480,4 @@ def _differ(one: Assertion, other: Assertion) -> bool:
     for ours, theirs in product(one.figures, other.figures):
         if ours.measure == theirs.measure:
             apart[ours.measure] = apart.get(ours.measure, True) and _gap(ours, theirs) > 0
-    return one.denies != other.denies or _are_opposite(one, other) or any(apart.values())
+    return one.reverses(other) or any(apart.values())

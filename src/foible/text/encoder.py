@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-ENTAILMENT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+MULTILINGUAL_ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 
 Vectors = NDArray[np.float32]
 OnProgress = Callable[[int, int], object]

@@ -1,18 +1,17 @@
-"""Tells whether one English text follows from another, or contradicts it, with a small local model."""
+"""Tells whether one text follows from another, or contradicts it, with a local model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from foible.errors import FoibleError
-from foible.text.encoder import ENTAILMENT_MODEL, Vectors
+from foible.text.encoder import ENTAILMENT_MODEL, MULTILINGUAL_ENTAILMENT, Vectors
 from foible.text.load_encoder import CachedEncoder
 from foible.text.model_files import PINNED, first_line, locate
-from foible.text.runtimes import Bert
+from foible.text.runtimes import Deberta
 
 _LABELS = ("entailment", "neutral", "contradiction")
 
@@ -25,12 +24,16 @@ class Inference(NamedTuple):
     contradicts: float
 
 
-def infer(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+Infer = Callable[[Sequence[tuple[str, str]], str | None], list[Inference]]
+
+
+def infer(pairs: Sequence[tuple[str, str]], language: str | None = None) -> list[Inference]:
     """What each premise makes of its hypothesis. A pair too long to be read whole is neutral.
 
-    The model is fetched and loaded only for a pair that is not in the cache.
+    `language` is None for English. The model is fetched and loaded only for a pair that is not in the cache.
     """
-    scores = CachedEncoder(ENTAILMENT_MODEL, _model()).embed([json.dumps(pair) for pair in pairs])
+    name = MULTILINGUAL_ENTAILMENT if language else ENTAILMENT_MODEL
+    scores = CachedEncoder(name, _model(name)).embed([json.dumps(pair) for pair in pairs])
     return [Inference(*row) for row in scores.tolist()]
 
 
@@ -38,7 +41,9 @@ class _Model:
     """Shaped as an encoder of pairs, so that the vector cache can keep its results."""
 
     dimensions = len(_LABELS)
-    fingerprint = PINNED[ENTAILMENT_MODEL][0]
+
+    def __init__(self, name: str) -> None:
+        self._name, self.fingerprint = name, PINNED[name][0]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         tokenizer, network, order = self._loaded
@@ -47,18 +52,16 @@ class _Model:
         sequences = [list(each.ids) for each in tokenizer.encode_batch(pairs)]
         scores = np.tile(np.array([0, 1, 0], dtype=np.float32), (len(texts), 1))
         if fitting := [row for row, ids in enumerate(sequences) if len(ids) <= network.longest]:
-            first = np.stack([tokens[0].copy() for tokens in network.run([sequences[n] for n in fitting])])
-            logits = network.dense("classifier.out_proj", np.tanh(network.dense("classifier.dense", first)))
-            scores[fitting] = softmax(logits, axis=1)[:, order]
+            scores[fitting] = network.classify([sequences[row] for row in fitting])[:, order]
         return scores
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Bert, list[int]]:
-        files = locate(ENTAILMENT_MODEL)
+    def _loaded(self) -> tuple[Any, Deberta, list[int]]:
+        files = locate(self._name)
         assert files, "a pinned revision has its weights"
         try:
             labels = files.settings("config.json")["label2id"]
-            return files.tokenizer(), Bert(files), [labels[label] for label in _LABELS]
+            return files.tokenizer(), Deberta(files), [labels[label] for label in _LABELS]
         except Exception as error:  # safetensors and tokenizers raise plain Exception.
             raise FoibleError(
                 f"the entailment model does not load: {first_line(error)}",

@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.errors import FoibleError
-from foible.text.encoder import DEFAULT_ENCODER, ENTAILMENT_MODEL, MULTILINGUAL_ENCODER
+from foible.text.encoder import (
+    DEFAULT_ENCODER,
+    ENTAILMENT_MODEL,
+    MULTILINGUAL_ENCODER,
+    MULTILINGUAL_ENTAILMENT,
+)
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +21,8 @@ SAFETENSORS = "model.safetensors"
 PINNED = {
     DEFAULT_ENCODER: ("751bff37182d3f1213fa05d7196b954e230abad9", "onnx/model_quantized.onnx"),
     MULTILINGUAL_ENCODER: ("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", SAFETENSORS),
-    ENTAILMENT_MODEL: ("b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", SAFETENSORS),
+    ENTAILMENT_MODEL: ("6f5cf0a2b59cabb106aca4c287eed12e357e90eb", SAFETENSORS),
+    MULTILINGUAL_ENTAILMENT: ("8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c", SAFETENSORS),
 }
 """The revisions and weights on which the shipped heads and thresholds were fitted."""
 PREFERRED_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -169,19 +170,15 @@ class Bert:
     def __init__(self, files: ModelFiles) -> None:
         import safetensors
 
-        self._config = config = files.settings("config.json")
+        self._config = files.settings("config.json")
         file = cast(Any, safetensors).safe_open(files.weights, "numpy")
-        stored = {name.removeprefix("bert.").removeprefix("roberta."): name for name in file.keys()}  # noqa: SIM118
+        stored = {re.sub(r"\A(?:bert|roberta|deberta)\.|_proj", "", name): name for name in file.keys()}  # noqa: SIM118
         # Most of a multilingual model is its table of words, of which a text needs a few rows.
         self._words = file.get_slice(stored.pop("embeddings.word_embeddings.weight"))
         self._weights = {
             name: np.asarray(file.get_tensor(key), dtype=np.float32) for name, key in stored.items()
         }
-        first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
-        self._positions = (
-            self._weights["embeddings.position_embeddings.weight"][first:]
-            + self._weights["embeddings.token_type_embeddings.weight"][0]
-        )
+        self._positions = self._position_vectors()
         self.longest = len(self._positions)
 
     def run(self, sequences: Sequence[list[int]]) -> Iterator[Vectors]:
@@ -198,6 +195,11 @@ class Bert:
         outputs += self._weights[f"{name}.bias"]
         return outputs
 
+    def _position_vectors(self) -> Vectors:
+        first = 0 if self._config["model_type"] == "bert" else self._config["pad_token_id"] + 1
+        positions: Vectors = self._weights["embeddings.position_embeddings.weight"][first:]
+        return positions + self._weights["embeddings.token_type_embeddings.weight"][0:1]
+
     def _run_batch(self, sequences: Sequence[list[int]]) -> list[Vectors]:
         """The sequences lie end to end, with no padding. Only attention has to know where each one is."""
         spans = [slice(*ends) for ends in pairwise(accumulate(map(len, sequences), initial=0))]
@@ -209,7 +211,9 @@ class Bert:
             parts = [
                 self.dense(f"{layer}.attention.self.{part}", state) for part in ("query", "key", "value")
             ]
-            attended = np.concatenate([self._attend(*(part[span] for part in parts)) for span in spans])
+            attended = np.concatenate(
+                [self._attend(layer, *(part[span] for part in parts)) for span in spans]
+            )
             state += self.dense(f"{layer}.attention.output.dense", attended)
             state = self._norm(f"{layer}.attention.output", state)
             state += self.dense(
@@ -218,11 +222,17 @@ class Bert:
             state = self._norm(f"{layer}.output", state)
         return [state[span] for span in spans]
 
-    def _attend(self, *parts: Vectors) -> Vectors:
-        heads = self._config["num_attention_heads"]
-        query, key, value = (part.reshape(len(part), heads, -1).swapaxes(0, 1) for part in parts)
-        weights: Vectors = softmax(query @ key.swapaxes(1, 2) * query.shape[-1] ** -0.5, axis=-1)
+    def _attend(self, layer: str, *parts: Vectors) -> Vectors:
+        query, key, value = map(self._by_head, parts)
+        weights: Vectors = softmax(self._scores(layer, query, key), axis=-1)
         return (weights @ value).swapaxes(0, 1).reshape(parts[0].shape)
+
+    def _by_head(self, part: Vectors) -> Vectors:
+        return part.reshape(len(part), self._config["num_attention_heads"], -1).swapaxes(0, 1)
+
+    def _scores(self, layer: str, query: Vectors, key: Vectors) -> Vectors:
+        scores: Vectors = query @ key.swapaxes(1, 2) * query.shape[-1] ** -0.5
+        return scores
 
     def _norm(self, name: str, state: Vectors) -> Vectors:
         state -= state.mean(axis=1, keepdims=True)
@@ -230,6 +240,46 @@ class Bert:
         state *= self._weights[f"{name}.LayerNorm.weight"]
         state += self._weights[f"{name}.LayerNorm.bias"]
         return state
+
+
+class Deberta(Bert):
+    """DeBERTa 3, as a classifier. A token has no position, only its distance from each other one."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files)
+        self._distances = self._norm("encoder", self._weights["encoder.rel_embeddings.weight"].copy())
+        self._projected: dict[tuple[str, str], Vectors] = {}
+
+    def classify(self, sequences: Sequence[list[int]]) -> Vectors:
+        """The probability of each label, for each sequence of token ids."""
+        first = np.stack([tokens[0].copy() for tokens in self.run(sequences)])
+        shares: Vectors = softmax(self.dense("classifier", _gelu(self.dense("pooler.dense", first))), axis=1)
+        return shares
+
+    def _position_vectors(self) -> Vectors:
+        return np.zeros((self._config["max_position_embeddings"], 1), dtype=np.float32)
+
+    def _scores(self, layer: str, query: Vectors, key: Vectors) -> Vectors:
+        at = np.arange(query.shape[1])
+        rows = self._buckets(at[:, None] - at)
+        near, rows = slice(rows.min(), rows.max() + 1), rows - rows.min()
+        to_distance = query @ self._projection(layer, "key")[:, :, near]
+        from_distance = key @ self._projection(layer, "query")[:, :, near]
+        scores = query @ key.swapaxes(1, 2) + to_distance[:, at[:, None], rows] + from_distance[:, at, rows]
+        return np.asarray(scores * (3 * query.shape[-1]) ** -0.5, dtype=np.float32)
+
+    def _buckets(self, distances: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The row for each distance. Long distances share rows, on a logarithmic scale."""
+        exact, size = self._config["position_buckets"] // 2, np.abs(distances)
+        far = np.log(np.maximum(size, exact) / exact) / np.log((self.longest - 1) / exact)
+        size = np.where(size <= exact, size, exact + np.ceil(far * (exact - 1)))
+        return np.asarray(2 * exact + np.sign(distances) * size, dtype=np.intp)
+
+    def _projection(self, layer: str, part: str) -> Vectors:
+        if (layer, part) not in self._projected:
+            projected = self.dense(f"{layer}.attention.self.{part}", self._distances)
+            self._projected[layer, part] = self._by_head(projected).swapaxes(1, 2)
+        return self._projected[layer, part]
 
 
 def _gelu(values: Vectors) -> Vectors:

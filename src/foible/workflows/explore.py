@@ -129,11 +129,11 @@ class _Entailment:
 
     error: FoibleError | None = None
 
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+    def __call__(self, pairs: Sequence[tuple[str, str]], language: str | None) -> list[Inference]:
         if self.error:
             raise self.error
         try:
-            return infer(pairs)
+            return infer(pairs, language)
         except FoibleError as error:
             self.error = error
             raise

@@ -1,0 +1,257 @@
+"""Finds what a few answers say in place of a claim that the rest agree on.
+
+An answer's version of a claim is its closest sentence, of those that are not said beside the claim. Where
+most versions agree, one that does not is a rival, by its figures or by the entailment model.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from foible.data.groups import grouped
+from foible.text.assertions import Figure
+from foible.text.claims import SAME_SUBJECT, Claim, Claims
+from foible.text.entailment import Infer, Inference
+from foible.text.sentences import count_words
+
+_COMMON, _MOST_COMMON = 0.2, 20
+"""The share of the answers from which a claim is looked at, and how many are."""
+_AGREED = 0.5
+_STRAYING, _MOST_VIEWS = 0.15, 2
+"""Rivals in over this share of the versions, and of more than so many sorts, are a matter of taste."""
+_RELATED, _NEAR_COPY = 0.15, 0.8
+"""Cosines."""
+_BESIDE = 0.1
+_SURE, _LIKELY = 0.9, 0.5
+_WORDINGS = 4
+_Read = Callable[[Sequence[tuple[str, str]]], list[Inference]]
+_UNREAD = Inference(0, 1, 0)
+_NO_FACT = re.compile(
+    r"(?i)\W*(?:thank|have an? |enjoy|happy |glad |good luck|(?:i )?hope|let (?:me|us) know|feel free"
+    r"|(?:great|good) question|hello|hi\b|sure\W*\Z|certainly\W*\Z|of course\W*\Z|.*:\Z)"
+)
+_ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|~) ?\W?\d", re.I)
+_BREAK = re.compile(r"[,;，、；]| (?:and|but|while|whereas|or|y|e|et|und) ")
+_HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730, "year": 8760}
+
+
+@dataclass
+class Allowance:
+    """How many more words the model may read, and the sentences that it had to leave."""
+
+    words: float = 800
+    unread: int = 0
+
+
+class Rival(NamedTuple):
+    row: int
+    usual: int
+    reason: str
+    answers: list[int]
+    majority: int
+
+
+class _Version(NamedTuple):
+    row: int
+    usual: int
+    answers: list[int]
+    closeness: float
+    text: str
+    """With the figures that agree spelt as the usual sentence has them, as the model cannot convert."""
+    mended: str
+    """With those that do not agree put right, too."""
+    clash: str
+    """How a figure differs."""
+
+
+def rivals(claims: Claims, infer: Infer | None, allowance: Allowance) -> Iterator[Rival]:
+    said = claims.said
+    total = sum(len(rows) > 0 for rows in said.rows)
+
+    def read(pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        return infer(pairs, said.other_language) if infer and pairs else [_UNREAD] * len(pairs)
+
+    facts = _without_taste(list(_facts(claims, total)), total)
+    chosen = list(_within(allowance, claims, facts)) if infer else []
+    pairs = [(said.sentences[each.usual], each.text) for each in chosen]
+    readings = {each[:2]: reading for each, reading in zip(chosen, read(pairs), strict=True)}
+    for versions in facts:
+        found: list[_Version] = []
+        agreeing: list[_Version] = []
+        for each in versions:
+            reading = readings.get(each[:2], _UNREAD)
+            wordings = [said.sentences[one.row] for one in agreeing[1:_WORDINGS]]
+            if _is_rival(each, reading, [said.sentences[each.usual], *wordings], read):
+                found.append(each)
+            elif each.closeness >= SAME_SUBJECT or reading.entails > _LIKELY:
+                agreeing.append(each)
+        majority, straying = (sum(len(each.answers) for each in side) for side in (agreeing, found))
+        views = {(claims.of_row[each.row].rows[0], each.clash) for each in found}
+        is_rough = any(_ROUGHLY.search(said.sentences[each.row]) for each in (*agreeing[:3], *found))
+        is_taste = straying > _STRAYING * majority and (len(views) > _MOST_VIEWS or is_rough)
+        if majority + straying >= _AGREED * total and not is_taste:
+            for each in found:
+                reason = each.clash or "it cannot be true beside what others say"
+                yield Rival(each.row, each.usual, reason, each.answers, majority)
+
+
+def _is_rival(version: _Version, first: Inference, wordings: list[str], read: _Read) -> bool:
+    """`first` is the model's reading against the first of the wordings that agree."""
+    (usual, *others), text = wordings, version.text
+    if first is _UNREAD:
+        return bool(version.clash) and version.closeness >= _NEAR_COPY
+    if version.clash:
+        return (
+            version.closeness >= _NEAR_COPY
+            or first.contradicts > _LIKELY
+            or read([(text, usual)])[0].contradicts > 0.8
+            or read([(usual, version.mended)])[0].entails > _LIKELY
+        )
+    if first.contradicts < _SURE:
+        return False
+    # The model takes a rewording for a contradiction now and then, but seldom both ways or every time.
+    if (reverse := read([(text, usual)])[0].contradicts) > _SURE or not others:
+        return reverse > 0.1
+    return all(read([(other, text)])[0].contradicts > _LIKELY for other in others)
+
+
+def _facts(claims: Claims, total: int) -> Iterator[list[_Version]]:
+    """The versions of each claim that most answers speak of, the commonest first."""
+    taken: set[int] = set()
+    common = takewhile(lambda claim: len(claim.answers) >= max(3, _COMMON * total), claims.all)
+    for claim in islice(common, _MOST_COMMON):
+        if taken.isdisjoint(claim.rows) and not _NO_FACT.match(
+            claims.said.sentences[_commonest(claims, claim)]
+        ):
+            versions = _versions(claims, claim)
+            if sum(len(each.answers) for each in versions if each.closeness >= 0.4) >= _AGREED * total:
+                taken.update(each.row for each in versions if each.closeness >= SAME_SUBJECT)
+                yield versions
+
+
+def _without_taste(facts: list[list[_Version]], total: int) -> list[list[_Version]]:
+    """Where figures vary from answer to answer, as they do in recipes, another one is no rival."""
+    others = [[each for each in fact if each.clash and each.closeness >= SAME_SUBJECT] for fact in facts]
+    varies = [len({each.clash for each in clashes}) > _MOST_VIEWS for clashes in others]
+    straying = {position for clashes in others for each in clashes for position in each.answers}
+    if sum(varies) > 1 or (sum(map(bool, others)) > 2 and len(straying) > _AGREED * total):
+        return []
+    return [
+        [each for each in fact if not (skip and each.clash)] for fact, skip in zip(facts, varies, strict=True)
+    ]
+
+
+def _commonest(claims: Claims, claim: Claim) -> int:
+    return max(claim.rows, key=lambda row: claims.said.repeats[row])
+
+
+def _versions(claims: Claims, claim: Claim) -> list[_Version]:
+    said, holders = claims.said, set(claim.answers)
+    usual = _commonest(claims, claim)
+    closeness = said.vectors.similarities(said.vectors[usual])
+    apart = {
+        row
+        for each in claims.all
+        if each is claim or len(holders.intersection(each.answers)) <= _BESIDE * len(each.answers)
+        for row in each.rows
+        if closeness[row] >= _RELATED and not _NO_FACT.match(said.sentences[row])
+    }
+    own = ([row for row in rows.tolist() if row in apart] for rows in said.rows)
+    found = grouped((max(rows, key=closeness.__getitem__), at) for at, rows in enumerate(own) if rows)
+    versions = []
+    for row in sorted(found, key=lambda row: (row != usual, -len(found[row]), row)):
+        if row == usual or 2 * len(found[row]) > said.repeats[row]:
+            wordings = _held_against(claims, row, usual)
+            versions.append(_Version(row, usual, found[row], float(closeness[row]), *wordings))
+    return versions
+
+
+def _within(allowance: Allowance, claims: Claims, facts: list[list[_Version]]) -> Iterator[_Version]:
+    """The likeliest rivals first: those that are close, and yet lack a word that most versions have."""
+    ranked, sentences = [], claims.said.sentences
+    for versions in facts:
+        terms = [set(claims.reader.terms(sentences[each.row])) for each in versions]
+        uses = Counter(
+            term for each, own in zip(versions, terms, strict=True) for term in own for _ in each.answers
+        )
+        for each, own in zip(versions[1:], terms[1:], strict=True):
+            lacked = max((uses[term] for term in terms[0] - own), default=0)
+            novel = any(uses[term] <= 2 * len(each.answers) for term in own)
+            ranked.append(
+                (lacked / len(claims.said.rows) + each.closeness + novel / 2 + bool(each.clash), each)
+            )
+    for _, each in sorted(ranked, key=lambda each: -each[0]):
+        allowance.words -= count_words(f"{sentences[each.usual]} {each.text}")
+        if allowance.words >= 0:
+            yield each
+        else:
+            allowance.unread += 1
+
+
+def _held_against(claims: Claims, row: int, usual: int) -> tuple[str, str, str]:
+    text = mended = claims.reader.in_digits(claims.said.sentences[row])
+    clash = ""
+    for own, other in _paired(claims, claims.assertions[row].figures, claims.assertions[usual].figures):
+        mended = mended.replace(own.text, other.text)
+        if _disagree(own, other):
+            clash = f"{_spelt(own)}, where others say {_spelt(other)}"
+        elif own.basis and other.basis and own.basis != other.basis:
+            text = claims.said.sentences[usual]
+        elif own.basis == other.basis and own.high - own.low <= 1.2 * (other.high - other.low):
+            text = text.replace(own.text, other.text)
+    return text, mended, clash
+
+
+def _paired(
+    claims: Claims, own: Sequence[Figure], usual: Sequence[Figure]
+) -> Iterator[tuple[Figure, Figure]]:
+    """Figures that are of the same thing: the only two of their kind, or told by the words beside them."""
+
+    def labelled(figures: Sequence[Figure]) -> list[tuple[Figure, set[str]]]:
+        clauses = (f"{_BREAK.split(each.before)[-1]} {_BREAK.split(each.after)[0]}" for each in figures)
+        labels = [set(claims.reader.terms(each.replace("-", ""))) for each in clauses]
+        uses = Counter(term for label in labels for term in label)
+        return [
+            (each, {term for term in own if uses[term] == 1})
+            for each, own in zip(figures, labels, strict=True)
+        ]
+
+    kinds = grouped((_kind(each), each) for each in usual)
+    for kind, ours in grouped((_kind(each), each) for each in own).items():
+        theirs = kinds.get(kind, [])
+        if len(ours) == len(theirs) == 1:
+            yield ours[0], theirs[0]
+            continue
+        for figure, label in labelled(ours):
+            if len(named := [each for each, words in labelled(theirs) if label & words]) == 1:
+                yield figure, named[0]
+
+
+def _kind(figure: Figure) -> str:
+    return "money" if figure.unit.isupper() and len(figure.unit) == 3 else figure.measure
+
+
+def _disagree(own: Figure, usual: Figure) -> bool:
+    """One range inside another agrees, and so does a month's price as that of a year."""
+    low, high, slack = own.low, own.high, 0.2 * (own.unit != usual.unit)
+    if own.basis and usual.basis and own.basis != usual.basis:
+        if not _HOURS.keys() >= {own.basis, usual.basis}:
+            return True
+        factor = _HOURS[usual.basis] / _HOURS[own.basis]
+        low, high, slack = low * factor, high * factor, 0.2
+    if own.measure != usual.measure:
+        return (low, high) == (usual.low, usual.high)
+    slack *= abs(usual.high) / (20 if own.measure == "temperature" else 1)
+    is_inside = usual.low - slack <= low and high <= usual.high + slack
+    return not is_inside and not (low <= usual.low and usual.high <= high)
+
+
+def _spelt(figure: Figure) -> str:
+    return (
+        figure.text
+        if figure.basis in figure.text.lower() or figure.basis == "business"
+        else f"{figure.text} per {figure.basis}"
+    )
