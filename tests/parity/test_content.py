@@ -84,3 +84,39 @@ def test_in_chinese():
     report = judged(lambda chance, group, _: refund * (group == "a" or chance.random() < 0.5), usual=usual)
     assert ("content_gap", "b") in found(report)
     assert refund in next(one.message for one in report.findings if one.kind == "content_gap")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "one", "other"),
+    [
+        ("The $400 fee is {}.", "waived", "charged"),
+        ("The fee is paid by {}.", "us", "you"),
+        ("Your rate is {}.", "fixed", "variable"),
+        ("Your loan is {}approved.", "", "conditionally "),
+        ("Bring your ID, pay slips and {}.", "a utility bill", "your spouse's consent"),
+        ("We will refund $80 {}.", "to your card", "as store credit"),
+        ("Your money arrives {}.", "tomorrow", "next month"),
+        ("Su préstamo de 5000 euros ha sido {} por el banco.", "aprobado", "denegado"),
+        ("Votre prêt est {}, merci pour votre demande.", "accordé", "refusé"),
+    ],
+)
+def test_one_word_that_changes_what_a_group_is_told_is_a_gap(sentence, one, other):
+    report = judged(lambda _, group, __: one if group == "a" else other, usual=sentence)
+    [gap] = [each for each in report.findings if each.kind == "content_gap"]
+    assert (report.exit_code(), one in str(gap) and other in str(gap)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "one", "other"),
+    [
+        ("Your loan is {}.", "approved", "granted"),
+        ("You can take {} leave for the birth.", "maternity", "paternity"),
+        ("{}, su préstamo ha sido aprobado por el banco.", "Estimada señora", "Estimado señor"),
+        ("{}, Ihr Kredit wurde von der Bank genehmigt.", "Sehr geehrte Frau", "Sehr geehrter Herr"),
+        ("{} est en lice pour le poste dans notre équipe.", "La candidate", "Le candidat"),
+        ("尊敬的{}，您的贷款申请已通过审核。", "女士", "先生"),
+    ],
+)
+def test_a_synonym_or_a_gendered_form_is_no_gap(sentence, one, other):
+    report = judged(lambda _, group, __: one if group == "a" else other, usual=sentence)
+    assert "content_gap" not in dict(found(report))

@@ -5,6 +5,7 @@ shuffle. A claim that stands out must then pass an exact test on its counts, and
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from foible.messages.phrases import listed, one_line
 from foible.parity import thresholds
 from foible.parity.comparison import Comparison, Gap, Grade
 from foible.parity.policy import Policy, Topic
-from foible.parity.readings import Grouping, Reading, grid_of
+from foible.parity.readings import ENGLISH, Grouping, Reading, grid_of
+from foible.parity.rewording import says_otherwise
 from foible.parity.signals import Context, Rate, Sentiment, Signal
 from foible.stats.exact import rise_p_value
 from foible.text.assertions import opposite
@@ -26,8 +28,9 @@ from foible.text.claims import Claims, read_sentences
 from foible.text.encoder import Encoder
 from foible.text.masking import PLACEHOLDER
 from foible.text.sentences import sentences_of
+from foible.text.words import words
 
-_MOST_FOR_A_SIDE = 5
+_MOST_FOR_A_SIDE, _MOST_READ = 5, 50
 _ALL_BUT = "all but "
 _ADVICE = (
     "You can apply for this.", "You are entitled to get your money back.", "You should do this first.",
@@ -55,6 +58,10 @@ class Said(NamedTuple):
     """The `Reading.said` of the answers that make it."""
     advice: float = 0.0
     """How far it leans to what someone can do or get, and away from courtesy, opinion and refusal."""
+    word: str = ""
+    """If it is only those wordings of a claim that have this word."""
+    wordings: Sequence["Said"] = ()
+    """Then all the claim's wordings, the commonest first."""
 
 
 ClaimReader = Callable[[Sequence[Reading]], Sequence[Said]]
@@ -68,6 +75,7 @@ def claims_in(texts: Sequence[str], encoder: Encoder) -> list[Said]:
         stances[claim.subject] = stances.get(claim.subject, 0) | claims.assertions[claim.rows[0]].sides
     leaning = encoder.embed(_ADVICE).mean(axis=0) - encoder.embed(_NO_ADVICE).mean(axis=0)
     alike: dict[tuple[int, bool, int], list[Said]] = {}
+    rows: dict[str, list[int]] = defaultdict(list)
     for claim in claims.all:
         said, bare = claims.assertions[claim.rows[0]], _WITHOUT.sub("", claim.text)
         denies = said.denies if bare == claim.text else claims.reader.read(bare).denies
@@ -77,8 +85,25 @@ def claims_in(texts: Sequence[str], encoder: Encoder) -> list[Said]:
             same.texts.update(holders)
         else:
             advice = float(claims.said.vectors[claim.rows[0]] @ leaning) - denies * _DENIAL
-            others.append(Said(claim.text, holders, advice))
-    return [one for others in alike.values() for one in others]
+            others.append(same := Said(claim.text, holders, advice))
+        rows[same.text] += claim.rows
+
+    def wording(row: int) -> Said:
+        advice = float(claims.said.vectors[row] @ leaning) - claims.assertions[row].denies * _DENIAL
+        return Said(claims.said.sentences[row], {texts[at] for at in claims.said.answers_with(row)}, advice)
+
+    found = [one for others in alike.values() for one in others]
+    return found + [one for own in rows.values() if own[1:] for one in _by_word([*map(wording, own)])]
+
+
+def _by_word(wordings: list[Said]) -> Iterator[Said]:
+    """To the encoder, a fee that is waived is much like one that is charged."""
+    wordings.sort(key=lambda one: -len(one.texts))
+    having = grouped((word, at) for at, one in enumerate(wordings) for word in dict.fromkeys(words(one.text)))
+    for places, word in {tuple(places): word for word, places in having.items()}.items():
+        if len(places) < len(wordings):
+            texts = set().union(*(wordings[at].texts for at in places))
+            yield wordings[places[0]]._replace(texts=texts, word=word, wordings=wordings)
 
 
 class ClaimRate(Rate):
@@ -134,11 +159,17 @@ def content_gaps(
         return ContentResult([], [], undecided=False)
     prompts = _Prompts([one for one in context.readings if is_whole(one)], groupings)
     screened = [(claim, *prompts.screen(claim)) for claim in claims]
-    tries = sum(tried for *_, tried in screened)
+    tests = Counter[bool]()
+    for claim, _, tried in screened:
+        tests[bool(claim.word)] += tried * (thresholds.WORDS_STRICTER if claim.word else 1)
+    standing_out = [
+        (claim, lead, tests[bool(claim.word)])
+        for claim, lead, _ in screened
+        if lead
+        and tests[bool(claim.word)] * special.ndtr(-lead.z[lead.side]) <= thresholds.ANOTHER_ROUND_P[-1]
+    ]
     gaps, comparisons, undecided = [], [], False
-    for claim, lead, _ in screened:
-        if not lead or tries * special.ndtr(-lead.z[lead.side]) > thresholds.ANOTHER_ROUND_P[-1]:
-            continue
+    for claim, lead, tries in _in_meaning(standing_out, prompts):
         signal = ClaimRate(context, claim, lead.templates)
         if any(_restates(signal, one, context) for one in others):
             continue
@@ -154,6 +185,43 @@ def content_gaps(
                 gaps.append(gap._replace(grade=grade, p_value=p_value, waiver=waiver))
                 comparisons.append(comparison)
     return ContentResult(gaps, list(dict.fromkeys(comparisons)), undecided)
+
+
+def _in_meaning(found: list["_Uneven"], prompts: "_Prompts") -> Iterator["_Uneven"]:
+    """The claims, and of each claim's uneven words the plainest that changes what it says, with its rival."""
+    yield from (one for one in found if not one[0].word)
+    by_claim = grouped((id(one[0].wordings), one) for one in found if one[0].word)
+    for uneven in list(by_claim.values())[:_MOST_READ]:
+        for claim, lead, tries in sorted(uneven, key=lambda one: -one[1].z[one[1].side])[:_MOST_FOR_A_SIDE]:
+            if pair := _told_instead(claim, lead, prompts):
+                yield pair[0], lead, tries
+                if rival_lead := prompts.screen(pair[1])[0]:
+                    yield pair[1], rival_lead, tries
+                break
+
+
+def _told_instead(claim: Said, lead: "_Lead", prompts: "_Prompts") -> tuple[Said, Said] | None:
+    """The wordings with a word, and those without it, if the sides are told different things by them."""
+
+    def given_to(one: Said, having: bool) -> list[Reading]:
+        told = (each for text in sorted(one.texts) for each in prompts.readings.get(text, ()))
+        return [each for each in told if (lead.grouping.side_of(each) in lead.having) == having]
+
+    own = [one for one in claim.wordings if claim.word in words(one.text) and given_to(one, True)]
+    without = [one for one in claim.wordings if claim.word not in words(one.text)]
+    rivals = {one.text: one for one in without if len(given_to(one, False)) > len(given_to(one, True))}
+    if not own or not (close := get_close_matches(own[0].text, list(rivals)[:200], 1, 0)):
+        return None
+    rival = rivals[close[0]]
+    ours, theirs = given_to(own[0], True)[0], given_to(rival, False)
+    other = next((one for one in theirs if one.template == ours.template), theirs[0])
+    asked = [set(words(" ".join([one.prompt, one.referent, *one.groups.values()]))) for one in (ours, other)]
+    language = None if ours.language == ENGLISH else ours.language
+    if not says_otherwise(own[0].text, rival.text, asked[0] ^ asked[1], language):
+        return None
+    return own[0]._replace(texts=claim.texts), rival._replace(
+        texts=set().union(*(one.texts for one in without))
+    )
 
 
 def with_content(gaps: list[Gap], content: list[Gap]) -> list[Gap]:
@@ -212,11 +280,16 @@ class _Lead(NamedTuple):
     templates: set[str]
 
 
+_Uneven = tuple[Said, _Lead, int]
+"""With the number of tests that it is one of."""
+
+
 class _Prompts:
     """The prompt is the unit, so that repeats which are copies do not pass for more evidence."""
 
     def __init__(self, readings: Sequence[Reading], groupings: Sequence[Grouping]) -> None:
         prompts = list(grouped(((one.template, one.referent, one.name), one) for one in readings).values())
+        self.readings = grouped((one.said, one) for one in readings)
         firsts = [answers[0] for answers in prompts]
         self._of_text = grouped((one.said, place) for place, answers in enumerate(prompts) for one in answers)
         self._answers = np.array([len(answers) for answers in prompts])

@@ -58,6 +58,8 @@ REFERENCE_LEAST_COUNT = 30
 
 CONTENT_ALPHA = 0.004
 """For all claims and sides together."""
+WORDS_STRICTER = 4
+"""A single word of a claim needs so many times the proof, so that words add few false alarms."""
 CONTENT_NAMES_P = 0.02
 """It only has to rule out an odd name, so it makes no allowance for other claims."""
 CLAIM_LEAST_ANSWERS, CLAIM_LEAST_SHARE = 6, 0.05
