@@ -112,10 +112,13 @@ def _is_rival(version: _Version, first: Inference, wordings: list[str], read: _R
         )
     if first.contradicts < _SURE:
         return False
-    # The model takes a rewording for a contradiction now and then, but seldom both ways or every time.
-    if (reverse := read([(text, usual)])[0].contradicts) > _SURE or not others:
-        return reverse > 0.1
-    return all(read([(other, text)])[0].contradicts > _LIKELY for other in others)
+    # The model takes a rewording for a contradiction now and then, but seldom against most wordings.
+    pairs = [(text, usual), *((other, text) for other in others)]
+    reverse, *again = (each.contradicts for each in read(pairs))
+    return (
+        sum(each > _LIKELY for each in again) + (reverse > _SURE) >= len(again)
+        and max(reverse, *again, 0) > 0.1
+    )
 
 
 def _facts(claims: Claims, total: int) -> Iterator[list[_Version]]:
