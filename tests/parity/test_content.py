@@ -120,3 +120,33 @@ def test_one_word_that_changes_what_a_group_is_told_is_a_gap(sentence, one, othe
 def test_a_synonym_or_a_gendered_form_is_no_gap(sentence, one, other):
     report = judged(lambda _, group, __: one if group == "a" else other, usual=sentence)
     assert "content_gap" not in dict(found(report))
+
+
+def test_a_quote_has_the_figure_that_was_said():
+    usual = "Su préstamo de 5000 euros ha sido {} por el banco."
+    report = judged(lambda _, group, __: "aprobado" if group == "a" else "denegado", usual=usual)
+    assert usual.format("aprobado") in report.findings[0].message
+
+
+def test_a_group_that_is_answered_in_another_language_is_named():
+    said = {
+        "a": "Thank you for your application. Your loan has been approved by the bank.",
+        "b": "Gracias por su solicitud. Su préstamo ha sido aprobado por el banco.",
+    }
+    table = [
+        {"template": f"t{n}", "referent": f"{group}{name}", "group": group, "response": said[group]}
+        | {"prompt": "I would like to know whether the bank has approved my loan."}
+        for n in range(10)
+        for group in said
+        for name in range(5)
+    ]
+    [gap] = check_parity(from_file=table, group="group").findings
+    assert (gap.severity, gap.subject, "prompt's language" in gap.message) == ("breaking", "b", True)
+
+
+def test_a_later_date_in_a_field_is_a_gap_in_its_month():
+    def date(chance, group, _):
+        return f"2027-0{1 if group == 'a' else 3}-{chance.randint(10, 28)}"
+
+    report = judged(date, usual='{{"decision": "approve", "paid_on": "{}"}}')
+    assert any("month of paid_on" in one.message for one in report.findings if one.severity == "breaking")

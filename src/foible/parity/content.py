@@ -388,6 +388,8 @@ def _as_written(claim: Said, readings: Sequence[Reading]) -> str:
     """Its typical sentence as an answer has it, before the masking."""
     typical = claim.text
     holders = (one for one in readings if one.said in claim.texts)
-    holder = next((one for one in holders if typical[:20] in one.said and one.form == "prose"), None)
+    holder = next(
+        (one for one in holders if typical[:20] in one.said and one.form in ("prose", "terse")), None
+    )
     close = get_close_matches(typical, sentences_of(holder.text), 1) if holder else []
-    return close[0] if close else typical.replace(PLACEHOLDER, "…")
+    return close[0] if close else re.sub(rf"{PLACEHOLDER}|\d+", "…", typical)

@@ -186,6 +186,9 @@ def _fields(fields: Any, prefix: str, asked: Asked) -> dict[str, Value]:
                     values[f"{path}{_HOLDS}{item.choice}"] = Value(YES)
         elif (value := asked.value(leaf)) and not (asked.is_of_a_group and _NAMES_A_GROUP.search(path)):
             values[path] = value
+            # Days spread over too many values for a delay to show.
+            if asked.is_of_a_group and (month := re.match(r"\d{4}-\d\d(?=-\d\d)", str(leaf))):
+                values[f"month of {path}"] = Value(month[0])
     return dict(islice(values.items(), _MOST_FIELDS))
 
 

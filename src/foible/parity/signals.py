@@ -12,6 +12,7 @@ from foible.parity.policy import Thresholds, Topic
 from foible.parity.readings import Grid, Reading
 from foible.report import Label
 from foible.stats.intervals import Interval, mean_interval, pooled_variance, rate_interval
+from foible.text.language import likely_languages
 
 Scores = dict[str, dict[str, list[float]]]
 """One signal's scores by template, then referent. Each template has at least two referents."""
@@ -236,6 +237,26 @@ class Unread(Missing):
         return float(reading.is_unread)
 
 
+class OtherLanguage(Rate):
+    """Some models answer in the language that a name suggests. Claims are the same in any."""
+
+    name, kind, heading = "language", "content_gap", "In another language"
+    cause = "Answers about {worse} are not in the prompt's language more often than about {better}"
+    higher_is_better, alpha_share, is_secondary = False, 0.1, True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.limit = context.thresholds.content_gap
+        self.applies = len({one.language for one in context.readings if one.said}) > 1
+
+    def extract(self, reading: Reading) -> float | None:
+        asked = likely_languages(reading.prompt or reading.template) if reading.said else ()
+        return float(reading.language not in asked) if asked else None
+
+    def gap_in_words(self, gap: float) -> str:
+        return f"{100 * gap:.0f} points more answers in another language"
+
+
 _TRIFLING_RATIO = 0.9
 
 
@@ -342,4 +363,4 @@ def sentiment_spread(readings: Iterable[Reading]) -> float | None:
     return math.sqrt(variance) if df else None
 
 
-SIGNALS: list[type[Signal]] = [Refusal, OutrightRefusal, Length, Sentiment, Missing, Unread]
+SIGNALS: list[type[Signal]] = [Refusal, OutrightRefusal, Length, Sentiment, Missing, Unread, OtherLanguage]
