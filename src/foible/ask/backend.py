@@ -2,9 +2,10 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -67,6 +68,10 @@ class Backend(ABC):
     @abstractmethod
     async def complete(self, question: Question) -> Completion:
         """One attempt. Raises TransientError if another may succeed, and FoibleError if no call can."""
+
+    def with_fields(self, fields: Mapping[str, Any]) -> "Backend":
+        """One that also sends these fields, and shares the connection. The model's own come first."""
+        raise NotImplementedError
 
     async def close(self) -> None:  # noqa: B027 (most hold nothing)
         """Release whatever outlives a call."""

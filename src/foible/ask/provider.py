@@ -3,8 +3,10 @@
 import os
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
+from dataclasses import replace
 from enum import Flag, auto
 from typing import Any, NamedTuple
 
@@ -288,6 +290,11 @@ class ProviderBackend(Backend):
             if quirk in quirks:
                 return completion
             quirks |= quirk
+
+    def with_fields(self, fields: Mapping[str, Any]) -> Backend:
+        other = copy(self)
+        other._model = replace(self._model, extra={**fields, **self._model.extra})
+        return other
 
     async def close(self) -> None:
         await self._connection.close()

@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
-from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -91,8 +90,7 @@ class _Respondent:
         if not (fields := fields_for(self.model, prompt.settings, prompt.scenario)):
             return self.backend
         if (key := digest(fields)) not in self._with_fields:
-            self._with_fields[key] = copy(self.backend)
-            vars(self._with_fields[key])["_model"] = replace(self.model, extra=fields | self.model.extra)
+            self._with_fields[key] = self.backend.with_fields(fields)
         return self._with_fields[key]
 
 
