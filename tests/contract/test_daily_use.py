@@ -376,3 +376,12 @@ def test_a_batch_requests_settings_are_sent_or_refused(serve):
     with pytest.raises(FoibleError, match="q sets tool_choice, response_format, top_p"):
         package.swap_model(**swap, to="anthropic:new", new_target=provider.url, scenarios=batch(**sent))
     assert len(provider.requests) == 4
+
+
+def test_a_command_is_not_given_part_of_a_batch_requests_conversation(serve):
+    provider = Provider(serve, lambda _: chat_completion("Done."))
+    said = [("user", "Cancel my plan."), ("assistant", "Are you sure?"), ("user", "Yes.")]
+    scenarios = batch(messages=[{"role": role, "content": text} for role, text in said])
+    with pytest.raises(FoibleError, match="q has earlier messages"):
+        package.swap_model(command=AGENT, to="new", target=provider.url, scenarios=scenarios)
+    assert not provider.requests

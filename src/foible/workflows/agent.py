@@ -82,8 +82,16 @@ class Agent(Side):
         self._limits_idle_time = not settings.timeout
         self._service = _service_of(settings, self.scenarios or ())
         self._user = _User(settings, self, options.prices, cast(Spend | None, options.meter))
+        for scenario in self.scenarios or ():
+            # As turns they would be another conversation, with the agent's own replies and writes.
+            if scenario.context and scenario.context.earlier:
+                raise FoibleError(
+                    f"the request {scenario.name} has earlier messages, which a command cannot be given.",
+                    "Write the user's turns as a list under `input`, or ask the model with no command.",
+                    file=settings.scenarios,
+                )
         if any(scenario.context for scenario in self.scenarios or ()):
-            _logger.warning("of each batch request, the command gets only the user's last message.")
+            _logger.warning("the command gets the message of each batch request, and none of its settings.")
         self._command = Command(settings.command, env, cwd, timeout)
         self._concurrency = settings.concurrency or 1
         self._options, self._listener = options, listener
