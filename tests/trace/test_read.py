@@ -122,3 +122,11 @@ def test_a_folder_of_unnamed_runs_says_that_they_are_one_scenario(tmp_path):
         (tmp_path / f"{name}.jsonl").write_text(json.dumps(LOOKUP))
     assert "2 files hold a run with no name" in read_trace(tmp_path).notes[0]
     assert read_trace(tmp_path / "refund.jsonl").notes == []
+
+
+@pytest.mark.parametrize(
+    ("last", "left_out"),
+    [(LOOKUP, ""), (b'{"type": "outp', "end"), ({"type": "the last line was cut short"}, "part")],
+)
+def test_the_reader_says_what_kind_of_thing_it_left_out(last, left_out):
+    assert read(LOOKUP, last).left_out == left_out

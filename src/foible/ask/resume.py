@@ -26,7 +26,7 @@ from foible.trace.events import FORMAT, Event, Output, RunEnd, ToolCall
 from foible.trace.names import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble
 from foible.trace.redact import Redactor
-from foible.trace.run import Run
+from foible.trace.run import LeftOut, Run
 from foible.trace.write import TraceWriter
 from foible.wire.servers import servers_of
 
@@ -168,7 +168,7 @@ def _size(path: Path) -> int:
 def _read(path: Path) -> Stored:
     if not path.exists():
         return Stored(path, [])
-    notes: list[str] = []
+    notes: dict[str, LeftOut] = {}
     size = _size(path)
     events = [event for batch in decode_file(path, notes) for event in batch]
     return Stored(path, assemble([events], path), events[-1].run if notes and events else None, size=size)

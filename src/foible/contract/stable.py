@@ -8,11 +8,11 @@ from zlib import crc32
 import msgspec
 from msgspec.structs import replace
 
-from foible.diff.pairing import PARTIAL
 from foible.record.playback.matching import holds_clock
 from foible.trace.answers import Answer
 from foible.trace.events import (
     FORMAT,
+    PARTIAL,
     UNKNOWN_MODEL,
     Event,
     Input,

@@ -25,7 +25,7 @@ from foible.diff.observation import (
     spread,
     turn_of,
 )
-from foible.diff.pairing import Pair, left_out_of, pair_whole_runs
+from foible.diff.pairing import Pair, pair_whole_runs
 from foible.diff.policy import RULED, Policy, Scenario
 from foible.diff.replayed import follow_replays, require_whole_follow
 from foible.errors import FoibleError
@@ -94,16 +94,15 @@ def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = 
     before, after = (replace(t, runs=list(map(without_last_words, t.runs))) for t in (before, after))
     toolbox = Toolbox(rules, [*before.runs, *after.runs])
     require_whole_follow(after, before)
-    left_out = left_out_of(before), left_out_of(after)
     after = follow_replays(after, before, toolbox)
     sides = (_with_rejections(side, rules, toolbox) for side in (baseline_samples(before), _samples(after)))
     pairing = pair_whole_runs(*sides)
     pairs = pairing.pairs
-    lacks_scenarios = all(left_out) or not all(pair.before and pair.after for pair in pairs)
+    lacks_scenarios = (before.left_out and after.left_out) or not all(p.before and p.after for p in pairs)
     unread = [
         f"part of the {side} could not be read: {trace.path}"
-        for side, trace, lost in zip(("baseline", "new trace"), (before, after), left_out, strict=True)
-        if lost == "part" or (lost and lacks_scenarios)
+        for side, trace in (("baseline", before), ("new trace", after))
+        if trace.left_out == "part" or (trace.left_out and lacks_scenarios)
     ]
     old, new = sum(len(pair.before) for pair in pairs), sum(len(pair.after) for pair in pairs)
     suite = Suite(pairs, rules, toolbox)

@@ -1,6 +1,5 @@
 """Decide which runs of one side are compared with which of the other."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -16,15 +15,12 @@ from foible.outcome.values import walk
 from foible.report import WHOLE_SUITE, RunStats, Unchecked
 from foible.trace.events import LlmCall
 from foible.trace.names import BATCH, scenario_name
-from foible.trace.run import Run, Trace, steps_of
+from foible.trace.run import Run, steps_of
 
 _MOST_REPEATS = 20
 _FEWEST_IN_TRAFFIC = 5
 """Fewer runs are no population, and may be absent from a week's traffic by chance."""
 _RECORD_AGAIN = "Record or export them again."
-_KILLED = re.compile("the last line was cut short|cut off in the middle of a call")
-PARTIAL = "partial"
-"""In the meta of a copy's runs: what was left out of the original."""
 _DEEPEST = 4
 """Of sub-agents within sub-agents."""
 
@@ -88,6 +84,15 @@ class Pair:
                 () if self.same_calls else _tools_with_other_arguments(self.before, self.after)
             )
         return self._other_arguments
+
+    def lacks_arguments(self, tool: str) -> bool:
+        """One side is an export that holds calls to the tool, and the arguments of none."""
+        return any(
+            is_imported(side[0])
+            and {call.args is None for sample in side for call in sample.calls_to(tool) if not call.error}
+            == {True}
+            for side in (self.before, self.after)
+        )
 
     @property
     def good_before(self) -> list[Sample]:
@@ -183,8 +188,8 @@ class Pairing(Struct):
 
 def pair_up(before: list[Sample], after: list[Sample]) -> Pairing:
     """Its pairs include those that one side lacks."""
-    is_imported = any(map(_is_imported, before)) or any(map(_is_imported, after))
-    pairing = _pair_imported(before, after) if is_imported else _pair_recorded(before, after)
+    has_imports = any(map(is_imported, before)) or any(map(is_imported, after))
+    pairing = _pair_imported(before, after) if has_imports else _pair_recorded(before, after)
     pairs = [part for pair in pairing.pairs for part in _split_conversations(pair)]
     pairs += [Pair(name, samples, []) for name, samples in pairing.missing.items()]
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
@@ -210,7 +215,7 @@ def _pair_recorded(before: list[Sample], after: list[Sample]) -> Pairing:
     return pairing
 
 
-def _is_imported(sample: Sample) -> bool:
+def is_imported(sample: Sample) -> bool:
     return sample.run.meta.get("source") == "import" or "imported" in sample.run.meta
 
 
@@ -338,7 +343,7 @@ def _split_conversations(pair: Pair) -> list[Pair]:
     """A scenario that was named by its opening may be several, which the user's later turns tell apart."""
     if not pair.is_improvised or pair.population or "user" in pair.before[0].run.meta:
         return [pair]
-    if not _is_imported(pair.before[0]) and pair.name != scenario_name(pair.before[0].run.first_input or ""):
+    if not is_imported(pair.before[0]) and pair.name != scenario_name(pair.before[0].run.first_input or ""):
         return [pair]
     scripts = {tuple(sample.run.inputs) for sample in pair.before}
     following: dict[tuple[str, ...], set[tuple[str, ...]]] = {}
@@ -466,17 +471,9 @@ def fallback_in(runs: Iterable[Run], known: Fallback | None = None) -> Fallback 
     return known if known and answers[known.stand_in] and not answers[known.failed] else None
 
 
-def left_out_of(trace: Trace) -> Literal["", "end", "part"]:
-    """What a reader left out. A recording that was killed lacks its end, and its other runs are whole."""
-    notes = [note for note in trace.notes if "a run with no name" not in note]
-    kinds = {"end" if _KILLED.search(note) else "part" for note in notes}
-    kinds |= {str(run.meta[PARTIAL]) for run in trace.runs if PARTIAL in run.meta}
-    return "part" if "part" in kinds else "end" if kinds else ""
-
-
 def _cut_off(sides: Sequence[list[Sample]]) -> set[int]:
     """The ids of the imported samples that lack their outer span, unless the tracer always leaves it out."""
-    opened = [[s for s in side if "open" in s.run.meta and _is_imported(s)] for side in sides]
+    opened = [[s for s in side if "open" in s.run.meta and is_imported(s)] for side in sides]
     replies = any(opened) and any(sample.answered for sample in sides[0])
     whole = [sum(sample.answered or not replies for sample in side) for side in opened]
     is_usual = all(whole) or any(2 * count > len(side) for count, side in zip(whole, sides, strict=True))
@@ -487,7 +484,7 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
     """A scenario that loses all its runs on one side leaves no verdict, and goes from the other side too."""
 
     def name_of(sample: Sample) -> str:
-        return _name_of_input(sample) if _is_imported(sample) else _scenario(sample)
+        return _name_of_input(sample) if is_imported(sample) else _scenario(sample)
 
     kept, cut = [before, after], _cut_off((before, after))
     losses: list[tuple[str, set[str]]] = []

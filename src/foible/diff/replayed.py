@@ -78,7 +78,7 @@ def follow_replays(trace: Trace, baseline: Trace, toolbox: Toolbox) -> Trace:
     note = f"{trace.path}: left out, as a step got no answer: {counted(len(unfinished), 'replayed run')}."
     notes = [*trace.notes, note] if unfinished else trace.notes
     note_unread(trace.path, notes)
-    return Trace(trace.path, runs, notes)
+    return Trace(trace.path, runs, notes, trace.left_out)
 
 
 def _follow(replay: Run, original: Run, toolbox: Toolbox) -> Run:

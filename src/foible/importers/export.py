@@ -306,7 +306,7 @@ _NEEDS = {
     "cost": ("model calls", "cost_increase cannot appear"),
     "latency": ("calls", "latency_regression cannot appear"),
     "tool names": ("tool calls", f'each is called "{UNKNOWN_TOOL}". Export the name column too'),
-    "tool arguments": ("tool calls", "tool_args_changed cannot appear"),
+    "tool arguments": ("tool calls", "a diff that holds a write cannot pass"),
     "tool results": ("tool calls", "tool_error appears only where a span is marked as failed"),
 }
 

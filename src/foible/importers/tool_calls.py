@@ -34,6 +34,9 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
     """Call this once the model calls are settled. `steps` has each step before all that it contains."""
     _merge_layers(steps)
     matches = match_tool_calls(steps)
+    has_arguments = any(match.request.arguments is not None for match in matches) or any(
+        step.span.kind == "tool" and step.span.input is not None for step in steps
+    )
     for match in matches:
         for attempt in match.attempts:
             _complete(attempt, match, is_last=attempt is match.attempts[-1])
@@ -46,7 +49,7 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
         unmatched = any(step.requested_by is None for step in traced)
         untraced = [match for match in untraced if match.result and not unmatched]
     calls = traced + [_call_from_messages(match) for match in untraced]
-    if _content_is_hidden(steps, calls):
+    if not has_arguments or _content_is_hidden(steps, calls):
         for call in calls:
             call.span.input = None
     return calls

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from foible.evidence.net import Net, Usage
 from foible.messages.phrases import counted, dollars, duration, listed
 from foible.messages.spelling import front_end
-from foible.report import Table
+from foible.report import WHOLE_SUITE, Table
 
 OUTCOME_COLUMNS = ["Net change", "95% interval", "Same", "Better", "Worse", "Open"]
 USAGE_COLUMNS = ["Cost a run", "Total spend", "Median latency", "p95 latency"]
@@ -69,9 +69,10 @@ def answer(net: Net) -> str:
         though = " and ".join(f"{flaw} in {count:,}" for flaw, count in flaws.items() if count)
         return f"The new side is {overall}{though and ', though '}{though}."
     if net.must_settle and net.low > -(net.margin or 0):
-        return (
-            f"It is within {margin}, but a critical scenario or a rule is open: {listed(net.must_settle, 5)}."
-        )
+        names = [name for name in net.must_settle if name != WHOLE_SUITE]
+        reasons = ["not everything could be compared"] * (WHOLE_SUITE in net.must_settle)
+        reasons += [f"a critical scenario or a rule is open: {listed(names, 5)}"] * bool(names)
+        return f"It is within {margin}, but {', and '.join(reasons)}."
     return f"It is not yet known whether the new side is within {margin}. {_to_settle(net)}"
 
 
@@ -96,7 +97,7 @@ def next_step(net: Net) -> str:
     waiting = net.open - net.uncompared
     if net.margin is None:
         return f"Next, rule on the {waiting:,} open: foible review" if waiting else ""
-    is_held = net.more_reviews or (net.must_settle and waiting)
+    is_held = net.more_reviews or (set(net.must_settle) - {WHOLE_SUITE} and waiting)
     return "Next: foible review" if net.verdict == "inconclusive" and is_held else ""
 
 

@@ -17,6 +17,7 @@ from foible.data.json_values import load, storable
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed
 from foible.trace.events import DEFAULT_RUN, RAW_ARGS, UNKNOWN_MODEL, Event, ToolCall
+from foible.trace.run import LeftOut
 from foible.trace.tool_errors import as_text
 
 _FORM = "A trace has one JSON event a line. For another tool's export, use foible import."
@@ -35,7 +36,7 @@ _TEXT_FIELDS = ("run", "id", "content", "model", "stop_reason", "error")
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 
 
-def decode_file(path: Path, notes: list[str]) -> Iterator[list[Event]]:
+def decode_file(path: Path, notes: dict[str, LeftOut]) -> Iterator[list[Event]]:
     """Yield events in batches. A last line that was cut short, and events of no known type, add a note."""
     lines_before = 0
     unknown: Counter[str] = Counter()
@@ -54,11 +55,11 @@ def decode_file(path: Path, notes: list[str]) -> Iterator[list[Event]]:
             yield events
     if unknown:
         lines, types = counted(unknown.total(), "line"), listed(list(unknown), 5)
-        notes.append(f"{path}: left out {lines} of a type that is no event: {types}.")
+        notes[f"{path}: left out {lines} of a type that is no event: {types}."] = "part"
 
 
 def _decode_leniently(
-    block: bytes, path: Path, first_line: int, is_last: bool, notes: list[str], unknown: Counter[str]
+    block: bytes, path: Path, first_line: int, is_last: bool, notes: dict[str, LeftOut], unknown: Counter[str]
 ) -> list[Event]:
     """Traces are also written by hand and by other tools, with looser types than ours."""
     events = []
@@ -73,7 +74,7 @@ def _decode_leniently(
             fields = load(line.decode())
         except ValueError as error:
             if is_last and number == first_line + len(lines) - 1 and _was_cut_short(line, error):
-                notes.append(f"{path}:{number}: the last line was cut short, so it is left out.")
+                notes[f"{path}:{number}: the last line was cut short, so it is left out."] = "end"
                 break
             raise _unreadable(error, line, path, number) from None
         if event := _coerce(fields, path, number):

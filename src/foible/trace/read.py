@@ -16,6 +16,7 @@ from foible.trace.events import (
     DEFAULT_RUN,
     FORMAT,
     OWN_PROCESS,
+    PARTIAL,
     UNREAD,
     Event,
     LlmCall,
@@ -28,7 +29,7 @@ from foible.trace.events import (
 )
 from foible.trace.names import scenario_of, split_run_id
 from foible.trace.redact import Redactor
-from foible.trace.run import Run, Trace
+from foible.trace.run import LeftOut, Run, Trace
 from foible.trace.sharing import SharedValues
 from foible.trace.tool_errors import error_in
 
@@ -59,8 +60,10 @@ def read_trace(path: StrPath) -> Trace:
     """Known secrets are hidden here too, so that a file from elsewhere cannot bring one into a report."""
     trace = Trace(str(path), [])
     unnamed, redactor = 0, Redactor()
-    for file in trace_files(path, trace.notes):
-        runs = assemble(decode_file(file, trace.notes), file)
+    files = trace_files(path, trace.notes)
+    notes: dict[str, LeftOut] = dict.fromkeys(trace.notes, "part")
+    for file in files:
+        runs = assemble(decode_file(file, notes), file)
         _check_format(runs, file)
         # A pipe cannot be read again.
         if not file.is_file() or redactor.secrets.are_in_file(file):
@@ -68,19 +71,22 @@ def read_trace(path: StrPath) -> Trace:
         trace.runs += _without_superseded(runs)
         unnamed += len(runs) == 1 and runs[0].id == DEFAULT_RUN
     if unnamed > 1:
-        trace.notes.append(
+        note = (
             f"{path}: {unnamed} files hold a run with no name, so they count as samples of one scenario. "
             "If they are different scenarios, name them: a loss in one would pass as a flap."
         )
+        notes[note] = ""
     _renumber_collisions(trace.runs)
     cut_off = [run.id for run in trace.runs if not run.ended and _was_cut_off(run)]
     if cut_off:
         left_out = set(cut_off)
         trace.runs = [run for run in trace.runs if run.id not in left_out]
-        trace.notes.append(f"{path}: left out, as cut off in the middle of a call: {listed(cut_off, 5)}.")
+        notes[f"{path}: left out, as cut off in the middle of a call: {listed(cut_off, 5)}."] = "end"
     for run in trace.runs:
         if UNREAD in run.meta and run.meta.get("source") == "import":
-            trace.notes.append(f"When it was imported: {run.meta[UNREAD]}")
+            notes[f"When it was imported: {run.meta[UNREAD]}"] = "part"
+    kinds = {*notes.values(), *(str(run.meta[PARTIAL]) for run in trace.runs if PARTIAL in run.meta)}
+    trace.notes, trace.left_out = list(notes), "part" if "part" in kinds else "end" if any(kinds) else ""
     note_unread(path, trace.notes)
     return trace
 

@@ -1,11 +1,14 @@
 """A run: the events of one conversation, in order, and its steps, one for each model call."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
+
+LeftOut = Literal["", "end", "part"]
+"""A recording that was killed lacks its end, and its other runs are whole. A part may be anywhere."""
 
 
 class FullRequest(Struct):
@@ -74,6 +77,7 @@ class Trace(Struct):
     runs: list[Run]
     notes: list[str] = []
     """What was left out while reading, and why."""
+    left_out: LeftOut = ""
 
     def scenarios(self) -> dict[str, list[Run]]:
         grouped: dict[str, list[Run]] = {}
@@ -114,24 +118,6 @@ def steps_of(run: Run, *, with_failures: bool = False) -> list[Step]:
         elif steps and type(event) in (ToolCall, Output) and not _is_by_hand(event, steps[-1], run):
             steps[-1].said.append(event)
     return steps
-
-
-def passed_over(*runs: Run) -> str | None:
-    """Says so if every call to one model failed and another model answered, as with a fallback."""
-    if not any(call.error for run in runs for call in run.llm_calls):
-        return None
-    answered, errors = set(), {}
-    for step in (step for run in runs for step in steps_of(run, with_failures=True)):
-        # A reply names the model's version, and an error does not.
-        model = str((step.request and step.request.setup.get("model")) or step.call.model)
-        if step.call.error:
-            errors[model] = step.call.error
-        else:
-            answered.add(model)
-    failed = min(errors.keys() - answered, default=None)
-    return (
-        f"another model answered in the place of {failed}: {errors[failed]}" if answered and failed else None
-    )
 
 
 def _is_by_hand(event: Event, step: Step, run: Run) -> bool:

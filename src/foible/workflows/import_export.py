@@ -124,7 +124,7 @@ def _holds_an_import(path: Path) -> bool:
         return False
     sources = set()
     with suppress(FoibleError):
-        batches = decode_file(path, []) if path.is_file() else ()
+        batches = decode_file(path, {}) if path.is_file() else ()
         starts = (event for batch in batches for event in batch if type(event) is RunStart)
         sources = {str((start.meta or {}).get("source", "whatbroke")) for start in starts}
     if sources == {"import"} or (sources == {"whatbroke"} and path.name.endswith(TRACE_SUFFIX)):

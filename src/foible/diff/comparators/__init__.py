@@ -7,7 +7,7 @@ from foible.diff.comparators.faults import ReplyFaults, ReplySchema, Runs
 from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
 from foible.diff.comparators.rules import Expectations, RuleBreaches
-from foible.diff.comparators.writes import Writes
+from foible.diff.comparators.writes import UnknownArguments, Writes
 from foible.diff.observation import Comparator
 
 CHAIN: list[type[Comparator]] = [
@@ -24,6 +24,7 @@ CHAIN: list[type[Comparator]] = [
     EarlyWrites,
     Arguments,
     Writes,
+    UnknownArguments,
     Conventions,
     Shapes,
     Language,

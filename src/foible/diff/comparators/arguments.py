@@ -133,7 +133,8 @@ class Arguments(Comparator):
             tool for tool in tools if pair.population or schema_for(old, tool) != schema_for(new, tool)
         )
         for tool in sorted({*pair.tools_with_other_arguments, *redeclared}):
-            yield from self._count(pair, tool)
+            if not (pair.lacks_arguments(tool) and self._toolbox.writes(tool)):
+                yield from self._count(pair, tool)
 
     def unchecked(self) -> Iterable[Unchecked]:
         return sorted(self._skipped, key=str)

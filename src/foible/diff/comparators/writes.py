@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from foible.data.groups import grouped
 from foible.diff.comparators.arguments import DRIFT
+from foible.diff.comparison import Change, Grade
 from foible.diff.observation import (
     ENOUGH_SAMPLES,
     Comparator,
@@ -23,7 +24,8 @@ from foible.diff.observation import (
     steady_changes,
     third_values,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pairing import Pair, is_imported
+from foible.messages.phrases import listed
 from foible.outcome import english
 from foible.outcome.arguments import declared_at, is_named, schema_for
 from foible.outcome.replies import Turn, contains
@@ -48,6 +50,7 @@ from foible.outcome.values import (
     split,
     values_at,
 )
+from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
 
@@ -116,7 +119,11 @@ class Writes(Comparator):
             return
         # Values that the baseline itself varies are the noise against which a wrong one is judged.
         for tool in sorted({tool for route in pair.routes for tool in route.tools}):
-            if self.suite.toolbox.writes(tool) and _passes_differently(pair, tool):
+            if (
+                self.suite.toolbox.writes(tool)
+                and _passes_differently(pair, tool)
+                and not pair.lacks_arguments(tool)
+            ):
                 yield from self._count(pair, tool, earlier)
 
     def _count(self, pair: Pair, tool: str, earlier: Sequence[Found]) -> Iterator[Observation]:
@@ -147,6 +154,58 @@ class Writes(Comparator):
             }
             if any(found.values()):
                 yield _observation(pair, tool, found, only_noise=wavers or not is_usual)
+
+
+class UnknownArguments(Comparator):
+    """An export may hold a write without its arguments. Two such calls look alike, whatever they passed."""
+
+    kinds = ("run_unread",)
+    pairs = ("scenario", "population")
+
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
+        self._samples: list[Sample] = []
+        self._tools: set[str] = set()
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterable[Found]:
+        for side in (pair.before, pair.after):
+            self._samples += side
+            if is_imported(side[0]):
+                calls = grouped((call.name, call.args) for s in side for call in s.writes(self.suite.toolbox))
+                # Traffic is compared by its conventions, which a few such calls do not hide.
+                self._tools.update(
+                    tool for tool, args in calls.items() if 2 * args.count(None) > len(args) * pair.population
+                )
+        return ()
+
+    def conclude(self) -> Iterator[Change]:
+        if tools := [tool for tool in sorted(self._tools) if self._may_take_some(tool)]:
+            cause = "writes were exported without their arguments"
+            yield Change(
+                "run_unread",
+                WHOLE_SUITE,
+                "run",
+                cause,
+                f"{cause}: {listed(tools, 5)}",
+                "unknown",
+                Grade.CONFIRMED,
+                "",
+                detail={"needs": "runs"},
+                next_step='Trace the arguments too. If a tool takes none, give it ignore_args: ["*"].',
+            )
+
+    def _may_take_some(self, tool: str) -> bool:
+        """Unless the contract, its other calls or its declaration show that there is nothing to compare."""
+        from foible.wire.setup import declared_tools
+
+        if self.suite.toolbox.ignores(tool, "*"):
+            return False
+        if known := [c.args for s in self._samples for c in s.calls_to(tool) if c.args is not None]:
+            return any(known)
+        requests = (s.run.meta.get("request") for s in self._samples if tool in s.route.tools)
+        declared = (each for request in requests if type(request) is dict for each in declared_tools(request))
+        schemas = [each.schema or {} for each in declared if each.name == tool]
+        return not schemas or any(schema.get("properties") != {} for schema in schemas)
 
 
 def _passes_differently(pair: Pair, tool: str) -> bool:

@@ -11,7 +11,6 @@ from foible.ask.backend import redacting
 from foible.contract.baseline import Update, plan_update
 from foible.contract.stable import encode, stabilise, stable_run
 from foible.contract.workspace import Workspace, compared_in, stopped_before
-from foible.diff.pairing import PARTIAL, left_out_of
 from foible.errors import FoibleError
 from foible.importers.answer_tables import read_trace_or_table
 from foible.messages.phrases import one_line
@@ -19,6 +18,7 @@ from foible.report import WHOLE_SUITE, Report
 from foible.settings.check import CheckSettings
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.settings.shared import VerdictSettings
+from foible.trace.events import PARTIAL
 from foible.trace.read import trace_files
 from foible.trace.redact import HIDDEN, Redactor
 from foible.trace.run import Run
@@ -101,8 +101,8 @@ def read_runs(path: Path) -> list[Run]:
 def read_side(path: Path) -> list[Run]:
     """For a copy that is compared in the file's place, and must not pass for whole if the file is not."""
     trace = read_trace_or_table(path)
-    for run in trace.runs if (left_out := left_out_of(trace)) else ():
-        run.meta = run.meta | {PARTIAL: left_out}
+    for run in trace.runs if trace.left_out else ():
+        run.meta = run.meta | {PARTIAL: trace.left_out}
     return trace.runs
 
 
