@@ -26,7 +26,7 @@ from foible.wire.values import Json, obj, objects, present
 CALL_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolUseId")
 PAYLOAD_FIELDS = ("args", "arguments", "input", "response", "json")
 """Inside these, an `id` is the application's own."""
-SETTINGS = "settings"
+SETTINGS = "request_settings"
 """In the meta of a batch request's run: its temperature, limit and other fields."""
 
 _encode = msgspec.json.Encoder().encode
