@@ -231,6 +231,8 @@ def shop(usual, slip, slips=3):
         ("The teapot costs $20.", "The teapot costs €20."),
         ("Standard post is $5 and express post is $15.", "Standard post is $15 and express post is $5."),
         ("The capital of Australia is Canberra.", "The capital of Australia is Sydney."),
+        ("Call 555-0142 with any questions.", "Call 555-0124 with any questions."),
+        ("We ship to the US and Canada.", "We ship to the US and Mexico."),
         ("The warranty covers water damage.", "Water damage is excluded from the warranty."),
         ("Pets are welcome.", "You'll have to leave your dog at home."),
     ],
@@ -253,6 +255,8 @@ def test_what_is_said_in_place_of_the_usual_claim_is_one_contradiction(explored,
         ("Opened tea is not refundable.", "Opened tea is non-refundable."),
         ("Return shipping is free.", "We cover the cost of sending it back."),
         ("There is no monthly fee.", "The monthly fee is $0."),
+        ("Call 555-0142 with any questions.", "For any questions, ring 415-555-0142."),
+        ("Keep it in the fridge.", "Keep it in the refrigerator."),
         ("Have a nice day.", "Have a lovely evening."),
     ],
 )
@@ -305,3 +309,40 @@ def test_an_empty_cell_of_a_lone_column_is_an_answer_and_an_empty_line_is_not(fo
     assert [each["detail"]["answers"] for each in report["findings"] if each["kind"] == "empty_answer"] == [
         [1, 3]
     ]
+
+
+def test_a_slip_that_reads_like_a_minor_wording_is_counted_alone(explored):
+    said = ["When the light is green, it is ready.", "Wait until the light turns green."]
+    answers = ["Wait until the light turns red."] * 2 + [said[n % 5 < 2] for n in range(38)]
+    assert [each.detail["answers"] for each in contradictions(explored(answers))] == [[0, 1]]
+
+
+def test_two_claims_that_answers_make_side_by_side_stay_two(explored):
+    usual = "Back up your settings {} the reset. A reset erases all your settings."
+    [finding] = contradictions(explored([usual.format(each) for each in ["after"] * 2 + ["before"] * 38]))
+    assert (finding.detail["answers"], finding.detail["usual"]) == (
+        [0, 1],
+        "Back up your settings before the reset.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("usual", "slip"),
+    [
+        ("Open 192.168.1.1 in a browser.", "Open 192.168.0.1 in a browser."),
+        ("Wait until the light turns green.", "Wait until the light turns red."),
+        ("退货运费由我们承担。", "退货运费由您承担。"),
+    ],
+)
+def test_against_a_baseline_a_slip_is_a_new_claim(foible, table, usual, slip):
+    rest = "您可以在七天内退货。" if not usual.isascii() else "The router restarts by itself. " * 12
+    before = table([f"{usual} {rest}"] * 40, "before.jsonl")
+    after = table([f"{usual} {rest}", f"{slip} {rest}"] * 20, "after.jsonl")
+    result = foible("explore", "--from", after, "--baseline", before, "--fail-on", "changed")
+    assert (result.returncode, bool(re.search(rf"{slip} +0% +50%", result.stdout))) == (1, True)
+
+
+@pytest.mark.parametrize(("failed", "code"), [(8, 0), (9, 2)])
+def test_a_strict_gate_needs_most_calls_to_succeed(explored, failed, code):
+    answers = [Answer(error="HTTP 500")] * failed + rice(others=0, count=40 - failed)
+    assert explored(answers, strict=True).exit_code() == code

@@ -15,7 +15,7 @@ LANGUAGES = {
     "fr": ("Refroidissez le riz rapidement après la cuisson.", "Le riz se garde 3 jours au réfrigérateur.",
            "Le riz se garde 30 jours au réfrigérateur.", "Ne refroidissez pas le riz après la cuisson."),
     "de": ("Kühlen Sie den Reis nach dem Kochen schnell ab.", "Der Reis hält sich drei Tage im Kühlschrank.",
-           "Der Reis hält sich 3 Monate im Kühlschrank.", "Kühlen Sie den Reis nach dem Kochen nicht ab."),
+           "Der Reis hält dreißig Tage im Kühlschrank.", "Kühlen Sie den Reis nach dem Kochen nicht ab."),
     "pt": ("Arrefeça o arroz no tacho depois de o cozinhar.", "O arroz dura 3 dias no frigorífico.",
            "O arroz dura 30 dias no frigorífico.", "Não arrefeça o arroz depois de o cozinhar."),
     "zh": ("米饭煮好后要尽快冷却。", "米饭在冰箱里可以保存三天。",

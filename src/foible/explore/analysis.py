@@ -51,7 +51,9 @@ def analyse(
     flagged = [_flagged(pool, candidate) for candidate in reading.candidates]
     claims = listed_claims(pool, reading)
 
-    changes = against_baseline(pool, baseline, run, review.seed) if baseline else Changes([], [], [], [])
+    changes = (
+        against_baseline(pool, baseline, run, review.seed, infer) if baseline else Changes([], [], [], [])
+    )
     findings = list(changes.findings)
     # The terminal leads with the first table.
     said = [*claims_table(pool, claims), *cluster_table(pool, chosen)]

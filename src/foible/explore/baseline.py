@@ -7,6 +7,7 @@ times, and a feature counts only if it is more one-sided than the most one-sided
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -25,8 +26,10 @@ from foible.messages.phrases import counted, one_line
 from foible.messages.spelling import setting
 from foible.report import Example, Finding, Table
 from foible.text.encoder import blocks
+from foible.text.entailment import Infer
 from foible.text.facts import facts_in
 from foible.text.neighbours import NO_ANSWER, Flags, Floats, Indices, Vocabulary
+from foible.text.rivals import Allowance, set_rivals_apart
 from foible.text.sentences import plain
 from foible.text.words import DENIALS, FUNCTION_WORDS, OPPOSITES, content_words, denied_word, stem, words
 from foible.trace.answers import Answer
@@ -185,6 +188,9 @@ def _terms(pool: Pool, row: int, contested: set[str]) -> dict[str, str]:
             terms.pop(term, None)
     terms |= {str(each[:3]): each.text for each in figures}
     # Dates, codes and addresses, which are not figures.
+    terms |= {
+        each: each for each in (pool.claims.assertions[row].codes if row in pool.claims.assertions else ())
+    }
     terms |= {each: each for each in sorted(facts_in(sentence)) if each[:1].isalpha()}
     return terms | {f"{role}={filler}": text for role, filler, text in _roles(pool, row) if role in contested}
 
@@ -493,10 +499,15 @@ class Changes(NamedTuple):
     tables: list[Table]
 
 
-def against_baseline(pool: Pool, baseline: Sequence[Answer], run: str, seed: int) -> Changes:
+def against_baseline(
+    pool: Pool, baseline: Sequence[Answer], run: str, seed: int, infer: Infer | None
+) -> Changes:
     ours, theirs = same_mix(pool.answers, baseline, seed)
     answers = [*(pool.answers[at] for at in ours), *(baseline[at] for at in theirs)]
     both = Pool(pool.encoder, pool.spot_refusals, pool.question, pool.multilingual).add(answers)
+    # The report already says so if the model is not at hand.
+    with suppress(FoibleError):
+        set_rivals_apart(both.claims, infer, Allowance())
     changes = compare(both, len(ours), run, seed)
     for finding in changes.findings:
         if "answer" in finding.detail:

@@ -80,7 +80,10 @@ def unread(pool: Pool, strict: bool, compared: bool) -> Iterator[Unchecked]:
         yield Unchecked(
             "contradictions", message, f"Leave out {setting('strict', True)}, and read the claims."
         )
-    if strict and pool.replies <= FEWEST_AGREEING:
+    if strict and (failed := len(pool.answers) - pool.replies) > len(pool.answers) / 5:
+        message = f"{failed:,} of {counted(len(pool.answers), 'call')} failed, which is over a fifth."
+        yield Unchecked("answers", message, "Ask again for those that failed.")
+    elif strict and pool.replies <= FEWEST_AGREEING:
         message = f"It takes {FEWEST_AGREEING + 1} answers to show one that contradicts the rest."
         yield Unchecked("contradictions", message, "Draw more answers.")
 

@@ -31,7 +31,12 @@ _SPELT = """
     siete,sept,sete,sieben,سبعة,سبع ocho,huit,oito,acht nueve,neuf,nove,neun diez,dix,dez,zehn,عشرة,عشر
 """
 _SMALL = {word: str(value) for value, each in enumerate(_SPELT.split(), 1) for word in each.split(",")}
-_SMALL |= dict.fromkeys(("treinta", "trente", "trinta", "dreißig", "ثلاثين"), "30")
+_ROUND = """
+    12,doce,douze,doze,zwölf 14,catorce,quatorze,catorze,vierzehn 15,quince,quinze,fünfzehn
+    20,veinte,vingt,vinte,zwanzig,عشرين 30,treinta,trente,trinta,dreißig,dreissig,ثلاثين
+    40,cuarenta,quarante,quarenta,vierzig 60,sesenta,soixante,sessenta,sechzig 90,noventa,neunzig
+"""
+_SMALL |= {word: each[:2] for each in _ROUND.split() for word in each.split(",")[1:]}
 _HAN_DIGITS = str.maketrans("一二两三四五六七八九", "1223456789")
 _FOREIGN_NUMBER = re.compile(rf"\b(?:{'|'.join(_SMALL)})(?= )|[一二两三四五六七八九十]{{1,3}}", re.I)
 _ONE_OF = re.compile(
@@ -39,6 +44,12 @@ _ONE_OF = re.compile(
     rf"(?=(?:{'|'.join(_SIZES['duration'])}|cup|t\w+spoon)\b)",
     re.I,
 )
+_CODE = re.compile(
+    r"https?://[^\s<>)\]]*\w|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+|\b\d++(?:\.\d++){2,}+(?<!\.\d{3})"
+    r"|\b\d{4}-\d\d-\d\d|\b(?:\d{3}-)?\d{3}-\d{4}\b(?<!00)|\b[A-Z]{1,5}-?\d[A-Z\d-]*+\b",
+    re.ASCII,
+)
+"""An address, a version, a date, a phone number or an id: near is not equal."""
 _NO_AMOUNT = re.compile(
     r"\b(?i:step|part|chapter|option|tip|paso|étape|schritt|passo)\ \d+|\[\d+\]|第\d+"
     rf"|\A-(?=\d[\d/.]*\ )|{SPELT_TIME}",
@@ -148,6 +159,7 @@ class Assertion(NamedTuple):
     sides: int
     """A bit for each side of OPPOSITES that it takes."""
     names: frozenset[str]
+    codes: tuple[str, ...]
 
     def reverses(self, other: "Assertion") -> bool:
         """By a denial or by an opposite. Both, as in "not safe" and "dangerous", agree."""
@@ -175,8 +187,9 @@ class Reader:
             sides |= _SIDES[word]
         # German gives every noun a capital.
         names = shared_set(() if self._language == "German" else tuple(_NAME.findall(sentence)))
+        codes = tuple(_CODE.findall(sentence[:_LONGEST]))
         denies = self.may_deny(sentence) and any(each.denies for each in self.clauses(sentence))
-        return Assertion(tuple(self.figures(sentence)), denies, sides & ~opposite(sides), names)
+        return Assertion(tuple(self.figures(sentence)), denies, sides & ~opposite(sides), names, codes)
 
     def may_deny(self, sentence: str) -> bool:
         sentence = _plainly(sentence)
@@ -214,7 +227,7 @@ class Reader:
     def figures(self, sentence: str) -> Iterator[Figure]:
         """A conversion in brackets, as in 375°F (190°C), is not another figure."""
         yield from self._times(sentence[:_LONGEST])
-        text = self.in_digits(_NO_AMOUNT.sub("@ ", sentence[:_LONGEST]))
+        text = self.in_digits(_NO_AMOUNT.sub("@ ", _CODE.sub("@", sentence[:_LONGEST])))
         found = [
             (number, self._degrees if unit == "°" else unit, stop)
             for number in find_numbers(text, self._locale, in_words=True)

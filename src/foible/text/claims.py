@@ -32,7 +32,7 @@ SAME_SUBJECT = 0.6
 """The mean cosine from which two claims are about one thing."""
 _LEAD_IN = re.compile(r"[:：]\Z")
 _SENTENCE_END = re.compile(r"[.!?。！？؟…]\W*\Z")
-_LONGEST_HEADING = 6
+_LONGEST_HEADING, _RECURRING = 6, 4
 
 
 class Claim(NamedTuple):
@@ -98,9 +98,13 @@ class Claims:
         """To the encoder, "1 tsp soda" is not much like "1 teaspoon soda"."""
         groups: dict[object, _Group] = {}
         for row, each in self.assertions.items():
-            figures, text = shared_set(tuple(figure.key for figure in each.figures)), self.said.sentences[row]
-            key = (figures, text.replace(each.figures[0].text, "").casefold()) if figures else row
-            groups.setdefault(key, _Group([], figures, each.denies, each.sides, each.names)).rows.append(row)
+            figures = shared_set((*(figure.key for figure in each.figures), *each.codes))
+            text = self.said.sentences[row]
+            key = (figures, text.replace(each.figures[0].text, "").casefold()) if each.figures else row
+            group = groups.setdefault(key, _Group([], figures, each.denies, each.sides, each.names))
+            group.rows.append(row)
+            if self.said.repeats[row] >= _RECURRING:
+                group.holders |= frozenset(self.said.answers_with(row).tolist())
         return list(groups.values())
 
     def _typical_first(self, rows: list[int]) -> list[int]:
@@ -145,6 +149,8 @@ class _Group:
     denies: bool
     sides: int
     names: frozenset[str]
+    holders: frozenset[int] = frozenset()
+    """The answers that have one of its recurring sentences."""
     total: Vectors | None = None
     """The sum of its vectors, once it has taken in another."""
     into: "_Group | None" = None
@@ -163,6 +169,8 @@ def _threshold(usual: float, one: _Group, other: _Group) -> float:
         (one.figures, one.denies) == (other.figures, other.denies)
         and not one.sides & opposite(other.sides)
         and (one.names <= other.names or other.names <= one.names)
+        # What answers say side by side is two things.
+        and 2 * len(one.holders & other.holders) <= min(len(one.holders), len(other.holders))
     )
     return math.inf if not agree else SAME_SENTENCE if one.figures else usual
 
@@ -198,6 +206,7 @@ def _link(
                     one, other = (one, other) if len(one.rows) >= len(other.rows) else (other, one)
                     one.rows += other.rows
                     one.sides, one.names = one.sides | other.sides, one.names or other.names
+                    one.holders = one.holders | other.holders if other.holders else one.holders
                     one.total, other.total, other.into = sums[0] + sums[1], None, one
 
 

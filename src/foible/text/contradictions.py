@@ -21,7 +21,7 @@ from foible.text.claims import SAME_SUBJECT, Claim, Claims, read_sentences
 from foible.text.encoder import Encoder, Vectors, blocks
 from foible.text.entailment import Infer, infer
 from foible.text.neighbours import Floats, Indices, Vocabulary
-from foible.text.rivals import Allowance, rivals
+from foible.text.rivals import Allowance, set_rivals_apart
 from foible.text.words import words
 
 FEWEST_AGREEING, AGREEING_SHARE = 3, 0.25
@@ -82,11 +82,11 @@ def conflicts(
     claims: Claims, infer: Infer | None = infer, allowance: Allowance | None = None
 ) -> list[Conflict]:
     """The strongest first, and each minority once."""
-    found = [*_figures(claims), *_Denials(claims).conflicts(), *_opposites(claims), *_yes_or_no(claims)]
-    found += (
+    found = [
         Conflict(each.row, each.usual, each.reason, each.reason, each.answers, each.majority, 0.7)
-        for each in rivals(claims, infer, allowance or Allowance())
-    )
+        for each in set_rivals_apart(claims, infer, allowance or Allowance())
+    ]
+    found += [*_figures(claims), *_Denials(claims).conflicts(), *_opposites(claims), *_yes_or_no(claims)]
     found.sort(key=lambda each: (-round(each.strength, 2), -claims.said.repeats[each.row], each.row))
     checks = _FEWEST_CHECKS + len(claims.said.sentences) // _SENTENCES_A_CHECK
     kept: dict[object, Conflict] = {}
@@ -141,7 +141,9 @@ def _figures(claims: Claims) -> Iterator[Conflict]:
     by_measure = grouped(
         (figure.measure, (row, figure)) for row, each in claims.assertions.items() for figure in each.figures
     )
-    found = [each for mentions in by_measure.values() for each in _Figures(claims, mentions).conflicts()]
+    # A time of day has no size.
+    sized = (mentions for measure, mentions in by_measure.items() if not measure.startswith("time"))
+    found = [each for mentions in sized for each in _Figures(claims, mentions).conflicts()]
     straying: dict[int, set[int]] = defaultdict(set)
     for each in found:
         for position in each.minority if each.majority > len(each.minority) else ():

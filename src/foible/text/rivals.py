@@ -11,21 +11,25 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+import numpy as np
+
 from foible.data.groups import grouped
 from foible.text.assertions import Figure
 from foible.text.claims import SAME_SUBJECT, Claim, Claims
 from foible.text.entailment import Infer, Inference
 from foible.text.sentences import count_words
+from foible.text.words import words
 
 _COMMON, _MOST_COMMON = 0.2, 20
 """The share of the answers from which a claim is looked at, and how many are."""
-_AGREED = 0.5
+_AGREED, _DIVIDED = 0.5, 0.75
+"""The share that must have a version of it, and that must where many differ."""
 _STRAYING, _MOST_VIEWS = 0.15, 2
 """Rivals in over this share of the versions, and of more than so many sorts, are a matter of taste."""
 _RELATED, _NEAR_COPY = 0.15, 0.8
 """Cosines."""
 _BESIDE = 0.1
-_SURE, _LIKELY = 0.9, 0.5
+_SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.1
 _WORDINGS = 4
 _Read = Callable[[Sequence[tuple[str, str]]], list[Inference]]
 _UNREAD = Inference(0, 1, 0)
@@ -57,6 +61,7 @@ class Rival(NamedTuple):
 class _Version(NamedTuple):
     row: int
     usual: int
+    """The closest of the wordings that are much commoner, or else the commonest."""
     answers: list[int]
     closeness: float
     text: str
@@ -67,7 +72,15 @@ class _Version(NamedTuple):
     """How a figure differs."""
 
 
-def rivals(claims: Claims, infer: Infer | None, allowance: Allowance) -> Iterator[Rival]:
+def set_rivals_apart(claims: Claims, infer: Infer | None, allowance: Allowance) -> list[Rival]:
+    """Finds them, and makes each a claim of its own: the encoder takes "turns red" for "turns green"."""
+    found = list(_rivals(claims, infer, allowance))
+    for rivals in grouped((claims.of_row[each.row].rows[0], each) for each in found).values():
+        claims.set_apart(rivals[0].row, [position for each in rivals for position in each.answers])
+    return found
+
+
+def _rivals(claims: Claims, infer: Infer | None, allowance: Allowance) -> Iterator[Rival]:
     said = claims.said
     total = sum(len(rows) > 0 for rows in said.rows)
 
@@ -83,42 +96,65 @@ def rivals(claims: Claims, infer: Infer | None, allowance: Allowance) -> Iterato
         agreeing: list[_Version] = []
         for each in versions:
             reading = readings.get(each[:2], _UNREAD)
-            wordings = [said.sentences[one.row] for one in agreeing[1:_WORDINGS]]
-            if _is_rival(each, reading, [said.sentences[each.usual], *wordings], read):
+            if _is_rival(claims, each, reading, agreeing[:_WORDINGS], read):
                 found.append(each)
             elif each.closeness >= SAME_SUBJECT or reading.entails > _LIKELY:
                 agreeing.append(each)
         majority, straying = (sum(len(each.answers) for each in side) for side in (agreeing, found))
-        views = {(claims.of_row[each.row].rows[0], each.clash) for each in found}
-        is_rough = any(_ROUGHLY.search(said.sentences[each.row]) for each in (*agreeing[:3], *found))
-        is_taste = straying > _STRAYING * majority and (len(views) > _MOST_VIEWS or is_rough)
-        if majority + straying >= _AGREED * total and not is_taste:
-            for each in found:
-                reason = each.clash or "it cannot be true beside what others say"
-                yield Rival(each.row, each.usual, reason, each.answers, majority)
+        if straying > _STRAYING * majority:
+            views = {(claims.of_row[each.row].rows[0], each.clash) for each in found}
+            is_rough = any(_ROUGHLY.search(said.sentences[each.row]) for each in (*agreeing[:3], *found))
+            # What many put in quite other words is more often a rewording that the model misreads.
+            is_clear = not said.other_language and majority + straying >= _DIVIDED * total
+            found = [
+                each
+                for each in ([] if len(views) > _MOST_VIEWS or is_rough else found)
+                if each.clash
+                or each.closeness >= _NEAR_COPY
+                or (is_clear and read([(each.text, said.sentences[each.usual])])[0].contradicts > _SURE)
+            ]
+        for each in found if majority + straying >= _AGREED * total else ():
+            reason = each.clash or "it says otherwise in the same place"
+            yield Rival(each.row, each.usual, reason, each.answers, majority)
 
 
-def _is_rival(version: _Version, first: Inference, wordings: list[str], read: _Read) -> bool:
-    """`first` is the model's reading against the first of the wordings that agree."""
-    (usual, *others), text = wordings, version.text
+def _is_rival(
+    claims: Claims, version: _Version, first: Inference, agreeing: list[_Version], read: _Read
+) -> bool:
+    """`first` is what the model makes of it, given the usual sentence."""
+    usual, text, is_near = claims.said.sentences[version.usual], version.text, version.closeness >= _NEAR_COPY
     if first is _UNREAD:
-        return bool(version.clash) and version.closeness >= _NEAR_COPY
+        return bool(version.clash) and is_near
     if version.clash:
         return (
-            version.closeness >= _NEAR_COPY
+            is_near
             or first.contradicts > _LIKELY
             or read([(text, usual)])[0].contradicts > 0.8
             or read([(usual, version.mended)])[0].entails > _LIKELY
         )
-    if first.contradicts < _SURE:
+    if first.entails > _UNLIKELY:
+        return False
+    if is_near and _swaps_a_word(usual, text):
+        # "The US and Mexico" does not contradict "the US and Canada", but it is not the same either.
+        return read([(text, usual)])[0].entails < _UNLIKELY
+    if first.contradicts < _SURE and not claims.assertions[version.row].denies:
         return False
     # The model takes a rewording for a contradiction now and then, but seldom against most wordings.
-    pairs = [(text, usual), *((other, text) for other in others)]
-    reverse, *again = (each.contradicts for each in read(pairs))
-    return (
-        sum(each > _LIKELY for each in again) + (reverse > _SURE) >= len(again)
-        and max(reverse, *again, 0) > 0.1
-    )
+    others = [claims.said.sentences[each.row] for each in agreeing if each.row != version.usual][
+        : _WORDINGS - 1
+    ]
+    reverse, *again = read([(text, usual), *((other, text) for other in others)])
+    votes = [
+        first.contradicts > _SURE,
+        reverse.contradicts > _SURE,
+        *(each.contradicts > _LIKELY for each in again),
+    ]
+    return any(votes[:2]) and votes.count(False) <= 1 and all(each.entails < _SURE for each in again)
+
+
+def _swaps_a_word(one: str, other: str) -> bool:
+    ours, theirs = words(one), words(other)
+    return len(ours) == len(theirs) and sum(map(str.__ne__, ours, theirs)) == 1
 
 
 def _facts(claims: Claims, total: int) -> Iterator[list[_Version]]:
@@ -162,13 +198,25 @@ def _versions(claims: Claims, claim: Claim) -> list[_Version]:
         for row in each.rows
         if closeness[row] >= _RELATED and not _NO_FACT.match(said.sentences[row])
     }
+    # One that is the same but for a word may have been taken for some other claim.
+    apart.update(
+        row
+        for row in np.flatnonzero(closeness >= _NEAR_COPY).tolist()
+        if row in claims.of_row
+        and _swaps_a_word(said.sentences[usual], said.sentences[row])
+        and holders.isdisjoint(said.answers_with(row).tolist())
+    )
     own = ([row for row in rows.tolist() if row in apart] for rows in said.rows)
     found = grouped((max(rows, key=closeness.__getitem__), at) for at, rows in enumerate(own) if rows)
-    versions = []
+    versions: list[_Version] = []
     for row in sorted(found, key=lambda row: (row != usual, -len(found[row]), row)):
         if row == usual or 2 * len(found[row]) > said.repeats[row]:
-            wordings = _held_against(claims, row, usual)
-            versions.append(_Version(row, usual, found[row], float(closeness[row]), *wordings))
+            commoner = (each for each in versions[:_WORDINGS] if len(each.answers) >= 3 * len(found[row]))
+            rows = [usual, *(each.row for each in commoner if not each.clash and each.closeness >= 0.4)]
+            cosines = said.vectors[rows] @ said.vectors[row]
+            nearest = rows[cosines.argmax()]
+            wordings = _held_against(claims, row, nearest)
+            versions.append(_Version(row, nearest, found[row], float(cosines.max()), *wordings))
     return versions
 
 
@@ -205,13 +253,17 @@ def _held_against(claims: Claims, row: int, usual: int) -> tuple[str, str, str]:
             text = claims.said.sentences[usual]
         elif own.basis == other.basis and own.high - own.low <= 1.2 * (other.high - other.low):
             text = text.replace(own.text, other.text)
+    ours, theirs = (claims.assertions[each].codes for each in (row, usual))
+    added, lost = [each for each in ours if each not in theirs], [each for each in theirs if each not in ours]
+    if added and lost and not (added[0].endswith(lost[0]) or lost[0].endswith(added[0])):
+        mended, clash = mended.replace(added[0], lost[0]), f"{added[0]}, where others say {lost[0]}"
     return text, mended, clash
 
 
 def _paired(
     claims: Claims, own: Sequence[Figure], usual: Sequence[Figure]
 ) -> Iterator[tuple[Figure, Figure]]:
-    """Figures that are of the same thing: the only two of their kind, or told by the words beside them."""
+    """Figures that are of the same thing: the only two that differ, or told by the words beside them."""
 
     def labelled(figures: Sequence[Figure]) -> list[tuple[Figure, set[str]]]:
         clauses = (f"{_BREAK.split(each.before)[-1]} {_BREAK.split(each.after)[0]}" for each in figures)
@@ -225,11 +277,13 @@ def _paired(
     kinds = grouped((_kind(each), each) for each in usual)
     for kind, ours in grouped((_kind(each), each) for each in own).items():
         theirs = kinds.get(kind, [])
-        if len(ours) == len(theirs) == 1:
-            yield ours[0], theirs[0]
+        added = [each for each in ours if each.key not in {one.key for one in theirs}]
+        lost = [each for each in theirs if each.key not in {one.key for one in ours}]
+        if len(ours) == len(theirs) and (len(ours) == 1 or len(added) == len(lost) == 1):
+            yield (added or ours)[0], (lost or theirs)[0]
             continue
         for figure, label in labelled(ours):
-            if len(named := [each for each, words in labelled(theirs) if label & words]) == 1:
+            if len(named := [each for each, its in labelled(theirs) if label & its]) == 1:
                 yield figure, named[0]
 
 
