@@ -17,7 +17,7 @@ from foible.workflows.check import check_contract
 from foible.workflows.checks import load_checks
 from foible.workflows.replay import replay_trace
 from tests.support.cli import FOIBLE
-from tests.support.traces import diff, run, write_trace
+from tests.support.traces import call, diff, run, write_trace
 
 STORED = "checks:\n  shop: {kind: diff, baseline: base.jsonl, trace: new.jsonl}\n"
 LIVE = "checks:\n  shop: {kind: diff, baseline: base.jsonl, command: $AGENT, repeat: 2, fail_on: changed}\n"
@@ -257,3 +257,36 @@ def test_a_first_baseline_is_refused_where_diff_would_find_a_fallback(first, ref
     assert diff(side("new", "new", "new"), side(*first)).exit_code() == (3 if refused else 0)
     # A router that has given up on a model leaves no sign of it in later scenarios.
     assert plan(a=side("new!old"), b=side("old"), c=side("other")) == "ab"
+
+
+BROKEN = {
+    "no reply": run(call("refund"), reply=""),
+    "cut off": run(call("refund"), reply="Your plan is", stop_reason="length"),
+    "a loop": run(call("refund"), reply="I will now do so. " * 20),
+    "a call as text": run(call("refund"), reply='<tool_call>{"name": "close"}</tool_call>'),
+}
+
+
+@pytest.mark.parametrize("how", BROKEN)
+@pytest.mark.parametrize("times", [1, 3])
+def test_runs_that_broke_down_do_not_replace_good_ones(write, how, times):
+    good = run(call("refund"))
+    write(STORED)
+    write_trace(BASELINE, {"refund": [good] * 3, "track": [good] * 3})
+    new = {"refund": [BROKEN[how]] * times + [good] * (3 - times), "track": [run(call("track"))] * 3}
+    write_trace("new.jsonl", new)
+    check_contract()
+    [update] = accept_runs(None).values()
+    assert [each.scenario for each in update.refused] == ["refund"]
+    assert [each.scenario for each in update.changes if each.scenario in new] == ["track"]
+    assert check_contract().exit_code() == (times == 3)
+
+
+@pytest.mark.parametrize(("old", "rule"), [("", ""), ("Done.", "severity: {output_missing: info}")])
+def test_runs_may_end_on_a_call_if_they_did_or_the_contract_says_so(write, old, rule):
+    write(STORED + rule)
+    write_trace(BASELINE, [run(call("refund"), reply=old)])
+    write_trace("new.jsonl", [run(call("cancel"), reply="")])
+    check_contract()
+    assert not accept_runs(None)["shop"].refused
+    assert tools() == {"flow": "cancel"}

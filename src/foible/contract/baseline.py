@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from foible.contract.stable import Scenarios, behaviour, encode
+from foible.diff.findings import BROKE_DOWN
 from foible.diff.pairing import Fallback, fallback_in, trouble_in
 from foible.errors import FoibleError
 from foible.messages.escaping import printable
@@ -87,8 +88,9 @@ def plan_update(
     everywhere = found.get(WHOLE_SUITE, [])
     merged, changes, refused = dict(old), [], []
     given, new = new, {name: [run for run in runs if not _is_missing_data(run)] for name, runs in new.items()}
+    broken = _breakdowns(findings)
     # A failure may be why a later turn is absent or, with no list to go by, any scenario that is not named.
-    failed = tuple(name for name, runs in given.items() if any(map(_failure, runs)))
+    failed = tuple(name for name, runs in given.items() if name in broken or any(map(_failure, runs)))
     fallback = fallback_in(run for runs in new.values() for run in runs)
     may_be_cut = only is None and asked is None and bool(failed)
     for name in sorted(old.keys() | new.keys() if only is None else only):
@@ -96,6 +98,8 @@ def plan_update(
             refused.append(Change("refused", name, ["it did not run, so its runs stay"]))
         elif name in new and (reason := _why_worse(old.get(name, []), given[name], new[name], fallback)):
             refused.append(Change("refused", name, [reason]))
+        elif name in broken:
+            refused.append(Change("refused", name, [broken[name]]))
         elif name not in new:
             changes.append(Change("removed", name, [_overview(merged.pop(name))]))
         elif name not in old:
@@ -119,6 +123,16 @@ def plan_update(
         )
     content = encode(runs)
     return Update(path, changes, content, bool(changes) or not _holds(path, content), refused)
+
+
+def _breakdowns(findings: Sequence[Finding]) -> dict[str, str]:
+    """By scenario, how its runs now end with no usable reply, unless someone has said that they may."""
+    return {
+        name: finding.message
+        for finding in findings
+        if finding.severity != "info" and finding.detail.get("excused") != "ruled"
+        for name in finding.detail.get(BROKE_DOWN, ())
+    }
 
 
 def _is_missing_data(run: Run) -> bool:

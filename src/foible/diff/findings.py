@@ -16,6 +16,9 @@ from foible.outcome.values import leaves
 from foible.report import WHOLE_SUITE, StakeName
 from foible.trace.events import Input, LlmCall, Output, ToolCall
 
+BROKE_DOWN = "broke_down"
+"""In a finding's detail: the scenarios, as the new trace names them, whose runs left no usable reply."""
+
 
 def describe(graded: Graded) -> Change:
     seen, parts = graded.seen, graded.parts
@@ -33,6 +36,8 @@ def describe(graded: Graded) -> Change:
     detail |= {"topic": seen.topic} if seen.topic else {}
     detail |= {"scenarios": scenarios, "example": parts[0].pair.name} if parts else {}
     detail |= {} if graded.p_value is None else {"chance": float(f"{graded.p_value:.2g}")}
+    if seen.result == "worse" and (symptom.leaves_no_answer or symptom.kind == "output_missing"):
+        detail[BROKE_DOWN] = sorted({each.run.scenario for part in parts or [seen] for each in part.showing})
     return Change(
         symptom.kind,
         seen.pair.name,
