@@ -52,6 +52,8 @@ LABEL_CASES = {
     is_so: _whole(f"gives a bare label in {name}", english.ASKS_FOR_NO_MORE)
     for is_so, name in ((str.islower, "lower case"), (str.isupper, "capitals"))
 }
+# A name has one too, so only labels that recur show that it matters.
+LABEL_CASES[str.istitle] = LABEL._replace(name="gives a bare label with an initial capital", asked_by=None)
 
 _HOLDS = {
     _styled("holds Markdown emphasis"): r"\*\*[^*\n]+\*\*",

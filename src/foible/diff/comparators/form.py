@@ -222,7 +222,11 @@ def _consequence(
         return "different" if is_shown else None
     # Short answers are terse with no program to read them. Labels that recur are not those.
     is_terse = feature in (form.NUMBER, form.LABEL, *form.LABEL_CASES.values())
-    if is_terse and (feature is form.NUMBER or not 1 < len(habits.texts) <= habits.scenarios / 2):
+    if is_terse and (feature is form.NUMBER or len(habits.texts) > habits.scenarios / 2):
+        return "same"
+    # An agent's one word for every scenario may only confirm its work, and other words do that as well.
+    words = {habits.text_of(sample).strip().casefold() for side in sides for sample in side}
+    if is_terse and len(habits.texts) == 1 and sides[0][0].calls and len(words) > 1:
         return "same"
     return "different" if feature.parsed or (is_repeated and not feature.of_whole) else "same"
 
