@@ -8,7 +8,7 @@ import pytest
 from foible.render.net_text import answer
 from foible.workflows.diff import diff_traces
 from foible.workflows.import_export import import_trace
-from tests.support.exports import QUESTION, REPLY, chat, says, tool, weather_spans
+from tests.support.exports import QUESTION, REPLY, asks, chat, says, tool, weather_spans
 from tests.support.traces import call, diff, run
 
 IMPORTED = {"source": "import"}
@@ -82,3 +82,12 @@ def test_a_margin_says_that_something_was_not_compared():
     report = diff(side, side, margin=0.2)
     assert report.exit_code() == 3
     assert answer(report.net) == "It is within the margin of 20%, but not everything could be compared."
+
+
+def test_the_arguments_of_another_call_do_not_show_that_a_write_had_none():
+    asked = [asks("get_order", "a", order=7), {"type": "tool_call", "id": "b", "name": "issue_refund"}]
+    first = chat(sent=[{"role": "user", "parts": [says(QUESTION)]}], reply=asked)
+    spans = weather_spans(first, tool("issue_refund", None, "ok"), chat(reply=[says(REPLY)]))
+    Path("export.json").write_text(json.dumps(spans))
+    path = import_trace("export.json").path
+    assert diff_traces(path, path).exit_code() == 3

@@ -34,9 +34,6 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
     """Call this once the model calls are settled. `steps` has each step before all that it contains."""
     _merge_layers(steps)
     matches = match_tool_calls(steps)
-    has_arguments = any(match.request.arguments is not None for match in matches) or any(
-        step.span.kind == "tool" and step.span.input is not None for step in steps
-    )
     for match in matches:
         for attempt in match.attempts:
             _complete(attempt, match, is_last=attempt is match.attempts[-1])
@@ -49,7 +46,7 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
         unmatched = any(step.requested_by is None for step in traced)
         untraced = [match for match in untraced if match.result and not unmatched]
     calls = traced + [_call_from_messages(match) for match in untraced]
-    if not has_arguments or _content_is_hidden(steps, calls):
+    if _content_is_hidden(steps, calls):
         for call in calls:
             call.span.input = None
     return calls
@@ -88,9 +85,11 @@ def _complete(step: Step, match: Match, is_last: bool = True) -> None:
     step.requested_by, step.request_number = match.requested_by, match.number
     span.tool = match.request.name
     span.call_id = match.request.id or span.call_id
+    if match.request.arguments is None:
+        # A span's limit on attributes can drop those of one call, so they are unknown, and not empty.
+        span.input = None if RAW_ARGS in (span.input or {}) else span.input
     # Other keys than the model wrote are the framework's: a context, defaults, or positional arguments.
-    is_only_record = match.request.arguments is None and span.input and RAW_ARGS not in span.input
-    if not is_only_record and (span.input is None or span.input.keys() != match.arguments.keys()):
+    elif span.input is None or span.input.keys() != match.arguments.keys():
         span.input = match.arguments
     if match.result and is_last:
         result, error = result_in(match.result.value, match.result.failed)
