@@ -59,10 +59,19 @@ SLIPPED = Symptom(
     show=_show_scores,
 )
 _SAME_SCORE = Comparison("same", "score", "both sides score alike", tied=True)
+NOT_PASSED = Symptom(
+    "score_dropped",
+    "the test no longer passes its assertions",
+    "the test fails its assertions more often",
+    "worse",
+    by="score",
+    subject="passed",
+    mended="the test now passes its assertions",
+)
 
 
 class Scores(Comparator):
-    """`meta.reward`, which is higher for better."""
+    """`meta.reward`, which is higher for better, and `meta.passed`, which a score need not show."""
 
     kinds = ("score_dropped",)
     pairs = ("scenario", "population")
@@ -73,6 +82,15 @@ class Scores(Comparator):
         self._one_sided: Counter[str] = Counter()
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        by_score = list(self._compare_rewards(pair))
+        yield from by_score
+        told = [each.counts for each in by_score if type(each) is Observation and each.symptom is DROPPED]
+        before, after = ([s for s in side if "passed" in s.run.meta] for side in (pair.before, pair.after))
+        for seen in count(NOT_PASSED, pair, lambda s: s.run.meta["passed"] is False, (before, after)):
+            if seen.counts not in told:
+                yield seen
+
+    def _compare_rewards(self, pair: Pair) -> Iterator[Found]:
         old, new = pair.usage_before.means, pair.usage_after.means
         assert old and new
         if old.reward is None or new.reward is None:
