@@ -165,3 +165,9 @@ def test_settings_that_every_provider_has_tie_a_batch_request_to_none():
     assert scenario.settings == {"temperature": 0, "max_tokens": 9}
     [scenario] = read("s.jsonl", json.dumps({"key": "q", "request": PARTS | {"generation_config": config}}))
     assert scenario.settings["fields"] == {"generationConfig": {"responseMimeType": "application/json"}}
+
+
+def test_a_redacted_field_of_an_example_is_hidden_at_any_depth(tmp_path):
+    file = tmp_path / "examples.jsonl"
+    file.write_text(json.dumps({"inputs": {"question": "Hi"}, "outputs": {"member": "Zelda Quux"}}))
+    assert "QUUX" not in Redactor(with_cells(["member"], SimpleNamespace(scenarios=file))).text("ZELDA QUUX")

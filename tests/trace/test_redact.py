@@ -1,11 +1,15 @@
 import json
 import re
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foible.trace.events import Input
+from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor, Secrets, scrub, scrub_setup, take_credentials
+from foible.trace.run import Run
 
 
 @pytest.mark.parametrize(
@@ -224,6 +228,31 @@ def test_a_field_is_hidden_in_yaml_and_xml(layout):
         json.dumps({"city": "Oslo", "body": json.dumps({"card_number": "4242"})})[:-1],
         "{&quot;card_number&quot;: &quot;4242&quot;, &quot;city&quot;: &quot;Oslo&quot;}",
         "/pay?card_number=1%204242&city=Oslo",
+        '<ns:card_number type="x">4242</ns:card_number><ns:city>Oslo</ns:city>',
+        "city,card_number\nOslo,1\n\nBergen,4242\nnone\nBergen,4242",
+        "card_number,id\n1,2\n\ncity,card_number\nOslo,4242",
+        "city,user.card_number\nOslo,4242",
+        '{"user.card_number": 4242, "city": "Oslo"}',
+        "card_number=Visa 4242, city=Oslo",
+        "card_number=1111, 4242 city=Oslo",
+        "card_number=1111 or else 4242\nOslo",
+        "city | card_number\n-----+------------\nOslo | 4242\n(1 row)",
+        '{"columns": ["city", "card_number"], "rows": [["Oslo", 4242]]}',
+        '{"fields": [{"name": "city"}, {"name": "card_number"}], "data": [["Oslo", 4242]]}',
+        '[["city", "card_number"], ["Oslo", 4242]]',
+        '[["city", "Oslo"], ["card_number", 4242]]',
+        '[{"name": "card_number", "value": 4242}, {"name": "city", "value": "Oslo"}]',
+        "| card_number | 4242 |\n| city | Oslo |",
+        "**card_number**: 4242\n**city**: Oslo",
+        "- **Card number:** 4242, city: Oslo",
+        "**card_number**:\n4242\n\nOslo",
+        "Found card_number => 4242\nOslo",
+        '<f name="card_number">4242</f>\nOslo',
+        "   id card_number\n0   1        4242\n1   2        4242\n\nOslo",
+        "id card_number\n1 4242\n\nOslo",
+        "│ id │ card_number │ x │\n├────┼─────────────┼───┤\n│ 1  │ 4242        │ y │\n\nOslo",
+        "<table><tr><th>card_number</th></tr>\n\n<tr><td>4242</td></tr></table>Oslo",
+        "{'columns': ['id', 'card_number'], 'rows': [(1, 4242)]}\n\nOslo",
     ],
 )
 def test_a_field_is_hidden_in_tables_and_over_several_lines(layout):
@@ -240,6 +269,16 @@ def test_a_field_is_hidden_in_tables_and_over_several_lines(layout):
         "Collect: name, phone, city\nBe kind, always",
         "Write to <phone> in <b>bold</b>.",
         "phone:\nAsk for it once.",
+        "Never repeat the phone: it is private.",
+        "Always verify phone first\n1. Ask once more",
+        "Phone policy\n------------\nBe brief.",
+        "## Phone support\nOpen 9 to 5",
+        "Use the phone tool for calls\nIt takes 2 arguments, both text",
+        "Contact support by phone\nCall 555 0100 any time of day",
+        "- `phone`: the number to call",
+        "def call(phone: str, note: str)",
+        "Write to <b>phone</b> support.",
+        '{"required": ["phone", "city"], "examples": ["a", "b"]}',
     ],
 )
 def test_prose_that_names_a_field_stays(text):
@@ -282,3 +321,64 @@ def test_a_tag_that_two_values_share_is_not_traced_back_to_either():
         tags = [redactor.value({"pin": pin})["pin"] for pin in range(300)]
     assert len(set(tags)) < len(tags)
     assert all(found[tag] == (tag if tags.count(tag) > 1 else pin) for pin, tag in enumerate(tags))
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "pin ",
+        "pin  a\n",
+        "a,pin\n1,2\n\n",
+        "pin=a b ",
+        "<th>pin</th>",
+        "'pin', ",
+        "**pin**: ",
+        "pin: str ",
+        "<pin>",
+    ],
+)
+def test_a_long_text_takes_linear_time(piece):
+    start = time.process_time()
+    Redactor(["pin"]).text(piece * 20_000)
+    assert time.process_time() - start < 5
+
+
+def test_a_value_before_more_words_keeps_its_tag_for_playback():
+    redactor = Redactor(["email"])
+    assert redactor.value({"email": "a@b.test"})["email"] in redactor.text("Use email=a@b.test for this")
+
+
+@pytest.mark.parametrize(
+    ("cell", "spelling"),
+    [
+        *(
+            ("Zoë Quux", each)
+            for each in ("ZOË QUUX", "zoe\u0308\n quux", "zoe_quux", "ZoëQuux", "Zo%C3%AB%20Quux")
+        ),
+        ("4111 2222", "4111-2222"),
+        ("+47 (555) 01", "+47 (555) 01"),
+        ("Ann", "ANN"),
+        ("张三", "张三"),
+    ],
+)
+def test_a_columns_value_is_hidden_in_any_case_and_spacing(cell, spelling):
+    assert re.fullmatch(
+        r"是\[redacted:\w+\] here", Redactor(["a"]).knowing([cell]).text(f"是{spelling} here")
+    )
+
+
+def test_what_only_resembles_a_columns_value_stays():
+    text = '["Zelda", "Quux", "Zelda Quuxley", "you may", 42]'
+    assert Redactor(["a"]).knowing(["Zelda Quux", "May", "42"]).text(text) == text
+
+
+def test_a_pattern_and_a_value_that_overlap_leave_no_rest():
+    hidden = Redactor([r"\S+@corp\.test"]).knowing(["Zelda Quux"]).text("zelda.quux@corp.test")
+    assert re.fullmatch(r"\[redacted:\w+\]", hidden)
+
+
+def test_rows_with_equal_tags_stay_apart():
+    names = [f"Zelda {n}" for n in range(300)]
+    runs = [Run("", scenario_name(n), {"columns": {"who": n}}, [Input(content=n)]) for n in names * 2]
+    hidden = Redactor(["who"]).runs(runs)
+    assert len({run.first_input for run in hidden}) < len({run.scenario for run in hidden}) == 300

@@ -38,8 +38,7 @@ _VOLATILE_META = ("trace_id", "replaces", "scenario", "unread", "reused")
 def stabilise(runs: Iterable[Run], redactor: Redactor) -> Scenarios:
     """Redacted copies, by scenario, in an order that does not depend on which finished first."""
     scenarios: Scenarios = {}
-    for run in runs:
-        stable = stable_run(run, redactor)
+    for stable in stable_runs(runs, redactor):
         stable.meta.pop(PARTIAL, None)
         scenarios.setdefault(stable.scenario, []).append(stable)
     return {name: sorted(scenarios[name], key=behaviour) for name in sorted(scenarios)}
@@ -96,16 +95,19 @@ def run_of(answer: Answer, source: str) -> Run:
     )
 
 
-def stable_run(run: Run, redactor: Redactor) -> Run:
-    """A redacted copy without timestamps, credentials, or ids that differ from one recording to the next."""
+def stable_runs(runs: Iterable[Run], redactor: Redactor) -> list[Run]:
+    """Redacted copies without timestamps, credentials, or ids that differ from one recording to the next."""
+    return redactor.runs(map(_stable_run, runs))
+
+
+def _stable_run(run: Run) -> Run:
     # Nine letters and digits is the one form of id that every provider takes back.
     old_ids = dict.fromkeys(call.id for call in run.tool_calls if call.id)
     ids = {old: f"call{number:05}" for number, old in enumerate(old_ids, 1)}
     events = [_stable_event(event, ids) for event in run.events]
     meta = {key: run.meta[key] for key in sorted(run.meta) if key not in _VOLATILE_META}
     ts = run.ts if holds_clock(run) else None
-    stable = Run("", run.scenario, meta, events, run.error and scrub(run.error), run.ended, ts)
-    return redactor.run(stable)
+    return Run("", run.scenario, meta, events, run.error and scrub(run.error), run.ended, ts)
 
 
 def _stable_event(event: Event, ids: dict[str, str]) -> Event:

@@ -44,6 +44,7 @@ class Export:
         self._pages = Pages()
         self._size = self._read = self._conversations = 0
         self._first_skipped: Any = None
+        self._note: Callable[[Any], None] | None = None
         self.unread: list[str] = []
         """What may have held calls and was left out. It is complete after the last run."""
 
@@ -51,8 +52,9 @@ class Export:
     def format(self) -> str:
         return ", ".join(sorted(self._formats))
 
-    def runs(self) -> Iterator[tuple[str, ImportedRun]]:
-        """Each trace's id and run, earliest first."""
+    def runs(self, note: Callable[[Any], None] | None = None) -> Iterator[tuple[str, ImportedRun]]:
+        """Each trace's id and run, earliest first. Before the first, `note` has been given every record."""
+        self._note = note
         try:
             with closing(Spool()) as spool:
                 self._fill(spool)
@@ -93,6 +95,8 @@ class Export:
             if type(record) is list:
                 record = {"messages": record}
             found = self._add_record(record, spool, file, line)
+            if self._note:
+                self._note(record)
             if is_page(record):
                 self._pages.add(record, file)
                 found = found or not any(type(field) is list and field for field in record.values())

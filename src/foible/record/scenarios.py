@@ -17,7 +17,7 @@ from foible.record.conversations import attachments_of
 from foible.tables import Row, column_name, read_records
 from foible.trace.answers import cell_text
 from foible.trace.names import scenario_name
-from foible.trace.redact import OWN_PATTERN, Redactor
+from foible.trace.redact import OWN_PATTERN, OWN_VALUES, Redactor
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
 from foible.wire.requests import SETTINGS
@@ -27,8 +27,6 @@ from foible.wire.values import Json, obj, objects, string, text_in
 _LONGEST_NAME = 200
 _LATER_TURN = re.compile(r"input[_.-]?([0-9]{1,4})")
 _SLOT = re.compile(r"\{\{ ?(\w[\w -]*?) ?\}\}|\{(\w[\w -]*)\}")
-_COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
-"""A cell that any text might hold by chance."""
 _STARTS, _ENDS = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))", "(?![A-Za-z0-9])"
 _BATCH_FORMATS = {
     "body": "openai-chat",
@@ -137,15 +135,19 @@ def read_scenarios(
 
 
 def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
-    """The rules, and one more for the values in the columns that they name, if `settings` has scenarios."""
+    """The rules, and more for the values in the columns that they name, if `settings` has scenarios."""
     file, redactor = getattr(settings, "scenarios", None), Redactor(redact)
     cells: dict[str, set[str]] = defaultdict(set)
     prompt, system, system_file = (getattr(settings, n, None) for n in ("prompt", "system", "system_file"))
     if not (file and redactor):
         return tuple(redact)
+    values: set[str] = set()
     # Whoever runs the scenarios says what is wrong with their files.
     with suppress(FoibleError, OSError, UnicodeDecodeError):
         for row in _rows(Path(file), [*sorted(_slots(prompt)), "input", "user"]):
+            values.update(
+                redactor.cells_in({n: cell for n, cell in row.cells.items() if not _has_own_meaning(n)})
+            )
             for name, cell in _unwrapped(row, Path(file))[0].cells.items():
                 if redactor.hides(name) and not _has_own_meaning(name) and _text(cell):
                     # An application may log it as JSON, with escapes.
@@ -155,15 +157,15 @@ def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
     def any_of(values: Iterable[str]) -> str:
         return f"(?:{'|'.join(map(re.escape, sorted(values, key=lambda value: (-len(value), value))))})"
 
-    rare = {value for values in cells.values() for value in values if not _COMMON.fullmatch(value)}
-    places = [f"{_STARTS}{any_of(rare)}{_ENDS}"] if rare else []
+    places = []
     # A common value, or one that is joined to a word, is known by the words around its slot.
     for parts in (_SLOT.split(template or "") for template in (prompt, system)):
         for before, double, single, after in zip(*(parts[n::3] for n in range(4)), strict=False):
-            if values := cells.get(column_name(double or single)):
+            if filled := cells.get(column_name(double or single)):
                 start = f"(?<={re.escape(before[-12:])})" if before else _STARTS
-                places.append(start + any_of(values) + (f"(?={re.escape(after[:12])})" if after else _ENDS))
-    return (*redact, OWN_PATTERN + "|".join(places)) if places else tuple(redact)
+                places.append(start + any_of(filled) + (f"(?={re.escape(after[:12])})" if after else _ENDS))
+    own = {OWN_PATTERN: "|".join(places), OWN_VALUES: json.dumps(sorted(values)) if values else ""}
+    return (*redact, *(opening + rule for opening, rule in own.items() if rule))
 
 
 def _slots(template: str | None) -> set[str]:

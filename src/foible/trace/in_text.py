@@ -1,7 +1,8 @@
-"""Find values inside text: behind escapes, and under a field's name in the layouts that tools print."""
+"""Find values inside text: behind escapes, in any case and spacing, and under a field's name."""
 
 import re
-from bisect import bisect_right
+import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -85,8 +86,57 @@ def readers_of(text: str) -> list[Reader]:
     return [*[unescaped] * has_escapes(text), as_written, *[_as_form] * may_be_form]
 
 
+_WORD = re.compile(r"[A-Za-z0-9]+|[^\W_]")
+"""Other scripts may not put spaces between words."""
+_COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
+"""Any text might hold it by chance."""
+_SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
+
+
+def _folded(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
+
+
+class KnownValues:
+    """Finds them by their letters and digits. Unlike a pattern's, its time hardly grows with their number."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._spellings: dict[str, list[str]] = {}
+        for value in sorted(values, key=lambda value: (-len(value), value)):
+            if not _COMMON.fullmatch(value) and (key := "".join(map(_folded, _WORD.findall(value)))):
+                self._spellings.setdefault(key, []).append(value)
+        self._keys = sorted(self._spellings)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        words, done = list(_WORD.finditer(text)), 0
+        for first, word in enumerate(words):
+            key, longest = "", None
+            for last in range(first, len(words)) if word.start() >= done else ():
+                place = bisect_left(self._keys, key := key + _folded(words[last][0]))
+                if place == len(self._keys) or not self._keys[place].startswith(key):
+                    break
+                if key in self._spellings:
+                    longest = self._span(text, word.start(), words[last].end(), key) or longest
+            if longest:
+                yield max(done, longest[0]), (done := longest[1])
+
+    def _span(self, text: str, start: int, end: int, key: str) -> tuple[int, int] | None:
+        """With the signs around it, as in `+47 555`, but not across others, such as those of JSON."""
+        for value in self._spellings[key]:
+            if text.startswith(value, place := max(0, start - next(_WORD.finditer(value)).start())):
+                return place, max(end, place + len(value))
+        signs = set(_SPACING.sub("", text[start:end]).replace("’", "'"))
+        is_same = signs <= {"'", *"".join(self._spellings[key])}
+        return (start, end) if is_same and not _COMMON.fullmatch(text, start, end) else None
+
+
 def normal_name(field: str) -> str:
-    return field.lower().replace("_", "").replace("-", "").replace(" ", "")
+    """Without its path or namespace, as in `user.email`."""
+    return (
+        field.rpartition(".")[2].rpartition(":")[2].lower().replace("_", "").replace("-", "").replace(" ", "")
+    )
 
 
 class Found(NamedTuple):
@@ -111,6 +161,26 @@ _CELLS = {
     for mark in "\t|;,"
 }
 _LINE_END = re.compile(r"\r*\n?")
+_NEXT_KEY = r"[,;| ]{1,4}[\w.*-]{1,60}(?:=|: )"
+_MORE_WORDS = re.compile(rf"""(?:(?!{_NEXT_KEY})[^\r\n()\[\]{{}}&<>"\\])*(?<![\s,;'])""")
+_KEY_END = re.compile(
+    r"""(?P<dress>[*_`"'\]]{0,3}(?:</\w{1,9}>)?) {0,40}(?:[=-]>|=(?= )|:(?![:/]))"""
+    r"""(?P<closing>[*_]{0,3}(?:</\w{1,9}>)?)[ \t]*+|["'] ?(?:>|value=)"""
+)
+_REST_OF_ENTRY = re.compile(rf"(?:(?!(?! ){_NEXT_KEY})[^\r\n])*")
+_SECOND_CELL = re.compile(r"[*`]{0,2}(?: *+[|│\t,;]|  ) *+([^|│\t,;\r\n]++)[|│ ]*+(?![^\r\n])")
+_NO_VALUE = re.compile(
+    r"""["']?\[redacted|(?:str|string|int|integer|number|float|bool|boolean|Optional)\b(?! \w)"""
+)
+_MARKED_UP = re.compile(r"[:\s]{0,9}(?:</\w{1,9}>)??</(?:t[hd]|dt|label|key|name|column|field)>", re.I)
+_MARKUP_END = re.compile(r"</(?:table|dl)>|\Z", re.I)
+_LISTED_ROWS = re.compile(r"""["'][^\[\]]{0,2000}+\](?:[^\[\]]{0,80}+(?=\[\s*[\[(])|,\s*(?=\[))""")
+_BLOCK = re.compile(r"\s*+((?:[^\n]*+\n(?![ \t\r]*+(?:\n|\Z)))*+[^\r\n]*)")
+_RULE = re.compile(r"[\s|+:=─-╿-]+")
+_COLUMNS = re.compile(r"\S(?: {2,}+|\t| *+[|│┃║] *+|[,;])\S|[-=─][ +┼][-=─]")
+_SENTENCE = re.compile(r"(?<!\S)(?:the|an?|and|or|to|for|with|is|are|my|you|your|their) \w|[.!?:]\s*$|, ")
+_NO_HEADINGS = re.compile(r"[=<{\[]|: |^#+ ")
+_NO_ROW = re.compile(r"^(?:\d+[.)]|[-*]) | = ")
 
 
 class FieldsInText:
@@ -118,24 +188,72 @@ class FieldsInText:
         self._fields = fields
         names = "|".join("[_ -]?".join(map(re.escape, field)) for field in sorted(fields))
         self._name = re.compile(names, re.I)
-        self._pair = re.compile(rf"""["']({names})["']\s*:\s*|(?<![\w-])({names})=""", re.I)
+        self._word = re.compile(rf"(?<![^\W_])(?<![^\W_][_-])(?:{names})(?![_-]?[^\W_])", re.I)
+        self._pair = re.compile(
+            rf"""["'](?:[\w.]{{1,60}}\.)?({names})["']\s*:\s*|(?<![\w-])({names})=""", re.I
+        )
         self._line = re.compile(rf"^([ \t]*+(?:- )*+)({names}):(?![^\s]) *+([^\r\n]*)", re.I | re.M)
         self._element = re.compile(
-            rf"<({names})(?: [^<>]{{0,200}})?(?<!/)>((?:[^<]++|<(?!/?\1[ >]))++)(?=</)", re.I
+            rf"<((?:[\w.-]{{1,60}}:)?(?:{names}))(?:\s[^<>]{{0,200}})?(?<!/)>((?:[^<]++|<(?!/?\1[\s>]))++)(?=</)",
+            re.I,
         )
 
     def finders_for(self, text: str) -> Sequence[Callable[[str], Iterator[Found]]]:
         """Each yields, in order, the values in one family of layouts."""
-        finders = (self._in_tables, self._in_yaml, self._in_xml, self._in_objects)
+        finders = (
+            self._in_pairs,
+            self._in_tables,
+            self._in_yaml,
+            self._in_xml,
+            self._in_objects,
+            self._elsewhere,
+        )
         return finders if self._name.search(text) else ()
 
     def _in_objects(self, text: str) -> Iterator[Found]:
         """JSON that was cut short, a query, and what Python prints of an object."""
         end = 0
         while field := self._pair.search(text, end):
-            if (end := _end_of_value(text, field.end())) > field.end():
-                value = text[field.end() : end].strip(_QUOTES)
-                yield Found(field[1] or field[2], field.end(), end, value, '"{}"')
+            name, start = field[1] or field[2], field.end()
+            if (end := _end_of_value(text, start)) == start:
+                continue
+            is_bare = (
+                field[2] and text[end - 1] not in "\"')]}" and not text.endswith(("?", "&"), 0, field.start())
+            )
+            if is_bare and (more := _MORE_WORDS.match(text, end)) and more[0]:
+                # A number or an address in a sentence keeps the tag that it has elsewhere.
+                if re.match(" [a-z]", more[0]) and re.search(r"[\d@]", text[start:end]):
+                    yield Found(name, start, end, text[start:end], '"{}"')
+                    start = end + 1
+                end = more.end()
+            yield Found(name, start, end, text[start:end].strip(_QUOTES), '"{}"')
+
+    def _in_pairs(self, text: str) -> Iterator[Found]:
+        """A table on its side: the name, then one cell that is no heading."""
+        end = 0
+        while name := self._word.search(text, end):
+            end, before = name.end(), text[max(0, name.start() - 200) : name.start()]
+            above, _, lead = before.rpartition("\n")
+            if not lead.strip("|│ *`") and (cell := _SECOND_CELL.match(text, end)):
+                above, value = above.rpartition("\n")[2], cell[1].rstrip()
+                if re.search(r"@|(?<!\w)\d", value) or (_COLUMNS.search(above) and re.search(r"\w", above)):
+                    end = cell.start(1) + len(value)
+                    yield Found(name[0], cell.start(1), end, value)
+
+    def _elsewhere(self, text: str) -> Iterator[Found]:
+        """A name that is a key or a heading in no known layout takes all that may be its value."""
+        end = 0
+        while name := self._word.search(text, end):
+            start = end = name.end()
+            before = text[max(0, name.start() - 40) : name.start()]
+            if key := _KEY_END.match(text, end):
+                start, end = _entry(text, key, is_in_sentence=bool(re.search(r"\w $", before)))
+            elif before.rstrip().endswith(">") and (cell := _MARKED_UP.match(text, end)):
+                start, end = cell.end(), next(_MARKUP_END.finditer(text, cell.end())).start()
+            elif before.endswith(tuple(_QUOTES)) and (rows := _LISTED_ROWS.match(text, end)):
+                start, end = _block(text, rows.end())
+            if text[start:end].strip():
+                yield Found(name[0], start, end, text[start:end].strip().strip(_QUOTES))
 
     def _in_xml(self, text: str) -> Iterator[Found]:
         for field in self._element.finditer(text):
@@ -156,7 +274,7 @@ class FieldsInText:
                 yield Found(field[2], field.start(3), end, value, "{}" if field[3] else " {}")
 
     def _in_tables(self, text: str) -> Iterator[Found]:
-        """CSV with any usual delimiter, and Markdown. A table ends at an empty line or a lone cell."""
+        """CSV with any usual delimiter, and Markdown. Under other headings, all the rows are one value."""
         end = 0
         while (name := self._name.search(text, end)) and (below := text.find("\n", name.end()) + 1):
             header, end = text[max(end, text.rfind("\n", end, name.start()) + 1) : below], below
@@ -166,15 +284,59 @@ class FieldsInText:
             titles[0] = titles[0].rpartition(": ")[2]
             names = [normal_name(title.strip(f"\ufeff *`{_QUOTES}")) for title in titles]
             columns = [(n, name) for n, name in enumerate(names) if name in self._fields]
-            if not columns or header.rstrip().endswith((".", "!", ":")):
+            is_pair = sum(map(bool, names)) == 2 and "[redacted" in header
+            if is_pair or header.rstrip().endswith((".", "!", ":")):
                 continue
-            fewest = len(titles)
-            while end < len(text):
-                cells, after = _row(text, end, mark)
-                if len(cells) < fewest or cells[0][0] == cells[-1][1]:
-                    break
-                end, fewest = after, min(2, fewest)
+            for cells, after in self._rows(text, below, mark, len(titles)) if columns else ():
+                end = after
                 yield from _in_row(text, cells, columns, max(0, len(cells) - len(titles)))
+            if end == below and self._word.search(header) and _heads_rows(header, text[below : below + 200]):
+                start, end = _block(text, below)
+                yield Found(name[0], start, end, text[start:end])
+
+    def _rows(
+        self, text: str, start: int, mark: str, width: int
+    ) -> Iterator[tuple[list[tuple[int, int]], int]]:
+        """The cells and the end of each. After an empty line or a lone cell, only a full row is one."""
+        has_begun, is_apart = False, True
+        while start < len(text):
+            cells, end = _row(text, start, mark)
+            line, start = text[start:end], end
+            is_row = line.strip() and len(cells) >= (width if is_apart else min(2, width))
+            # Another table may begin.
+            if has_begun and (is_apart or not is_row) and self._word.search(line):
+                return
+            if is_row:
+                has_begun = True
+                yield cells, end
+            elif width == 1 or not (has_begun or _RULE.fullmatch(line)):
+                return
+            is_apart = not is_row
+
+
+def _heads_rows(header: str, below: str) -> bool:
+    """Whether the line is no sentence, and it or the next is set out in columns."""
+    row = below.lstrip().partition("\n")[0]
+    if not row or _SENTENCE.search(header) or _NO_HEADINGS.search(header) or _NO_ROW.search(row):
+        return False
+    has_figures = re.search(r"[\d@]", row) and len(row.split()) >= len(header.split())
+    is_prose = re.match(r"[A-Z][a-z]+ [a-z]", header)
+    return bool(_COLUMNS.search(header) or (not is_prose and (_COLUMNS.search(row) or has_figures)))
+
+
+def _entry(text: str, key: re.Match[str], *, is_in_sentence: bool) -> tuple[int, int]:
+    """What follows a key: up to the next key on its line, or the block below one that stands out."""
+    start, stands_out = key.end(), bool(key["dress"] or key["closing"])
+    may_be_prose = key["dress"] == "`" or (is_in_sentence and not stands_out)
+    if (may_be_prose and re.match(r"[a-z]+ [a-z]", text[start : start + 40])) or _NO_VALUE.match(text, start):
+        return start, start
+    end = next(_REST_OF_ENTRY.finditer(text, start)).end()
+    return _block(text, start) if end == start and stands_out else (start, end)
+
+
+def _block(text: str, start: int) -> tuple[int, int]:
+    """Up to an empty line."""
+    return next(_BLOCK.finditer(text, start)).span(1)
 
 
 def _in_row(

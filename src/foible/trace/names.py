@@ -3,7 +3,11 @@
 import re
 import secrets
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+from foible.trace.tool_errors import as_text
 
 _SLUG_LENGTH = 40
 
@@ -28,6 +32,11 @@ def scenario_name(first_message: str) -> str:
         slug = slug[: _SLUG_LENGTH + 1].rsplit("-", 1)[0][:_SLUG_LENGTH]
     digest = hashlib.sha256(first_message.encode(errors="replace")).hexdigest()[:6]
     return f"{slug or 'run'}-{digest}"
+
+
+def joined(columns: Mapping[str, Any]) -> str:
+    """What a row is named after if its prompt may change."""
+    return "\n".join(as_text(columns[name]) for name in sorted(columns))
 
 
 BATCH = "batch"

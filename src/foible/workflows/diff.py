@@ -146,9 +146,9 @@ def _read_both(settings: DiffSettings, rules: Rules) -> tuple[Trace, Trace]:
     traces = read_trace_or_table(before), read_trace_or_table(after)
     if rules.redact:
         # Otherwise a value that is redacted on one side only would look changed.
-        redactor = Redactor(rules.redact)
+        runs = iter(Redactor(rules.redact).runs(run for trace in traces for run in trace.runs))
         for trace in traces:
-            trace.runs = [redactor.run(run) for run in trace.runs]
+            trace.runs = list(islice(runs, len(trace.runs)))
     if settings.scenarios is not None:
         wanted = set(settings.scenarios)
         if unknown := wanted - {run.scenario for trace in traces for run in trace.runs}:

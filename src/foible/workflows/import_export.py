@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,10 +13,11 @@ from foible.data.files import replacing, too_deep
 from foible.data.json_values import storable
 from foible.errors import FoibleError
 from foible.importers.export import TRACE_SUFFIX, Completeness, Export
+from foible.importers.formats import ENVELOPES
 from foible.importers.runs import ImportedRun, population_of
 from foible.messages.spelling import setting
 from foible.settings.traces import ImportSettings
-from foible.trace.decode import decode_file
+from foible.trace.decode import decode_file, decoded
 from foible.trace.events import FORMAT, UNREAD, Event, RunStart
 from foible.trace.redact import Redactor, scrub, scrub_content
 from foible.workflows.jobs import public_function, rules_of_redaction
@@ -24,6 +25,7 @@ from foible.workflows.jobs import public_function, rules_of_redaction
 _log = logging.getLogger(__name__)
 _MOST_NOTED = 10
 _SAID = ("content", "text", "args", "result", "error")
+_HOLD_COLUMNS = ENVELOPES | {"metadata", "extra", "inputs", "input", "request", "body"}
 _scrubbed_context = lru_cache(maxsize=4)(scrub)
 """Runs mostly share their system prompt."""
 
@@ -53,11 +55,17 @@ def import_export(settings: ImportSettings) -> ImportSummary:
     completeness = Completeness()
     samples: Counter[str] = Counter()
     encoder = msgspec.json.Encoder()
+    cells: set[str] = set()
+
+    def learn(record: Any) -> None:
+        cells.update(redactor.cells_in(_columns_in(record)))
+
     with replacing(path) as file:
         events: list[Event] = []
         try:
             # Each run is written a turn late, so that the last can say what was left out.
-            for trace_id, imported in reader.runs():
+            for trace_id, imported in reader.runs(learn if redactor else None):
+                redactor = redactor if events else redactor.knowing(cells)
                 file.write(encoder.encode_lines(events))
                 completeness.add(imported.events)
                 events = _events(imported, trace_id, run, redactor, samples)
@@ -79,6 +87,17 @@ def import_export(settings: ImportSettings) -> ImportSummary:
 
 
 import_trace = public_function("import_trace", ImportSettings, import_export)
+
+
+def _columns_in(record: Any) -> Any:
+    """Its plain fields, metadata and named inputs, without what was said. Its `name` is a step's."""
+    if type(record) is not dict:
+        return list(map(_columns_in, record)) if type(record) is list else record
+    return {
+        key: decoded(cell) if key == "metadata" else _columns_in(cell)
+        for key, cell in record.items()
+        if key != "name" and (key in _HOLD_COLUMNS or type(cell) not in (dict, list))
+    }
 
 
 def _default_path(export: Path) -> Path:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from foible.ask.resume import REUSED
-from foible.contract.stable import stable_run
+from foible.contract.stable import stable_runs
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.messages.spelling import flag, front_end
@@ -198,7 +198,7 @@ def reusable_runs(
 ) -> list[Run]:
     # Whatever is wrong here, the live run will say.
     with suppress(FoibleError):
-        stable = (stable_run(run, redactor) for run in unchanged_runs(paid, agent, folder, redactor))
+        stable = stable_runs(unchanged_runs(paid, agent, folder, redactor), redactor)
         return [replace(run, meta=run.meta | {REUSED: True}) for run in stable]
     return []
 

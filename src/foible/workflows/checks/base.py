@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from foible.ask.backend import redacting
 from foible.contract.baseline import Update, plan_update
-from foible.contract.stable import encode, stabilise, stable_run
+from foible.contract.stable import encode, stabilise, stable_runs
 from foible.contract.workspace import Workspace, compared_in, stopped_before
 from foible.errors import FoibleError
 from foible.importers.answer_tables import read_trace_or_table
@@ -107,7 +107,7 @@ def read_side(path: Path) -> list[Run]:
 
 
 def copy_redacted(runs: Iterable[Run], redactor: Redactor, copy: Path) -> Path:
-    copy.write_bytes(encode(stable_run(run, redactor) for run in runs))
+    copy.write_bytes(encode(stable_runs(runs, redactor)))
     return copy
 
 
@@ -133,9 +133,8 @@ def redacting_answers(
     return analyse(trace) if HIDDEN.rstrip("]") in str(asked) else report
 
 
-def _would_change(runs: Iterable[Run], redactor: Redactor) -> bool:
-    plain = Redactor()
-    return any(stable_run(run, redactor) != stable_run(run, plain) for run in runs)
+def _would_change(runs: list[Run], redactor: Redactor) -> bool:
+    return stable_runs(runs, redactor) != stable_runs(runs, Redactor())
 
 
 def diff_settings(
