@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foible.trace.credentials import Secrets, scrub, scrub_setup, take_credentials
 from foible.trace.events import Input
 from foible.trace.names import scenario_name
-from foible.trace.redact import Redactor, Secrets, scrub, scrub_setup, take_credentials
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
 

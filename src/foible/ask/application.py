@@ -21,7 +21,7 @@ from foible.data.processes import stop_trees
 from foible.errors import FoibleError
 from foible.messages.spelling import setting
 from foible.options.values import command_words
-from foible.trace.redact import logins_in, remember_secrets
+from foible.trace.credentials import logins_in, remember_secrets
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Question
 from foible.wire.application import Said, filled, parsed, read_response, said_in, tool_calls_in

@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
+from foible.trace.credentials import scrub
 from foible.trace.events import Event, LlmCall, Output
-from foible.trace.redact import Redactor, scrub
+from foible.trace.redact import Redactor
 from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire.api import Question
 from foible.wire.application import Said

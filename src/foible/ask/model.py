@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from foible.errors import FoibleError
-from foible.trace.redact import clean_address
+from foible.trace.credentials import clean_address
 from foible.wire import ASKED_THROUGH
 from foible.wire.vendors import Vendor, is_same_server, is_vendors_own, target_url
 

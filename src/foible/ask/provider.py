@@ -18,8 +18,8 @@ from foible.ask.backend import Backend, Completion, RateLimited, TransientError,
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.messages.spelling import setting
+from foible.trace.credentials import clean_address, is_credential, keys_in_path, logins_in, remember_secrets
 from foible.trace.events import LlmCall, Output
-from foible.trace.redact import clean_address, is_credential, keys_in_path, logins_in, remember_secrets
 from foible.wire import APIS
 from foible.wire.api import Api, Question
 from foible.wire.cloud import BEARER_KEY, Aws, Google

@@ -74,7 +74,7 @@ class _Notes(logging.Handler):
 
 
 def _for_the_log(text: str) -> str:
-    from foible.trace.redact import Secrets
+    from foible.trace.credentials import Secrets
 
     return defuse_log_commands(printable(Secrets().text(text)))
 

@@ -21,9 +21,9 @@ from foible.messages.phrases import command_line, counted, dollars, duration, on
 from foible.messages.progress import progress_bar
 from foible.settings.agent import RecordSettings
 from foible.settings.traces import ImportSettings, ReplaySettings
+from foible.trace.credentials import scrub
 from foible.trace.events import Event, LlmCall, Request, ToolCall
 from foible.trace.read import read_trace
-from foible.trace.redact import scrub
 from foible.trace.run import Run
 
 if TYPE_CHECKING:

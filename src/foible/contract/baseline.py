@@ -21,9 +21,9 @@ from foible.outcome.run import reduce_run
 from foible.record.playback.matching import Leeway, asked_in, incidental_fields
 from foible.record.servers import SERVERS
 from foible.report import WHOLE_SUITE, Finding
+from foible.trace.credentials import Secrets
 from foible.trace.events import Request
 from foible.trace.read import read_trace
-from foible.trace.redact import Secrets
 from foible.trace.run import FullRequest, Run
 from foible.trace.sharing import is_instruction
 from foible.trace.tool_errors import as_text

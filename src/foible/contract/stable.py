@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from foible.record.playback.matching import holds_clock
 from foible.trace.answers import Answer
+from foible.trace.credentials import scrub, scrub_setup, take_credentials
 from foible.trace.events import (
     FORMAT,
     PARTIAL,
@@ -25,7 +26,7 @@ from foible.trace.events import (
     ToolCall,
 )
 from foible.trace.names import scenario_name, scenario_of
-from foible.trace.redact import Redactor, scrub, scrub_setup, take_credentials
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 from foible.trace.sharing import ReviewSharer
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from foible.errors import FoibleError
 from foible.messages.phrases import listed
+from foible.trace.credentials import Secrets
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath, read_trace
-from foible.trace.redact import Secrets
 from foible.trace.run import Run, Trace
 
 _READ = ("scenario", "score", "expected", "error", "finish_reason", "stop_reason", "truncated", "tool_calls")

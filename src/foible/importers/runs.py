@@ -9,9 +9,9 @@ from foible.importers.payloads import Message, answer_in, messages_in, question_
 from foible.importers.span import Span
 from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of
 from foible.importers.tool_calls import find_tool_calls
+from foible.trace.credentials import scrub_content
 from foible.trace.decode import decoded
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output, RunEnd, Tokens, ToolCall
-from foible.trace.redact import scrub_content
 from foible.trace.stop_reasons import Stop, meaning_of
 from foible.trace.tool_errors import as_text
 

@@ -14,7 +14,8 @@ from foible.data.processes import SECONDS_TO_QUIT, descendants_of, stop_trees
 from foible.errors import FoibleError
 from foible.messages.spelling import front_end, setting
 from foible.record.recording import Recording
-from foible.trace.redact import Redactor, scrub
+from foible.trace.credentials import scrub
+from foible.trace.redact import Redactor
 
 if TYPE_CHECKING:
     import psutil

@@ -22,9 +22,10 @@ from foible.record.conversations import (
 from foible.record.exchange import CLIENT_LEFT, RECORDING_ENDED, Exchange
 from foible.record.options import RecordOptions
 from foible.record.summary import Summary
+from foible.trace.credentials import remember_secrets, scrub, scrub_setup
 from foible.trace.events import Event, Input, LlmCall, Output, RunEnd, ToolCall, ToolResult
 from foible.trace.names import scenario_of, split_run_id
-from foible.trace.redact import Redactor, remember_secrets, scrub, scrub_setup
+from foible.trace.redact import Redactor
 from foible.trace.tool_errors import as_text, error_in
 from foible.trace.write import TraceWriter
 from foible.wire.prices import Prices

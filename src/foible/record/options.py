@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
+from foible.trace.credentials import scrub
 from foible.trace.events import LlmCall
-from foible.trace.redact import scrub
 from foible.wire import split_model
 from foible.wire.prices import Price
 

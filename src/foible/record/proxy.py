@@ -14,7 +14,7 @@ from foible.record.open_runs import OpenRuns
 from foible.record.options import Meter, RecordOptions
 from foible.record.unrecorded import route_of, tally
 from foible.record.upstreams import Rewriter, UpstreamRequest, Upstreams, parse_address, secrets_in
-from foible.trace.redact import keys_in_path, logins_in, remember_secrets, take_credentials
+from foible.trace.credentials import keys_in_path, logins_in, remember_secrets, take_credentials
 from foible.wire import api_for
 from foible.wire.api import Api
 from foible.wire.prices import unpriced

@@ -16,9 +16,9 @@ from foible.record.conversations import OpenRun
 from foible.record.open_runs import now_ms
 from foible.record.options import RecordOptions
 from foible.record.summary import Summary
+from foible.trace.credentials import scrub
 from foible.trace.decode import parse_args
 from foible.trace.events import Event, Input, LlmCall, Output, Tokens, ToolCall
-from foible.trace.redact import scrub
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire.prices import Price
 

@@ -27,8 +27,8 @@ from foible.record.options import check_url
 from foible.record.recording import Recording
 from foible.record.scenario_runs import Script, begin_run
 from foible.record.scenarios import Scenario
+from foible.trace.credentials import scrub
 from foible.trace.events import Input, Output
-from foible.trace.redact import scrub
 from foible.trace.tool_errors import as_text
 from foible.wire.application import SLOT, Said, filled, read_response, value_at
 

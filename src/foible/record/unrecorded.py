@@ -12,7 +12,8 @@ from foible.messages.spelling import setting
 from foible.record.exchange import read_request
 from foible.record.net import HttpRequest
 from foible.report import Unchecked
-from foible.trace.redact import Redactor, scrub
+from foible.trace.credentials import scrub
+from foible.trace.redact import Redactor
 
 _MOST_ROUTES = 200
 _MOST_SHOWN = 5

@@ -17,7 +17,7 @@ from foible.errors import FoibleError
 from foible.messages.spelling import setting
 from foible.record.options import RecordOptions, check_url
 from foible.report import Unchecked
-from foible.trace.redact import is_credential, take_credentials
+from foible.trace.credentials import is_credential, take_credentials
 from foible.wire import ASKED_THROUGH, is_replaced, split_model, vendors
 from foible.wire.api import Api
 from foible.wire.cloud import BEARER_KEY, Aws, is_signed, signing_variables

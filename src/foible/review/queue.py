@@ -33,7 +33,8 @@ from foible.review.rulings import (
     queue_digest,
     results_of,
 )
-from foible.trace.redact import Redactor, scrub_content
+from foible.trace.credentials import scrub_content
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
 _USUAL_MARGIN = 0.02

@@ -14,10 +14,10 @@ from foible.messages.phrases import listed
 from foible.messages.spelling import setting
 from foible.report import note_unread
 from foible.tables import Row, column_name, read_rows
+from foible.trace.credentials import Secrets
 from foible.trace.decode import decoded, listed_call
 from foible.trace.events import LlmCall, Output, ToolCall
 from foible.trace.read import StrPath, read_trace, trace_files
-from foible.trace.redact import Secrets
 from foible.trace.run import Run
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from foible.errors import FoibleError
-from foible.trace.redact import remember_secrets
+from foible.trace.credentials import remember_secrets
 
 BEARER_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 MADE_UP_KEY = "foible-no-key"

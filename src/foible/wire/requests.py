@@ -15,8 +15,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foible.trace.credentials import remember_secrets, scrub_setup, take_credentials
 from foible.trace.events import RAW_ARGS, Output, Request, ToolCall
-from foible.trace.redact import remember_secrets, scrub_setup, take_credentials
 from foible.trace.run import FullRequest, Step
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS

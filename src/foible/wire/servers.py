@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from foible.trace.redact import without_keys
+from foible.trace.credentials import without_keys
 from foible.wire.vendors import LOOPBACK, VENDORS
 
 TARGET = "*"

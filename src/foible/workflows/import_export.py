@@ -17,9 +17,10 @@ from foible.importers.formats import ENVELOPES
 from foible.importers.runs import ImportedRun, population_of
 from foible.messages.spelling import setting
 from foible.settings.traces import ImportSettings
+from foible.trace.credentials import scrub, scrub_content
 from foible.trace.decode import decode_file, decoded
 from foible.trace.events import FORMAT, UNREAD, Event, RunStart
-from foible.trace.redact import Redactor, scrub, scrub_content
+from foible.trace.redact import Redactor
 from foible.workflows.jobs import public_function, rules_of_redaction
 
 _log = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from foible.messages.spelling import setting
 from foible.options import options_of
 from foible.report import Report, with_unread
 from foible.settings.shared import RedactSettings, VerdictSettings
+from foible.trace.credentials import Secrets, scrub
 from foible.trace.read import StrPath
-from foible.trace.redact import Secrets, scrub
 
 _Keywords = ParamSpec("_Keywords")
 _Settings = TypeVar("_Settings")

@@ -38,9 +38,9 @@ from foible.messages.progress import Progress
 from foible.messages.spelling import setting
 from foible.report import Report, Unchecked
 from foible.settings.diff import LOCAL_JUDGE, ComparisonSettings
+from foible.trace.credentials import Secrets
 from foible.trace.events import LlmCall
 from foible.trace.names import WORK_FOLDER
-from foible.trace.redact import Secrets
 from foible.wire.api import Question
 
 DEFAULT_DOLLARS = 1.0

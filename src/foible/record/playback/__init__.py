@@ -24,9 +24,10 @@ from foible.record.net import Response, error_response
 from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
+from foible.trace.credentials import scrub_setup
 from foible.trace.events import Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
-from foible.trace.redact import Redactor, scrub_setup, tags_in
+from foible.trace.redact import Redactor, tags_in
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of

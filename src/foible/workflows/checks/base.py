@@ -18,9 +18,10 @@ from foible.report import WHOLE_SUITE, Report
 from foible.settings.check import CheckSettings
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.settings.shared import VerdictSettings
+from foible.trace.credentials import HIDDEN
 from foible.trace.events import PARTIAL
 from foible.trace.read import trace_files
-from foible.trace.redact import HIDDEN, Redactor
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
 if TYPE_CHECKING:
