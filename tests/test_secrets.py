@@ -108,3 +108,56 @@ def test_an_error_that_is_quoted_is_redacted(foible, serve, job):
     shown = result.stdout + result.stderr
     assert "No plant of [redacted:" in shown
     assert "of ada" not in shown + "".join(path.read_text() for path in Path().rglob("*.jsonl"))
+
+
+ASKED = "On the day of the last invoice, Zelda Quux owed what?"
+
+
+def table_row(reply):
+    return {"prompt": ASKED, "response": reply, "full_name": "Zelda Quux"}
+
+
+def promptfoo_row(reply):
+    variables = {"ask": "What was owed on the last day by", "full_name": "Zelda Quux"}
+    return {"prompt": {"raw": ASKED}, "vars": variables, "response": {"output": reply}, "success": True}
+
+
+def batch_row(reply):
+    response = {"body": {"choices": [{"message": {"role": "assistant", "content": reply}}]}}
+    return {"custom_id": "zelda-quux", "response": response, "metadata": {"full_name": "Zelda Quux"}}
+
+
+def chat_row(reply):
+    messages = [{"role": "user", "content": ASKED}, {"role": "assistant", "content": reply}]
+    return {"messages": messages, "metadata": {"full_name": "Zelda Quux"}}
+
+
+def written(result):
+    files = (path for path in Path().rglob("*") if path.is_file() and path.suffix != ".ndjson")
+    return (result.stdout + result.stderr + "".join(path.read_text() for path in files)).lower()
+
+
+@pytest.mark.parametrize("row", [table_row, promptfoo_row, batch_row, chat_row])
+def test_the_value_of_a_rows_column_is_hidden_in_all_text(foible, row):
+    Path("foible.yaml").write_text("redact: [full_name]\n")
+    sides = ["18.ndjson", "19.ndjson"]
+    for side in sides:
+        Path(side).write_text(json.dumps(row(f"ZELDA QUUX owes ${side[:2]}.")) + "\n")
+    if row is chat_row:
+        assert [foible("import", side, "--out", f"{side}.jsonl").returncode for side in sides] == [0, 0]
+        sides = [f"{side}.jsonl" for side in sides]
+    result = foible("diff", *sides, "--html", "report.html", "--junit", "report.xml")
+    foible("review", "--export", "queue.csv")
+    assert "owes $19" in written(result)
+    assert "zelda" not in written(result)
+
+
+@pytest.mark.parametrize("settings", ["kind: diff, trace: rows.ndjson", "kind: explore, from: rows.ndjson"])
+def test_a_check_hides_one_rows_value_in_another(foible, settings):
+    Path("foible.yaml").write_text(f"redact: [full_name]\nchecks:\n  a: {{{settings}, baseline: a.jsonl}}\n")
+    rows = [table_row("Nothing."), {"prompt": "Who is in debt?", "response": "Zelda Quux is."}] * 3
+    Path("rows.ndjson").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    result = foible("check", "--html", "report.html")
+    foible("accept", "--yes")
+    assert "in debt" in Path("a.jsonl").read_text()
+    assert "zelda" not in written(result)

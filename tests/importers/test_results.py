@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from foible import FoibleError, diff_traces
+from foible.diff.pairing import trouble_in
 from foible.importers.answer_tables import read_trace_or_table
 from foible.wire import APIS
 from foible.wire.errors import is_providers_trouble
@@ -81,7 +82,7 @@ def test_promptfoos_providers_scores_calls_and_errors():
     assert len({run.scenario for run in (failed, called, graded)}) == 3
     assert is_providers_trouble(failed.error, ever_answered=True)
     assert [call.args for call in called.tool_calls] == [{"city": "Oslo"}]
-    assert (graded.error, graded.meta) == (None, {"reward": 0})
+    assert (graded.error, graded.meta) == (None, {"passed": True, "reward": 0, "columns": {"q": "When?"}})
 
 
 @pytest.mark.parametrize(
@@ -147,3 +148,42 @@ def test_promptfoos_tests_with_other_assertions_are_not_samples_of_one():
     cases = [{"assert": [{"type": "contains", "value": word}]} for word in ("nine", "open", "nine")]
     runs = runs_of(*(outcome("When?", "Open at nine.", testCase=case) for case in cases))
     assert runs[0].scenario == runs[2].scenario != runs[1].scenario
+
+
+def exit_of_promptfoos(before, after, output="Paris"):
+    """The last of five tests changes."""
+    for name, fields, said in (("a.jsonl", before, "Paris"), ("b.jsonl", after, output)):
+        tests = [outcome(f"Capital {n}?", "Paris", **before) for n in range(4)]
+        Path(name).write_text(lines([*tests, outcome("Capital?", said, **fields)]))
+    return diff_traces("a.jsonl", "b.jsonl").exit_code()
+
+
+@pytest.mark.parametrize(
+    "graded", [{}, {"gradingResult": {"reason": "r"}}, {"testCase": {"assert": [{"type": "latency"}]}}]
+)
+@pytest.mark.parametrize(("old", "new"), [(1, 0), (1, 1), (0.81, 0.79)])
+def test_a_test_that_promptfoo_now_fails_is_worse_whatever_its_score(graded, old, new):
+    passed, failed = graded | {"score": old}, graded | {"score": new, "success": False}
+    assert (exit_of_promptfoos(passed, failed), exit_of_promptfoos(failed, passed)) == (1, 0)
+
+
+def test_promptfoos_score_needs_assertions_but_not_their_results():
+    graded, bare = ({"score": 1, "gradingResult": {"reason": why}} for why in ("Fine", "No assertions"))
+    assert exit_of_promptfoos(graded, graded | {"score": 0.5}) == 1
+    assert "reward" not in runs_of(outcome("When?", "At nine.", **bare))[0].meta
+    assert exit_of_promptfoos(graded, graded, "Lyon") == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "is_missing"),
+    [
+        ("API error: 500", True),
+        ("API error: 429 \n{}", True),
+        ("API call error: Error: Request failed after 4 retries: TypeError: fetch failed", True),
+        ("API error: 400 Bad Request\nrate_limit is no parameter", False),
+        ("No output", False),
+    ],
+)
+def test_what_promptfoos_provider_did_wrong_is_missing_data(error, is_missing):
+    [run] = runs_of(outcome("When?", None, success=False, error=error))
+    assert bool(trouble_in(run)) == is_missing

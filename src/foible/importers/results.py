@@ -1,5 +1,6 @@
 """Reads a provider's batch outputs, or promptfoo's results, as runs."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from foible.errors import FoibleError
 from foible.importers.payloads import question_in
 from foible.messages.phrases import listed
 from foible.tables import read_records
+from foible.trace.credentials import scrub_content
 from foible.trace.events import Event, Input, LlmCall
-from foible.trace.names import BATCH, scenario_name
+from foible.trace.names import BATCH, joined, scenario_name
 from foible.trace.run import Run
 from foible.trace.stop_reasons import BROKE_OFF
 from foible.trace.tool_errors import as_text
@@ -24,6 +26,9 @@ from foible.wire.values import Json, at, count, error_message, obj, objects, str
 _IDS = ("custom_id", "recordId", "key")
 _BODIES = ("response.body", "result.message", "modelOutput", "response")
 _ERRORS = ("error", "result.error.error", "result.error", "status")
+_METADATA = ("metadata", "request.metadata", "request.labels", "response.body.metadata")
+_NO_COLUMNS = {place.partition(".")[0] for place in (*_IDS, *_BODIES, *_ERRORS, *_METADATA)}
+_NO_COLUMNS |= {"id", "modelInput", "processed_time"}
 _APIS = {
     "choices": "openai-chat",
     "candidates": "gemini",
@@ -34,6 +39,9 @@ _APIS = {
     "content": "anthropic",
 }
 """By a field that only its responses have."""
+_GRADER_FAILED = 2
+"""promptfoo's `failureReason` for an error, where the provider gave an output."""
+_UNREACHED = re.compile(r"API call error: .*(fetch failed|timed out|Connection error|ECONN|ENOTFOUND)", re.S)
 
 
 def are_results(record: Any) -> bool:
@@ -80,7 +88,9 @@ def _batch_run(record: Json, path: Path, line: int) -> Run:
     else:
         cause = f"this response is no model's reply. Its keys: {listed(list(body), 12)}."
         raise FoibleError(cause, "Give the output of a batch of chats.", file=path, line=line)
-    return _run(name, question, reply, {"source": BATCH})
+    columns = {key: cell for place in _METADATA for key, cell in obj(at(record, place)).items()}
+    columns |= {key: cell for key, cell in record.items() if key not in _NO_COLUMNS}
+    return _run(name, question, reply, {"source": BATCH}, scrub_content(columns))
 
 
 def _tests_in(record: Json) -> list[Json]:
@@ -118,16 +128,36 @@ def _promptfoo_runs(tests: list[Json]) -> Iterator[Run]:
             stop_reason=string(response.get("finishReason")) or None,
         )
         # Beside an output, `error` only says which assertion failed.
-        if output is None:
-            reply.error = error_message(response.get("error") or test.get("error") or BROKE_OFF)
-        is_graded = at(test, "gradingResult.componentResults") and type(test.get("score")) in (int, float)
-        yield _run(name, question, reply, {"reward": test["score"]} if is_graded and not reply.error else {})
+        if output is None or response.get("error"):
+            reply.error = _error_of(error_message(response.get("error") or test.get("error") or BROKE_OFF))
+        yield _run(name, question, reply, {} if reply.error else _grades_of(test), _variables(test))
+
+
+def _error_of(said: str) -> str:
+    """In the words of a recording, by which the provider's trouble is told from the request's fault."""
+    if _UNREACHED.match(said):
+        return f"no response from the provider: {said}"
+    return re.sub(r"\AAPI (?:call )?error:? (?=[45]\d\d\b)", "HTTP ", said)
+
+
+def _grades_of(test: Json) -> Json:
+    """A test with no assertions has the score 1, which says nothing about its reply."""
+    if test.get("failureReason") == _GRADER_FAILED:
+        return {}
+    grading = obj(test.get("gradingResult"))
+    has_assertions = grading.get("componentResults") or at(test, "testCase.assert")
+    is_graded = has_assertions or grading.get("reason", "No assertions") != "No assertions"
+    has_score = is_graded and type(test.get("score")) in (int, float)
+    return {"passed": bool(test["success"])} | ({"reward": test["score"]} if has_score else {})
 
 
 def _name_of(test: Json) -> str:
+    return scenario_name(joined(_variables(test)) or _question_of(test))
+
+
+def _variables(test: Json) -> Json:
     variables = obj(test.get("vars") or at(test, "testCase.vars"))
-    values = [as_text(variables[name]) for name in sorted(variables) if not name.startswith("__")]
-    return scenario_name("\n".join(values) or _question_of(test))
+    return obj(scrub_content({name: cell for name, cell in variables.items() if not name.startswith("__")}))
 
 
 def _question_of(test: Json) -> str:
@@ -142,7 +172,8 @@ def _first(value: Any) -> Json:
     return next(iter(objects(value)), {})
 
 
-def _run(name: str, question: str | None, reply: Reply, meta: Json) -> Run:
+def _run(name: str, question: str | None, reply: Reply, meta: Json, columns: Json) -> Run:
+    meta = meta | {"columns": columns} if columns else meta
     reply.heed_stop_reason()
     call, *said = reply.events(None, 0, None)
     assert isinstance(call, LlmCall)
