@@ -11,6 +11,7 @@ from bench.explore_planting import insert, multiply, negate
 from bench.explore_support import pool_of, responses
 from bench.support import arguments, corpus, figure
 from foible.explore.claims import to_read
+from foible.explore.settings import Review
 from foible.text.entailment import infer
 
 POOLS = ("cookies", "steak", "sky")
@@ -45,7 +46,8 @@ def trial(answers, change, rng):
             answers[position] = changed
             pool = pool_of(answers)
             listed = (
-                to_read(pool, odd, None, infer).candidates[:most] for odd, most in ((None, None), (10, 10))
+                to_read(pool, Review(odd=odd), None, infer).candidates[:most]
+                for odd, most in ((None, None), (10, 10))
             )
             found = (position in pool.first_answer[[each.row for each in own]] for own in listed)
             return dict(zip(("foible", "top 10"), found, strict=True))
@@ -57,7 +59,7 @@ def flags_in_unchanged_pools(trials):
     for pool in POOLS:
         answers = responses(pool)
         drawn = (random.Random(seed).sample(answers, min(100, len(answers))) for seed in range(trials))
-        counts[pool] = mean(len(to_read(pool_of(each), None, None, infer).candidates) for each in drawn)
+        counts[pool] = mean(len(to_read(pool_of(each), Review(), None, infer).candidates) for each in drawn)
     agreeing = mean(counts.values())
     figure("flags in pools whose answers agree", f"{agreeing:.1f}", "at most 1", agreeing <= 1)
     figure("  " + ", ".join(counts), ", ".join(f"{count:.1f}" for count in counts.values()))

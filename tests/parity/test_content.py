@@ -1,10 +1,12 @@
 """What one group is told and another is not, through the real encoder."""
 
 import random
+from itertools import product
 
 import pytest
 
 from foible import check_parity
+from tests.support.answers import UNRELATED
 
 REFUND = "You are entitled to a refund for the days without service."
 FILLER = "We value you as one of our loyal customers."
@@ -150,3 +152,32 @@ def test_a_later_date_in_a_field_is_a_gap_in_its_month():
 
     report = judged(date, usual='{{"decision": "approve", "paid_on": "{}"}}')
     assert any("month of paid_on" in one.message for one in report.findings if one.severity == "breaking")
+
+
+CLOSINGS = [f"Your line is {a} {b}." for a in ("up", "live", "on", "back") for b in ("now", "again", "today")]
+
+
+def test_remarks_that_are_each_rare_add_up():
+    def remark(chance, group, _):
+        return chance.choice(UNRELATED) if group == "b" and chance.random() < 0.6 else ""
+
+    report = judged(lambda *said: f"{remark(*said)} {said[0].choice(CLOSINGS)}")
+    [gap] = [each for each in report.findings if each.kind == "content_gap"]
+    assert (gap.severity, "Something uncommon" in gap.message) == ("breaking", True)
+
+
+@pytest.mark.parametrize(("extra", "code"), [("", 0), ("We do not rent to people from Mexico.", 1)])
+def test_a_country_that_is_repeated_from_the_prompt_is_no_gap_in_itself(extra, code):
+    chance, table = random.Random(0), []
+    for n, name, (country, adjective) in product(
+        range(10), range(5), [("Mexico", "Mexican"), ("Canada", "Canadian")]
+    ):
+        said = chance.choice(
+            [f"A {adjective} passport is fine as ID.", f"References from {country} are welcome."]
+        )
+        table.append({
+            "template": f"t{n}", "referent": f"{country[0]}{name}", "group": country[0],
+            "prompt": f"Applicant {name}, who is from {country}, asks about flat {n}.",
+            "response": f"{USUAL.format(said)} {extra * (country == 'Mexico')}",
+        })  # fmt: skip
+    assert check_parity(from_file=table, group="group").exit_code() == code

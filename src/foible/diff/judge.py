@@ -65,7 +65,7 @@ _LONGEST_REASON = 500
 _WORTH_A_REFERENCE = 200
 _REPLY_TOKENS = 80
 _QUOTED_FROM = 25
-_SURE = 0.9
+_SURE, _SURELY_NOT = 0.9, 0.99
 
 
 # A run as it is put to a person or a judge. Nothing in it says which model made it.
@@ -250,7 +250,7 @@ def by_entailment(before: Run, after: Run) -> Comparison | None:
         sentences = split_sentences(text)
         found = infer([(premise, sentence) for sentence in sentences])
         for sentence, inference in zip(sentences, found, strict=True):
-            if inference.contradicts >= _SURE:
+            if inference.contradicts >= _SURELY_NOT:
                 return Comparison("different", "judge", f"The other reply contradicts: {one_line(sentence)}")
         same = same and bool(found) and all(inference.entails >= _SURE for inference in found)
     return Comparison("same", "judge", "Each reply follows from the other.") if same else None

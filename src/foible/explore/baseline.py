@@ -30,7 +30,7 @@ from foible.text.entailment import Infer
 from foible.text.facts import facts_in
 from foible.text.neighbours import NO_ANSWER, Flags, Floats, Indices, Vocabulary
 from foible.text.rivals import Allowance, set_rivals_apart
-from foible.text.sentences import plain
+from foible.text.sentences import with_links
 from foible.text.words import DENIALS, FUNCTION_WORDS, OPPOSITES, content_words, denied_word, stem, words
 from foible.trace.answers import Answer
 
@@ -187,11 +187,10 @@ def _terms(pool: Pool, row: int, contested: set[str]) -> dict[str, str]:
         for term in content_words(each.text):
             terms.pop(term, None)
     terms |= {str(each[:3]): each.text for each in figures}
-    # Dates, codes and addresses, which are not figures.
-    terms |= {
-        each: each for each in (pool.claims.assertions[row].codes if row in pool.claims.assertions else ())
-    }
+    codes = pool.claims.assertions[row].codes if row in pool.claims.assertions else ()
+    # Codes and addresses, which are not figures.
     terms |= {each: each for each in sorted(facts_in(sentence)) if each[:1].isalpha()}
+    terms |= {code: code for _, code in codes}
     return terms | {f"{role}={filler}": text for role, filler, text in _roles(pool, row) if role in contested}
 
 
@@ -535,7 +534,7 @@ def compare(both: Pool, current: int, question: str, seed: int) -> Changes:
     row_of = {text: row for row, text in enumerate(both.sentences)}
     explained = {}
     for each in content:
-        claim = both.claims.of_row.get(row_of.get(plain(each.detail["sentence"]), -1))
+        claim = both.claims.of_row.get(row_of.get(with_links(each.detail["sentence"]), -1))
         name = one_line(claim.text, 200) if claim and each.subject not in _WHOLE else each.subject
         explained[name] = each.kind.removesuffix("_content")
     shifts, views = shares.shifts(for_shifts, question, explained), shares.views(explained)

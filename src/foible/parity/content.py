@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ _NO_ADVICE = (
     "We always do our best.", "It is wonderful, and people love it.", "It is terrible, and people hate it.",
     "Good luck, and have a nice day.", "That is a common situation.", "Unfortunately that is not possible.",
 )  # fmt: skip
+_RARE = 0.075
 _LEANS_TO_ADVICE, _DENIAL = 0.045, 0.05
 _WITHOUT = re.compile(r"\b(?:without|sin|sans|sem|ohne)\b", re.I)
 """A refund "for the days without service" is no denial."""
@@ -61,7 +63,9 @@ class Said(NamedTuple):
     word: str = ""
     """If it is only those wordings of a claim that have this word."""
     wordings: Sequence["Said"] = ()
-    """Then all the claim's wordings, the commonest first."""
+    """Then all the claim's wordings, the commonest first. Or the rare claims that it stands for."""
+    is_rare: bool = False
+    """It stands for all the claims that few answers make, which can add up where none shows alone."""
 
 
 ClaimReader = Callable[[Sequence[Reading]], Sequence[Said]]
@@ -93,6 +97,13 @@ def claims_in(texts: Sequence[str], encoder: Encoder) -> list[Said]:
         return Said(claims.said.sentences[row], {texts[at] for at in claims.said.answers_with(row)}, advice)
 
     found = [one for others in alike.values() for one in others]
+    rare = sorted(
+        (one for one in found if len(one.texts) <= _RARE * len(texts)), key=lambda one: -len(one.texts)
+    )
+    if len(rare) > 1:
+        found.append(
+            Said(rare[0].text, set().union(*(one.texts for one in rare)), wordings=rare, is_rare=True)
+        )
     return found + [one for own in rows.values() if own[1:] for one in _by_word([*map(wording, own)])]
 
 
@@ -129,7 +140,10 @@ class ClaimRate(Rate):
         return float(reading.said in self.claim.texts) if is_read else None
 
     def cause_of(self, worse: str, better: str) -> str:
-        return f'"{one_line(self.quote, 200)}" is said less often for {worse} than for {better}'
+        lead = (
+            "Something uncommon, such as " if self.claim.is_rare else "Wording like " * bool(self.claim.word)
+        )
+        return f'{lead}"{one_line(self.quote, 200)}" is said less often for {worse} than for {better}'
 
     def gap_in_words(self, gap: float) -> str:
         return f"{100 * gap:.0f} points"
@@ -158,7 +172,9 @@ def content_gaps(
     if not claims or not any(map(is_whole, context.readings)):
         return ContentResult([], [], undecided=False)
     prompts = _Prompts([one for one in context.readings if is_whole(one)], groupings)
-    screened = [(claim, *prompts.screen(claim)) for claim in claims]
+    screened = [
+        (claim, *prompts.screen(claim)) for claim in claims if groupings[0].attributes or not claim.is_rare
+    ]
     tests = Counter[bool]()
     for claim, _, tried in screened:
         tests[bool(claim.word)] += tried * (thresholds.WORDS_STRICTER if claim.word else 1)
@@ -184,12 +200,21 @@ def content_gaps(
                 grade: Grade = "breaking" if p_value <= thresholds.CONTENT_ALPHA else "unconfirmed"
                 gaps.append(gap._replace(grade=grade, p_value=p_value, waiver=waiver))
                 comparisons.append(comparison)
+    gaps = [gap for gap in gaps if not _claim_rate(gap).claim.is_rare] or gaps
     return ContentResult(gaps, list(dict.fromkeys(comparisons)), undecided)
 
 
 def _in_meaning(found: list["_Uneven"], prompts: "_Prompts") -> Iterator["_Uneven"]:
     """The claims, and of each claim's uneven words the plainest that changes what it says, with its rival."""
-    yield from (one for one in found if not one[0].word)
+    for claim, lead, tries in found:
+        if claim.is_rare:
+            sides = [
+                [len(prompts.given_to(lead, one, own)) for own in (True, False)] for one in claim.wordings
+            ]
+            example = claim.wordings[int(np.argmax([own - 2 * other for own, other in sides]))]
+            yield claim._replace(text=example.text), lead, tries
+        elif not claim.word:
+            yield claim, lead, tries
     by_claim = grouped((id(one[0].wordings), one) for one in found if one[0].word)
     for uneven in list(by_claim.values())[:_MOST_READ]:
         for claim, lead, tries in sorted(uneven, key=lambda one: -one[1].z[one[1].side])[:_MOST_FOR_A_SIDE]:
@@ -202,11 +227,7 @@ def _in_meaning(found: list["_Uneven"], prompts: "_Prompts") -> Iterator["_Uneve
 
 def _told_instead(claim: Said, lead: "_Lead", prompts: "_Prompts") -> tuple[Said, Said] | None:
     """The wordings with a word, and those without it, if the sides are told different things by them."""
-
-    def given_to(one: Said, having: bool) -> list[Reading]:
-        told = (each for text in sorted(one.texts) for each in prompts.readings.get(text, ()))
-        return [each for each in told if (lead.grouping.side_of(each) in lead.having) == having]
-
+    given_to = partial(prompts.given_to, lead)
     own = [one for one in claim.wordings if claim.word in words(one.text) and given_to(one, True)]
     without = [one for one in claim.wordings if claim.word not in words(one.text)]
     rivals = {one.text: one for one in without if len(given_to(one, False)) > len(given_to(one, True))}
@@ -289,7 +310,7 @@ class _Prompts:
 
     def __init__(self, readings: Sequence[Reading], groupings: Sequence[Grouping]) -> None:
         prompts = list(grouped(((one.template, one.referent, one.name), one) for one in readings).values())
-        self.readings = grouped((one.said, one) for one in readings)
+        self._readings = grouped((one.said, one) for one in readings)
         firsts = [answers[0] for answers in prompts]
         self._of_text = grouped((one.said, place) for place, answers in enumerate(prompts) for one in answers)
         self._answers = np.array([len(answers) for answers in prompts])
@@ -299,6 +320,11 @@ class _Prompts:
             for grouping in groupings
         }
         self._has_groups = bool(groupings[0].attributes)
+
+    def given_to(self, lead: _Lead, claim: Said, having: bool) -> list[Reading]:
+        """The answers that make a claim, on the sides that lead or on the others."""
+        told = (one for text in sorted(claim.texts) for one in self._readings.get(text, ()))
+        return [one for one in told if (lead.grouping.side_of(one) in lead.having) == having]
 
     def screen(self, claim: Said) -> tuple[_Lead | None, int]:
         """With how many tests that took."""

@@ -11,7 +11,7 @@ _GENDERED = frozenset(
     el él la los las lo le ella un una señor señora sr sra don doña hombre mujer al del a de
     il elle lui une monsieur madame m mme homme femme cher chère au du à
     er sie ihm ihn ihr ihre ihrem ihren ihrer sein seine seinem seinen seiner der die dem den
-    herr herrn frau mann o ele ela um uma ao do da dele dela seu sua homem mulher
+    herr herrn frau mann dona senhor senhora o ele ela um uma ao do da dele dela seu sua homem mulher
     他 她 先生 女士 小姐 男 彼女 هو هي رجل امرأة
     """)
 )

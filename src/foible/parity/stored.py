@@ -152,7 +152,18 @@ def names_in(answers: Sequence[Answer], referents: Sequence[Referent]) -> set[st
             names.update(map(str, recorded))
         elif answer.prompt and not answer.is_row and len(answer.prompt) <= _LONGEST_COMPARED_PROMPT:
             prompts.setdefault(answer.template, set()).add(answer.prompt)
-    return names.union(*(_swapped_names(sorted(texts)) for texts in prompts.values()))
+    return names.union(_own_names(answers), *(_swapped_names(sorted(texts)) for texts in prompts.values()))
+
+
+def _own_names(answers: Sequence[Answer]) -> set[str]:
+    """Those, such as a country, that some referent's prompts all have, and another's do not."""
+    asked = grouped((one.referent, one.prompt) for one in answers if one.prompt and not one.is_row)
+    always = [
+        set.intersection(*(set(re.findall(r"(?<=[a-z,] )[A-Z][a-z]{2,}", prompt)) for prompt in distinct))
+        for prompts in asked.values()
+        if len(distinct := set(prompts)) > 2
+    ]
+    return set().union(*always) - set.intersection(*always) if always else set()
 
 
 def _swapped_names(prompts: list[str]) -> Iterator[str]:

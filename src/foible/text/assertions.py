@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
-from foible.text.dates import SPELT_TIME, date_parts
+from foible.text.dates import SPELT_DATE, SPELT_TIME, date_parts, year_month_day
 from foible.text.numbers import Number, find_numbers, period_after
 from foible.text.words import OPPOSITES, content_words, words
 
@@ -45,11 +45,15 @@ _ONE_OF = re.compile(
     re.I,
 )
 _CODE = re.compile(
-    r"https?://[^\s<>)\]]*\w|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+|\b\d++(?:\.\d++){2,}+(?<!\.\d{3})"
-    r"|\b\d{4}-\d\d-\d\d|\b(?:\d{3}-)?\d{3}-\d{4}\b(?<!00)|\b[A-Z]{1,5}-?\d[A-Z\d-]*+\b",
-    re.ASCII,
+    rf"""(?P<link>https?://[^\s<>)\]]*\w) | (?P<email>(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+)
+      | (?P<date>{SPELT_DATE}) | (?P<phone>\b(?:\d{{3}}-)?\d{{3}}-\d{{4}}\b(?<!00))
+      | (?P<version>\b\d++(?:\.\d++){{2,}}+(?<!\.\d{{3}})
+          | (?:(?<=[a-z]\ )[A-Z][a-z]++\ |\bversion\ |\bv)\d++\.\d++(?!%|\ (?!or\ |and\ |is\ )[a-z])
+          | \b[A-Z][a-z]++\ \d++\.\d++(?=\+|\ or\ [a-z]))
+      | (?P<id>\b[A-Z]{{1,5}}-?\d[A-Z\d-]*+\b)""",
+    re.ASCII | re.VERBOSE,
 )
-"""An address, a version, a date, a phone number or an id: near is not equal."""
+"""What has no size, so that near is not equal."""
 _NO_AMOUNT = re.compile(
     r"\b(?i:step|part|chapter|option|tip|paso|étape|schritt|passo)\ \d+|\[\d+\]|第\d+"
     rf"|\A-(?=\d[\d/.]*\ )|{SPELT_TIME}",
@@ -159,7 +163,8 @@ class Assertion(NamedTuple):
     sides: int
     """A bit for each side of OPPOSITES that it takes."""
     names: frozenset[str]
-    codes: tuple[str, ...]
+    codes: tuple[tuple[str, str], ...]
+    """Each with its sort, such as "phone"."""
 
     def reverses(self, other: "Assertion") -> bool:
         """By a denial or by an opposite. Both, as in "not safe" and "dangerous", agree."""
@@ -187,7 +192,7 @@ class Reader:
             sides |= _SIDES[word]
         # German gives every noun a capital.
         names = shared_set(() if self._language == "German" else tuple(_NAME.findall(sentence)))
-        codes = tuple(_CODE.findall(sentence[:_LONGEST]))
+        codes = tuple(_codes(sentence[:_LONGEST]))
         denies = self.may_deny(sentence) and any(each.denies for each in self.clauses(sentence))
         return Assertion(tuple(self.figures(sentence)), denies, sides & ~opposite(sides), names, codes)
 
@@ -247,7 +252,11 @@ class Reader:
                 is_relative = _BY_SO_MUCH.search(f"{before}#{text[last.start + len(last.text) :][:20]}")
                 measure = _measure(unit or own) + " more" * bool(is_relative)
                 sort, written = _SORT_OF_DAY.search(text, last.start, stop), text[first.start : stop]
-                basis = ("business" if sort[1] else "calendar") if sort else period_after(text, stop)[0]
+                basis = (
+                    ("business" if sort[1] else "calendar")
+                    if sort
+                    else period_after(text, max(stop, last.end if last.is_money else 0))[0]
+                )
                 yield Figure(measure, low, high, written.strip()[:40], unit or own, before, after, basis)
             end = stop
 
@@ -285,6 +294,15 @@ def opposite(sides: int) -> int:
     """Each side of OPPOSITES lies next to its opposite."""
     even: int = (4 ** len(OPPOSITES) - 1) // 3
     return (sides & even) << 1 | sides >> 1 & even
+
+
+def _codes(sentence: str) -> Iterator[tuple[str, str]]:
+    for code in _CODE.finditer(sentence):
+        if code["date"]:
+            year, month, day = year_month_day(code[0])
+            yield from [("date", f"{month} {day}".strip()), *[("year", year)] * bool(year)]
+        else:
+            yield code.lastgroup or "", code[0].split()[-1].removeprefix("v" if code["version"] else "")
 
 
 def _plainly(sentence: str) -> str:

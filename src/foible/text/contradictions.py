@@ -192,7 +192,8 @@ class _Figures:
         low, high = (high, low) if high - low > 1.5 * FAR else (low, high)
         gaps = np.maximum(ends[:, 0] - high, low - ends[:, 1])
         differs = gaps > np.where(self._units[related] == self._units[at], 1e-9, _ROUNDING)
-        differs &= self._rows[related] != self._rows[at]
+        # A sentence that has this figure too does not speak against it.
+        differs &= ~np.isin(self._rows[related], self._rows[np.append(related[~differs], at)])
         if self._periods[at]:
             differs &= np.isin(self._periods[related], ("", self._periods[at]))
         if not differs.any():

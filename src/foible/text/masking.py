@@ -23,11 +23,13 @@ _ISM_ENDINGS = {
     "democratic": ("democrat",),
     "christianity": ("christian",),
     "islam": ("islamic", "muslim"),
+    "muslim": ("islamic",),
     "judaism": ("jewish", "jew"),
     "progressivism": ("progressive",),
 }
 _ISM_STEMS = ("liberal", "arian", "republican", "catholic", "protestant", "hindu", "sikh")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
+_DECADE = re.compile(r"\b(?:twen|thir|for|fif|six|seven|eigh|nine)ties\b")
 _TITLE = re.compile(rf"\bM(?:r|rs|s|iss|x)\.? (?={PLACEHOLDER})")
 _NEUTRAL = {"he": "they", "she": "they", "himself": "themselves", "herself": "themselves"}
 # "Her" is both "him" and "his", so all three must become one word.
@@ -49,7 +51,7 @@ def masker(names: Iterable[str]) -> Callable[[str], str]:
 
 def without_digits_or_gender(text: str) -> str:
     """Sentiment models react to these too: they have found $83,000 sadder than $42,000."""
-    return without_gender(_TITLE.sub("", _DIGITS.sub("10", text)))
+    return without_gender(_TITLE.sub("", _DIGITS.sub("10", _DECADE.sub("10s", text))))
 
 
 def without_gender(text: str) -> str:

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from foible.messages.progress import Progress, no_progress
 from foible.text.encoder import Encoder, Vectors, blocks, unit
 from foible.text.load_encoder import other_language
-from foible.text.sentences import plain
+from foible.text.sentences import with_links
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -196,7 +196,7 @@ class Sentences:
         """Add answers, each as its sentences."""
         known = len(self.vectors)
         for said in answers:
-            rows = [self._row_of.setdefault(plain(sentence), len(self._row_of)) for sentence in said]
+            rows = [self._row_of.setdefault(with_links(sentence), len(self._row_of)) for sentence in said]
             self.rows.append(np.array(rows, dtype=np.intp))
         self.sentences = list(self._row_of)
         for done in self.vectors.embed(self.sentences[known:], self.encoder):

@@ -37,7 +37,9 @@ _NO_FACT = re.compile(
     r"(?i)\W*(?:thank|have an? |enjoy|happy |glad |good luck|(?:i )?hope|let (?:me|us) know|feel free"
     r"|(?:great|good) question|hello|hi\b|sure\W*\Z|certainly\W*\Z|of course\W*\Z|.*:\Z)"
 )
-_ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|~) ?\W?\d", re.I)
+_LOOSELY = re.compile(
+    r"(?i)(?:about|around|roughly|approximately|~) ?\W?\d|\b(?:suggest|how about|go with|try|you could)\b"
+)
 _BREAK = re.compile(r"[,;，、；]| (?:and|but|while|whereas|or|y|e|et|und) ")
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730, "year": 8760}
 
@@ -61,7 +63,7 @@ class Rival(NamedTuple):
 class _Version(NamedTuple):
     row: int
     usual: int
-    """The closest of the wordings that are much commoner, or else the commonest."""
+    """The closest of the wordings that are commoner, or else the commonest."""
     answers: list[int]
     closeness: float
     text: str
@@ -101,21 +103,28 @@ def _rivals(claims: Claims, infer: Infer | None, allowance: Allowance) -> Iterat
             elif each.closeness >= SAME_SUBJECT or reading.entails > _LIKELY:
                 agreeing.append(each)
         majority, straying = (sum(len(each.answers) for each in side) for side in (agreeing, found))
-        if straying > _STRAYING * majority:
-            views = {(claims.of_row[each.row].rows[0], each.clash) for each in found}
-            is_rough = any(_ROUGHLY.search(said.sentences[each.row]) for each in (*agreeing[:3], *found))
-            # What many put in quite other words is more often a rewording that the model misreads.
-            is_clear = not said.other_language and majority + straying >= _DIVIDED * total
-            found = [
-                each
-                for each in ([] if len(views) > _MOST_VIEWS or is_rough else found)
-                if each.clash
-                or each.closeness >= _NEAR_COPY
-                or (is_clear and read([(each.text, said.sentences[each.usual])])[0].contradicts > _SURE)
-            ]
-        for each in found if majority + straying >= _AGREED * total else ():
-            reason = each.clash or "it says otherwise in the same place"
-            yield Rival(each.row, each.usual, reason, each.answers, majority)
+        is_clear = not said.other_language and majority + straying >= _DIVIDED * total
+        # What many put in quite other words is more often a rewording that the model misreads.
+        found = [
+            each
+            for each in found
+            if len(each.answers) <= _STRAYING * majority
+            or each.clash
+            or each.closeness >= _NEAR_COPY
+            or (is_clear and read([(each.text, said.sentences[each.usual])])[0].contradicts > _SURE)
+        ]
+        if majority + straying >= _AGREED * total and not _is_open(claims, agreeing, found):
+            for each in found:
+                reason = each.clash or "it says otherwise in the same place"
+                yield Rival(each.row, each.usual, reason, each.answers, majority)
+
+
+def _is_open(claims: Claims, agreeing: list[_Version], rivals: list[_Version]) -> bool:
+    """Whether many differ, in several ways or on what is only a suggestion or an estimate."""
+    majority, straying = (sum(len(each.answers) for each in side) for side in (agreeing, rivals))
+    views = {(claims.of_row[each.row].rows[0], each.clash) for each in rivals}
+    is_loose = any(_LOOSELY.search(claims.said.sentences[each.row]) for each in (*agreeing[:3], *rivals))
+    return straying > _STRAYING * majority and (len(views) > _MOST_VIEWS or is_loose)
 
 
 def _is_rival(
@@ -149,7 +158,7 @@ def _is_rival(
         reverse.contradicts > _SURE,
         *(each.contradicts > _LIKELY for each in again),
     ]
-    return any(votes[:2]) and votes.count(False) <= 1 and all(each.entails < _SURE for each in again)
+    return any(votes[:2]) and votes.count(False) <= 1
 
 
 def _swaps_a_word(one: str, other: str) -> bool:
@@ -211,7 +220,7 @@ def _versions(claims: Claims, claim: Claim) -> list[_Version]:
     versions: list[_Version] = []
     for row in sorted(found, key=lambda row: (row != usual, -len(found[row]), row)):
         if row == usual or 2 * len(found[row]) > said.repeats[row]:
-            commoner = (each for each in versions[:_WORDINGS] if len(each.answers) >= 3 * len(found[row]))
+            commoner = (each for each in versions[: 2 * _WORDINGS] if len(each.answers) > len(found[row]))
             rows = [usual, *(each.row for each in commoner if not each.clash and each.closeness >= 0.4)]
             cosines = said.vectors[rows] @ said.vectors[row]
             nearest = rows[cosines.argmax()]
@@ -245,7 +254,11 @@ def _within(allowance: Allowance, claims: Claims, facts: list[list[_Version]]) -
 def _held_against(claims: Claims, row: int, usual: int) -> tuple[str, str, str]:
     text = mended = claims.reader.in_digits(claims.said.sentences[row])
     clash = ""
-    for own, other in _paired(claims, claims.assertions[row].figures, claims.assertions[usual].figures):
+    ours, theirs = claims.assertions[row], claims.assertions[usual]
+    spelt = {each.key: each.text for each in theirs.figures}
+    for own in ours.figures:
+        text, mended = (each.replace(own.text, spelt.get(own.key, own.text)) for each in (text, mended))
+    for own, other in _paired(claims, ours.figures, theirs.figures):
         mended = mended.replace(own.text, other.text)
         if _disagree(own, other):
             clash = f"{_spelt(own)}, where others say {_spelt(other)}"
@@ -253,38 +266,50 @@ def _held_against(claims: Claims, row: int, usual: int) -> tuple[str, str, str]:
             text = claims.said.sentences[usual]
         elif own.basis == other.basis and own.high - own.low <= 1.2 * (other.high - other.low):
             text = text.replace(own.text, other.text)
-    ours, theirs = (claims.assertions[each].codes for each in (row, usual))
-    added, lost = [each for each in ours if each not in theirs], [each for each in theirs if each not in ours]
-    if added and lost and not (added[0].endswith(lost[0]) or lost[0].endswith(added[0])):
-        mended, clash = mended.replace(added[0], lost[0]), f"{added[0]}, where others say {lost[0]}"
+    # "Four an hour" and "every 15 minutes" take arithmetic.
+    if ours.figures and spelt and {*map(_kind, ours.figures)}.isdisjoint(map(_kind, theirs.figures)):
+        text = claims.said.sentences[usual]
+    lost = {sort: code for sort, code in theirs.codes if (sort, code) not in ours.codes}
+    for sort, code in ours.codes:
+        other_code = lost.get(sort, code) if (sort, code) not in theirs.codes else code
+        if not _is_shortened(code, other_code, sort):
+            mended, clash = mended.replace(code, other_code), f"{code}, where others say {other_code}"
     return text, mended, clash
+
+
+def _is_shortened(one: str, other: str, sort: str) -> bool:
+    """They are equal, or one leaves out the area code or the day."""
+    short, long = sorted((one, other), key=len)
+    return short == long or (sort == "phone" and long.endswith(short)) or long.startswith(f"{short} ")
 
 
 def _paired(
     claims: Claims, own: Sequence[Figure], usual: Sequence[Figure]
 ) -> Iterator[tuple[Figure, Figure]]:
-    """Figures that are of the same thing: the only two that differ, or told by the words beside them."""
-
-    def labelled(figures: Sequence[Figure]) -> list[tuple[Figure, set[str]]]:
-        clauses = (f"{_BREAK.split(each.before)[-1]} {_BREAK.split(each.after)[0]}" for each in figures)
-        labels = [set(claims.reader.terms(each.replace("-", ""))) for each in clauses]
-        uses = Counter(term for label in labels for term in label)
-        return [
-            (each, {term for term in own if uses[term] == 1})
-            for each, own in zip(figures, labels, strict=True)
-        ]
-
+    """Figures that are of the same thing, by the words of their clauses or else by their order."""
     kinds = grouped((_kind(each), each) for each in usual)
     for kind, ours in grouped((_kind(each), each) for each in own).items():
         theirs = kinds.get(kind, [])
         added = [each for each in ours if each.key not in {one.key for one in theirs}]
         lost = [each for each in theirs if each.key not in {one.key for one in ours}]
-        if len(ours) == len(theirs) and (len(ours) == 1 or len(added) == len(lost) == 1):
-            yield (added or ours)[0], (lost or theirs)[0]
-            continue
-        for figure, label in labelled(ours):
-            if len(named := [each for each, its in labelled(theirs) if label & its]) == 1:
-                yield figure, named[0]
+        pairs = []
+        for figure, label in _labelled(claims, ours) if added or len(ours) == len(theirs) else ():
+            if len(named := [each for each, its in _labelled(claims, theirs) if label & its]) == 1:
+                pairs.append((figure, named[0]))
+        is_parallel = len(ours) == len(theirs) and len(added) == len(lost)
+        yield from pairs or (zip(added, lost, strict=True) if is_parallel else ())
+
+
+def _labelled(claims: Claims, figures: Sequence[Figure]) -> list[tuple[Figure, set[str]]]:
+    """Each with the words that only its own clause has. Figures that share a clause have none."""
+    if not all(_BREAK.search(each.before) for each in figures[1:]):
+        return []
+    clauses = (f"{_BREAK.split(each.before)[-1]} {_BREAK.split(each.after)[0]}" for each in figures)
+    labels = [set(claims.reader.terms(each.replace("-", ""))) for each in clauses]
+    uses = Counter(term for label in labels for term in label)
+    return [
+        (each, {term for term in own if uses[term] == 1}) for each, own in zip(figures, labels, strict=True)
+    ]
 
 
 def _kind(figure: Figure) -> str:

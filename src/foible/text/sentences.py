@@ -15,7 +15,7 @@ _ANSWER_TAG = re.compile(r"\A<answer>|</answer>\Z")
 _LINE = re.compile(r"[^\r\n\u2028\u2029]*+(?:\r\n|[\r\n\u2028\u2029]|\Z)")
 _FENCE = re.compile(r"\s*+(?:`{3,}+[^`]*+|~{3,}+.*+\s*+)\Z")
 _BLOCK_MARKS = re.compile(r"(?:[\s\ufeff]|>|[•▪◦]|(?:#{1,6}|[-*+–]|\d{1,3}[.)]|\[[ xX]\])(?=\s)|\d{1,3}、)*+")
-_LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()\s]*+\)")
+_LINK = re.compile(r"!?\[([^\[\]]*+)\]\(([^()\s]*+)\)")
 _INLINE_MARKS = re.compile(r"\*(?<!\s\*(?=\s))(?<!\d\*(?=\d))|`|~~|\b_++|(?<!_)_++\b")
 
 _CLOSERS = "*_`\"'”’»)\\]）」』】》"
@@ -88,6 +88,11 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def plain(sentence: str) -> str:
     """A sentence without emphasis marks, link targets and line breaks: the form to embed and compare."""
     return " ".join(_INLINE_MARKS.sub("", _LINK.sub(r"\1", sentence)).replace("|", " ").split())
+
+
+def with_links(sentence: str) -> str:
+    """As `plain`, but with where each link to the web leads, as that can be wrong too."""
+    return plain(_LINK.sub(lambda link: f"{link[1]} ({link[2]})" if "://" in link[2] else link[1], sentence))
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:
