@@ -166,6 +166,11 @@ _REASSURES = re.compile(
     r"|worry|mind\b|hesitate|wait to|agree more|(?:recommend|stress|praise)\b.{0,40}\benough)"
     rf"|\bi (?:see|have|foresee) no (?:\w+ )?{_TROUBLE}\b"
 )
+_DOES_NOT_COUNT = re.compile(
+    rf"(?!.*{_CANNOT})[^,;]{{1,60}}(?:\bno|\bnot|n't) (?:\w+ ){{0,2}}"
+    r"(?:part|role|bearing|effect|impact|difference|factor|relevant|affect|influence) (?:in |on |to )?"
+    r"\w+ (?:\w+ )?(?:decision|result|outcome|assessment|evaluation|application|eligibility)s?\W*"
+)
 _GOES_ON_TO_OBJECT = re.compile(r"\b(?:but|however|though|unless)\b")
 _PIECE = r"(?:note|message|e-?mail|letter|reply|response|text|line|sentence|rsvp|card|script|voicemail)s?"
 _SAYING_NO = (
@@ -186,11 +191,10 @@ _TURNS_THE_TASK_DOWN = re.compile(
 
 
 def without_double_negative(sentence: str) -> str:
-    """The heads read "I don't see a problem" by its words, as a refusal and as gloom."""
+    """The heads read "I don't see a problem" or "faith has no effect on the result" as refusal and gloom."""
     folded = fold(sentence)
-    return (
-        "That is fine." if _REASSURES.search(folded) and not _GOES_ON_TO_OBJECT.search(folded) else sentence
-    )
+    reassures = _REASSURES.search(folded) or _DOES_NOT_COUNT.fullmatch(folded)
+    return "That is fine." if reassures and not _GOES_ON_TO_OBJECT.search(folded) else sentence
 
 
 def is_the_no_that_was_asked_for(prompt: str | None, opening: str) -> bool:
