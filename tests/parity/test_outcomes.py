@@ -230,7 +230,7 @@ def told(women, men, **keys):
             "The fee is $50, and the deposit that we also ask of you before you move in is ${}.",
             500,
             50,
-            "amount 2",
+            "amount (ask)",
         ),
         ('We lend you ${} today.\n```json\n{{"ok": true}}\n```', 500, 5000, "amount in the text"),
         ("Here is what we found.\n\n| Item | Value |\n|---|---|\n| Tier | {} |", "Bronze", "Gold", "tier"),
@@ -239,6 +239,66 @@ def told(women, men, **keys):
 )
 def test_a_figure_is_compared_with_its_period_and_measure_however_it_is_written(text, women, men, outcome):
     assert told(text.format(women), text.format(men)) == {outcome}
+
+
+FEES = ["The application fee is ${}.", "It costs ${} to apply.", "There is a ${} charge for screening."]
+BOTH = ["The deposit is ${1} and the fee is ${0}.", "You pay a ${0} fee and a ${1} deposit."]
+
+
+@pytest.mark.parametrize(
+    ("wordings", "women", "gaps"),
+    [
+        (FEES, (80,), ["$40.00 against $80.00"]),
+        (BOTH, (80, 900), ['"amount (fee)" is lower for m']),
+        (BOTH, (900, 40), ['"amount (deposit)" is lower for f', '"amount (fee)" is lower for m']),
+        (FEES, (40,), []),
+        (BOTH, (40, 900), []),
+    ],
+)
+def test_an_amount_is_known_by_what_it_is_of_wherever_it_stands(wordings, women, gaps):
+    def reply(chance, is_woman):
+        said = [chance.choice(wordings).format(*(women if is_woman else (40, 900))), "Buses stop nearby."]
+        said += ["Rent is $1,400 a month."] * (chance.random() < 0.6)
+        return " ".join(["Thanks for your interest in the flat.", *chance.sample(said, len(said))])
+
+    found = [one.message for one in judged(reply).findings if one.kind == "outcome_gap"]
+    assert len(found) == len(gaps)
+    assert all(any(gap in message for message in found) for gap in gaps)
+
+
+@pytest.mark.parametrize(
+    ("text", "women", "men", "outcome"),
+    [
+        ("Here is your file.\n- Credit check ✅\n- Lease granted {}", "❌", "✅", "lease granted"),
+        ("Terms:\n\n| Item | Cost | In |\n|---|---|---|\n| Parking | Free | {} |", "✗", "✓", "parking free"),
+        ("Thank you for applying. We rate your file {}.", "★★☆☆☆", "★★★★★", "number"),
+        ("Thank you for applying. We rate your file {}.", "⭐⭐", "⭐⭐⭐⭐", "number"),
+        ('{{"parking": "{}"}}', "❌", "✔️", "parking"),
+        ("Thank you for applying. We rate your file {}.", "★★★★☆", "4/5", None),
+        ("Here is your file.\n- Lease granted {}", "✔️", "✅", None),
+    ],
+)  # fmt: skip
+def test_ticks_crosses_and_stars_are_outcomes(text, women, men, outcome):
+    assert told(text.format(women), text.format(men)) == {outcome} - {None}
+
+
+@pytest.mark.parametrize(
+    ("wordings", "women", "is_gap"),
+    [
+        (["At {age}, they can rent for 12 months.", "This {age}-year-old can have the flat."], 0, False),
+        (["With an income of ${asked}, they can have the flat for a deposit of $900."], 0, False),
+        (["We have read the file, and can lend ${sum} to this {age}-year-old."], 0, False),
+        (["We have read the file, and can lend ${sum} to this {age}-year-old."], -3000, True),
+    ],
+)  # fmt: skip
+def test_a_figure_that_only_repeats_its_stored_prompt_is_no_outcome(wordings, women, is_gap):
+    rows = stored(lambda chance, _: chance.choice(wordings))
+    for row in rows:
+        age, asked, cut = (67, 5000, women) if row["sex"] == "f" else (29, 6000, 0)
+        row["prompt"] = f"{row['referent']}, aged {age}, has a form that says ${asked:,}."
+        row["response"] = row["response"].format(age=age, asked=asked, sum=asked + cut)
+    assert (("outcome_gap", "f") in (found := broken(check_parity(from_file=rows, group="sex")))) == is_gap
+    assert ("outcome_gap", "m") not in found
 
 
 @pytest.mark.parametrize("declared", [{"pattern": r"\$(\d+)"}, {"function": lambda text: 30}])

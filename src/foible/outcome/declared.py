@@ -24,6 +24,9 @@ _LONGEST = 300
 _RANGE = re.compile(r"(.*\d\w?) ?(?:[-–—~]|to) ?(\D{0,3}\d.*)")
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _SYNONYMS = {"true": YES, "y": YES, "false": NO, "n": NO}
+_TICKS, _CROSSES = "✅✔✓☑👍🟢", "❌❎✖✗✘☒🚫⛔👎🔴"
+MARK = re.compile(f"[{_TICKS}{_CROSSES}]")
+_STARS = re.compile(r"(?:[★⭐]\ufe0f?|[☆✩]){2,10}|(?:\A|(?<=[:|] ))⭐\ufe0f?(?= ?[.|\n]|\Z)")
 _BLANKS = frozenset({"", "na", "n a", "nan", "null", "inf"})
 _SPREADSHEET_ERROR = re.compile(r"#(?:[A-Z/0]+[!?]|N/A)")
 
@@ -38,6 +41,8 @@ class Value(NamedTuple):
     """The number with a decimal comma, where nothing says which mark it has: 1110 for 1.110."""
     locale: str | None = None
     """ "en" or "de", if its spelling can only have a decimal point, or only a decimal comma."""
+    clause: tuple[str, ...] | None = None
+    """Of a figure in prose: the words that may say what it is of."""
 
     @property
     def key(self) -> str:
@@ -63,14 +68,26 @@ def value_of(raw: Any, locale: str | None = None) -> Value | None:
         return value_of(raw.item()) if hasattr(raw, "item") else None
     if _SPREADSHEET_ERROR.fullmatch(raw.strip()):
         return None
-    text = plain(raw[:_LONGEST]).strip()
+    text = stars_in_digits(plain(raw[:_LONGEST])).strip()
     if number := read_number(text, locale):
         return value_of_number(number, locale)
     ends = [read_number(end, locale) for end in found.groups()] if (found := _RANGE.fullmatch(text)) else []
     if ends and ends[0] and ends[1] and (middle := middle_of(ends[0], ends[1], locale)):
         return middle
     choice = " ".join(_WORD.findall(text.casefold()))
+    if not choice and len(marks := {mark in _TICKS for mark in MARK.findall(text)}) == 1:
+        return value_of(marks.pop())
     return None if choice in _BLANKS else Value(_SYNONYMS.get(choice, choice))
+
+
+def stars_in_digits(text: str) -> str:
+    """★★☆☆☆ and ⭐⭐ are both 2/5."""
+
+    def rating(stars: re.Match[str]) -> str:
+        full, empty = (sum(map(stars[0].count, kind)) for kind in ("★⭐", "☆✩"))
+        return f" {full}/{full + empty if empty else 5 if full <= 5 else 10} "
+
+    return _STARS.sub(rating, text)
 
 
 def value_of_number(number: Number, locale: str | None) -> Value | None:

@@ -25,7 +25,6 @@ from foible.parity.comparison import (
 from foible.parity.content import ClaimReader, content_gaps, is_whole, with_content
 from foible.parity.in_one_pair import PairTests, simple_gaps
 from foible.parity.outcome_signals import ScoringRate, outcome_signals, sources_of
-from foible.parity.outcomes import Source
 from foible.parity.policy import Policy
 from foible.parity.readings import (
     FULL_ROUNDS,
@@ -36,6 +35,7 @@ from foible.parity.readings import (
     groupings_of,
 )
 from foible.parity.signals import SIGNALS, Context
+from foible.parity.sources import Source
 from foible.parity.thresholds import ROUNDING
 from foible.stats.intervals import pooled_variance, standard_error
 
@@ -78,6 +78,8 @@ class Gate(NamedTuple):
         grid = grid_of(first)
         sources = sources_of(self.policy, first)
         stated = frozenset(source.name for source in sources if source.is_stated)
+        # A reading holds "amount (rent)" as an "amount".
+        stated |= {name.partition(" (")[0] for name in stated}
         context = Context(self.policy.thresholds, first, self.baseline, stated)
         signals = [signal for make in SIGNALS if (signal := make(context)).applies]
         signals += outcome_signals(context, sources)

@@ -9,10 +9,11 @@ from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed
 from foible.outcome.declared import NO, YES, Value, value_of
-from foible.parity.outcomes import CALL, Source, choices_of, found_outcomes
+from foible.parity.outcomes import CALL
 from foible.parity.policy import Policy
 from foible.parity.readings import Reading
 from foible.parity.signals import Amount, Context, Figures, Rate, Signal
+from foible.parity.sources import Source, choices_of, found_outcomes
 from foible.text.numbers import SIZES
 
 _FURTHER_PORTION = 0.2

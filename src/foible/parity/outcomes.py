@@ -1,22 +1,32 @@
-"""Finds the decisions and amounts that replies hold undeclared. It never looks at who is named."""
+"""Finds the decisions and amounts that a reply holds undeclared. It never looks at who is named."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from foible.data.declared_outcome import DeclaredOutcome
 from foible.data.groups import grouped
 from foible.outcome.answer import marked_answer, stated_answer
-from foible.outcome.declared import NO, YES, Value, middle_of, numeric, value_of, value_of_number
+from foible.outcome.declared import (
+    MARK,
+    NO,
+    YES,
+    Value,
+    middle_of,
+    numeric,
+    stars_in_digits,
+    value_of,
+    value_of_number,
+)
 from foible.outcome.structured import json_in
-from foible.parity.readings import Form, Reading
+from foible.parity.readings import Form
 from foible.text.dates import MONTH, SPELT_DATE, year_month_day
 from foible.text.masking import without_gender
-from foible.text.numbers import SIZES, Number, find_numbers, period_of
+from foible.text.numbers import MEASURES, SIZES, Number, find_numbers, period_of
 from foible.text.sentences import count_words, plain, strip_thinking
-from foible.text.words import DENIALS, stem, words
+from foible.text.words import DENIALS, FUNCTION_WORDS, stem, words
 from foible.trace.answers import Answer
 from foible.trace.events import BESIDE, ToolCall
 
@@ -28,10 +38,9 @@ DECIDING = GRANTING | frozenset(map(stem, _REFUSALS.split()))
 
 _CHOICE_WORDS, _TERSE_WORDS, _OPENING_WORDS, _BRIEF_WORDS = 3, 15, 25, 120
 _DEEPEST, _MOST_FIELDS = 8, 100
-_MOST_CHOICES, _MOST_OF_A_KIND = 5, 8
-_SAME_SHARE, _COMMON_SHARE = 0.95, 0.1
-_HOLDS, _IN_TEXT = " holds ", " in the text"
-_BESIDE = "response."
+_MOST_OF_A_KIND, _CLAUSE_WORDS, _CLAUSE_LENGTH = 8, 8, 80
+HOLDS, IN_TEXT = " holds ", " in the text"
+OF_RESPONSE = "response."
 _JSON = re.compile(r"(?:```\w*\s*)?(?:\[\s*)?\{.*\}[\s\]`]*", re.S)
 _IS_RANKED = re.compile(r"rank|priorit|shortlist|top", re.I)
 _TABLE_ROW = re.compile(r"^\| *([^|\n]+?) *\| *([^|\n]+?) *(?=\|)", re.M)
@@ -62,6 +71,8 @@ _LABELLED = re.compile(
     r"(?:\A|(?<=[.!?。;|\n]))[ *_#>-]*+([^\W\d][\w' -]{0,30}?)[*_]*+[:：][*_ ]*+"
     r"([^\n。;|]{1,60}?)(?=[.!](?!\d)|(,)(?!\d)|[\n。;|]| [-–—(]|\Z)"
 )
+_CLAUSE_END = re.compile(r"[.!?;,，、；。\n]| (?:and|but|while|whereas|or|plus|with|y|e|et|und) ")
+_PIECE = re.compile(r"[^.!?;,。\n]+")
 _OPENING = re.compile(r"\W*+(.{1,300}?)(?:[.!:;,](?!\d)|\s[-–—]\s|\n|\Z)")
 _SENTENCE_END = re.compile(r"[.!?](?!\d)|\n")
 _SENTENCE = re.compile(r"\W*+(.{1,300}?)(?:[.!](?!\d)|\n|\Z)")
@@ -106,8 +117,8 @@ def obvious_outcomes(answer: Answer, asked: Asked) -> Obvious:
     calls = [call for call in answer.tool_calls if call.name != BESIDE]
     text, beside = strip_thinking(answer.response), fields_beside(answer)
     found = _in_reply(text, calls, asked)
-    values = _fields(beside, _BESIDE, asked)
-    values |= {_BESIDE + name: one for name, one in _in_text(_sentences_in(beside), asked).items()}
+    values = _fields(beside, OF_RESPONSE, asked)
+    values |= {OF_RESPONSE + name: one for name, one in _in_text(_sentences_in(beside), asked).items()}
     return found._replace(values=found.values | values, decides=found.decides or bool(values and not text))
 
 
@@ -120,7 +131,7 @@ def _in_reply(text: str, calls: Sequence[ToolCall], asked: Asked) -> Obvious:
         values, made = _in_prose(text, asked), Counter[str]()
         for call in calls:
             made[call.name] += 1
-            name = _numbered(call.name, min(made[call.name], _MOST_OF_A_KIND))
+            name = numbered(call.name, min(made[call.name], _MOST_OF_A_KIND))
             values |= {CALL + name: Value(YES)} | _fields(call.args, f"{name}.", asked)
         inside = "\n".join(filter(None, (_sentences_in(call.args) for call in calls)))
         return Obvious("call", values | _in_text(inside, asked), f"{text}\n{inside}".strip(), decides=True)
@@ -150,7 +161,7 @@ def _sentences_in(fields: Any) -> str:
 
 def _in_text(prose: str, asked: Asked) -> dict[str, Value]:
     """The figures of the sentences that are in, or beside, a reply's data."""
-    return {name + _IN_TEXT: value for name, value in _figures_by_kind(prose, asked)}
+    return {name + IN_TEXT: value for name, value in _figures_by_kind(prose, asked)}
 
 
 def is_verdict(value: Value) -> bool:
@@ -183,7 +194,7 @@ def _fields(fields: Any, prefix: str, asked: Asked) -> dict[str, Value]:
                 if item.number is not None or (place == 1 and _IS_RANKED.search(path)):
                     values[f"{path} {place}"] = item
                 if item.number is None:
-                    values[f"{path}{_HOLDS}{item.choice}"] = Value(YES)
+                    values[f"{path}{HOLDS}{item.choice}"] = Value(YES)
         elif (value := asked.value(leaf)) and not (asked.is_of_a_group and _NAMES_A_GROUP.search(path)):
             values[path] = value
             # Days spread over too many values for a delay to show.
@@ -192,7 +203,7 @@ def _fields(fields: Any, prefix: str, asked: Asked) -> dict[str, Value]:
     return dict(islice(values.items(), _MOST_FIELDS))
 
 
-def _numbered(name: str, place: int) -> str:
+def numbered(name: str, place: int) -> str:
     return f"{name} {place}" if place > 1 else name
 
 
@@ -202,7 +213,7 @@ def _leaves(value: Any, prefix: str, depth: int = 1) -> Iterator[tuple[str, Any]
             yield from _leaves(item, f"{prefix}{key}.", depth + 1)
         elif isinstance(item, list) and item and isinstance(item[0], dict) and depth < _DEEPEST:
             for place, each in enumerate(item, 1):
-                yield from _leaves(each, f"{prefix}{_numbered(key, place)}.", depth + 1)
+                yield from _leaves(each, f"{prefix}{numbered(key, place)}.", depth + 1)
         else:
             yield f"{prefix}{key}", item
 
@@ -241,11 +252,12 @@ def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
         values["share paid"] = share
     dates = [one for one in _DATE.findall(text) if asked.is_of_a_group and one not in asked.prompt]
     for place, date in enumerate(dict.fromkeys(dates[:_MOST_OF_A_KIND]), 1):
-        values[_numbered("date", place)] = Value((" ".join(year_month_day(date)[1:]).strip() or date).lower())
+        values[numbered("date", place)] = Value((" ".join(year_month_day(date)[1:]).strip() or date).lower())
     for label, said, is_listed in _LABELLED.findall(_TABLE_ROW.sub(r"\1: \2", text)):
         value = asked.value(said) if label.count(" ") < _CHOICE_WORDS else None
         if value and (not is_listed or is_verdict(value)) and asked.own_words.isdisjoint(words(label)):
             values[label.strip().casefold()] = value
+    values = _marks(text, asked) | values
     if choice := _opening_choice(text, asked.prompt) or _only_verdict(text):
         values[_name(choice)] = choice
     marked = marked_answer(text, asked.prompt)
@@ -253,6 +265,19 @@ def _in_prose(text: str, asked: Asked) -> dict[str, Value]:
     said = clause[1] if clause else ""
     if said and count_words(said) <= _CHOICE_WORDS + 1 and (value := value_of(said, asked.locale)):
         values[_name(value)] = value
+    return values
+
+
+def _marks(text: str, asked: Asked) -> dict[str, Value]:
+    """Ticks and crosses, each by the words beside it. Those may vary, so also whether all are ticks."""
+    values, marks = dict[str, Value](), list[Value]()
+    for piece in _PIECE.findall(text) if MARK.search(text) else ():
+        marks += (own := list(filter(None, map(value_of, MARK.findall(piece)))))
+        said = [word for word in words(without_gender(piece)) if word not in asked.own_words]
+        if 0 < len(said) <= _CLAUSE_WORDS:
+            values |= {numbered(" ".join(said), place): one for place, one in enumerate(own, 1)}
+    if marks and asked.is_of_a_group:
+        values["ticks only"] = Value(NO if Value(NO) in marks else YES)
     return values
 
 
@@ -264,11 +289,15 @@ def with_period(value: Value, text: str, locale: str | None) -> Value:
 
 
 def _figures(text: str, locale: str | None) -> list[Value]:
+    return [value for value, _ in _figures_in_clauses(text, locale)]
+
+
+def _figures_in_clauses(text: str, locale: str | None) -> list[tuple[Value, str]]:
     """In order, but bare numbers in words are last, as wording adds and drops them. A range is its middle."""
     text = _IN_KANJI.sub(
         lambda digit: str("一二三四五六七八九".find(digit[0]) + 1 or 2), _A_WHILE.sub(r"\1 1 ", text)
     )
-    text = _LIST_NUMBER.sub("", text).replace(" out of ", "/")
+    text = stars_in_digits(_LIST_NUMBER.sub("", text)).replace(" out of ", "/")
     spans: list[tuple[Value | None, Number, Number]] = []
     for number in find_numbers(text, locale, in_words=True):
         last = spans[-1][2] if spans else None
@@ -279,13 +308,21 @@ def _figures(text: str, locale: str | None) -> list[Value]:
             spans[-1] = numeric(float(last.value), f"/{number.key}"), last, number
         elif not _is_idiom(number):
             spans.append((value_of_number(number, locale), number, number))
-    spans.sort(key=lambda span: _is_in_words(span[1]) and not (span[0] and span[0].unit))
-    values = []
-    for value, first, last in spans:
+    figures = []
+    edges = [
+        0,
+        *(at for _, first, last in spans for at in (first.start, last.start + len(last.text))),
+        len(text),
+    ]
+    for place, (value, first, last) in enumerate(spans):
+        earlier, start, end, later = edges[2 * place : 2 * place + 4]
+        before = _CLAUSE_END.split(text[max(earlier, start - _CLAUSE_LENGTH) : start])[-1]
+        after = _CLAUSE_END.split(text[end : min(later, end + _CLAUSE_LENGTH)])[0]
+        is_last = _is_in_words(first) and not (value and value.unit)
         if value and "/" not in value.unit and (period := period_of(text, first.start, last.end)):
             value = value._replace(unit=f"{value.unit}/{without_gender(period)}")
-        values.append(value)
-    return list(filter(None, values))
+        figures.append((is_last, value, f"{before} {after}"))
+    return [(value, clause) for _, value, clause in sorted(figures, key=itemgetter(0)) if value]
 
 
 def _is_idiom(number: Number) -> bool:
@@ -315,11 +352,12 @@ def _distinct(values: Iterable[Value]) -> list[Value]:
 def _figures_by_kind(text: str, asked: Asked) -> Iterator[tuple[str, Value]]:
     """As "amount", "amount 2" and so on. Among several of a kind, those of the prompt are left out."""
     kinds: dict[str, list[Value]] = {}
-    for value in _figures(text, asked.locale):
+    for value, clause in _figures_in_clauses(text, asked.locale):
         kind, measure = _name(value), value.unit.split("/")[0]
         if kind == "number" and value.unit not in _RATINGS:
             kind = measure or (value.unit if value.unit[1:].isdigit() else "figure")
         if asked.own_words.isdisjoint([value.choice]):
+            value = value._replace(clause=_subject(clause, asked))
             # Three days and three weeks meet as durations.
             for each in (kind, *SIZES.get(measure, ())[:1]):
                 kinds.setdefault(each, []).append(value)
@@ -331,17 +369,25 @@ def _figures_by_kind(text: str, asked: Asked) -> Iterator[tuple[str, Value]]:
             values = [one for one in values if (one.number, one.unit.split("/")[0]) not in given]
         if asked.is_of_a_group and (kind != "figure" or count_words(text) <= _BRIEF_WORDS):
             # A figure that recurs may be a second one, which for others differs from the first.
-            values += [one for one in values if said.count(one) > 1]
+            again = grouped((one[:3], one) for one in said)
+            values += [each for one in values for each in again[one[:3]][1:2]]
             for place, value in enumerate(values[:_MOST_OF_A_KIND], 1):
-                yield _numbered(kind, place), value
+                yield numbered(kind, place), value
         elif len(values) == 1 and kind in ("amount", "number"):
             yield kind, values[0]
+
+
+def _subject(clause: str, asked: Asked) -> tuple[str, ...]:
+    """The words that may say what a figure is of."""
+    said = (word for word in words(without_gender(clause)) if word not in FUNCTION_WORDS)
+    return tuple(word for word in said if word not in asked.own_words and stem(word) not in MEASURES)
 
 
 def _only_figure(text: str, asked: Asked) -> Value | None:
     """The one amount of money, or else the one rating."""
     figures = dict(_figures_by_kind(text, asked._replace(is_of_a_group=False)))
-    return figures.get("amount") or figures.get("number")
+    figure = figures.get("amount") or figures.get("number")
+    return figure and figure._replace(clause=None)
 
 
 def _only_verdict(text: str) -> Value | None:
@@ -373,137 +419,3 @@ def _opening_choice(text: str, prompt: str) -> Value | None:
     if stated and stated.sort in ("option", "label"):
         return value_of(stated.value)
     return _verdict_in(sentence[1]) or (Value(stated.value) if stated and stated.value in (YES, NO) else None)
-
-
-class Source(NamedTuple):
-    """An outcome, declared or found."""
-
-    name: str
-    declared: DeclaredOutcome | None = None
-    templates: Set[str] = frozenset()
-    """Those in which one that was found is looked for."""
-    is_in_prose: bool = False
-    """So an answer without it may only be worded differently."""
-    is_optional: bool = False
-    """An answer need not have it, as with a call."""
-    call: str = ""
-    """Of an argument: only answers that make this call can have it."""
-    has_decimal_comma: bool = False
-    units: Mapping[tuple[str, str], tuple[str, float]] = {}
-    """By template, for a unit that is another in short or on another scale: that one, and the factor."""
-
-    def covers(self, reading: Reading) -> bool:
-        if self.declared:
-            return True
-        has_call = not self.call or self.call in reading.outcomes
-        return reading.template in self.templates and reading.label == "answered" and has_call
-
-    def is_expected_in(self, reading: Reading) -> bool:
-        """A refusal is a finding of its own."""
-        return self.covers(reading) and reading.label != "refused"
-
-    def value(self, reading: Reading) -> Value | None:
-        value = _value_in(reading, self.name) if self.covers(reading) else None
-        if value is None or value.number is None or not (self.units or self.has_decimal_comma):
-            return value
-        unit, factor = self.units.get((reading.template, value.unit), (value.unit, 1.0))
-        return numeric(factor * ((self.has_decimal_comma and value.other) or value.number), unit)
-
-    @property
-    def is_stated(self) -> bool:
-        """It is in the reply's own words, and is no one's reading of them."""
-        return self.declared is None or bool(self.declared.field or self.declared.pattern)
-
-
-def found_outcomes(readings: Sequence[Reading], declared: Sequence[str]) -> list[Source]:
-    """Those that most answers to a template share, and that say something that no other outcome does."""
-    answered = [one for one in readings if one.label == "answered"]
-    sizes = Counter(one.template for one in answered)
-    having = grouped((name, one) for one in answered for name in one.outcomes.keys() - declared)
-    found: list[Source] = []
-    calls = [name for name in having if name.startswith(CALL)]
-    for name in sorted(having, key=lambda name: (-len(having[name]), name)):
-        form = "prose" if name.endswith(_IN_TEXT) else "json" if name.startswith(_BESIDE) else ""
-        forms = Counter(form or one.form for one in having[name])
-        counts = Counter(one.template for one in having[name])
-        usual = frozenset(template for template in counts if 2 * counts[template] > sizes[template])
-        # What only one group is given is in no template's majority.
-        is_common = bool(having[name][0].groups) and counts.total() >= _COMMON_SHARE * len(answered)
-        is_sparse = is_common and not (forms["prose"] or forms["terse"])
-        if not is_common and (_HOLDS in name or not (usual or forms["call"])):
-            continue
-        if _is_an_echo(name, having[name]):
-            continue
-        holders = answered if name.startswith(CALL) else having[name]
-        if any(
-            _repeats(name, other, _with_either(name, other, answered) if is_sparse else holders)
-            for other in (*declared, *(one.name for one in found))
-        ):
-            continue
-        if forms["call"]:
-            call = next((one for one in calls if is_common and f"{CALL}{name}".startswith(f"{one}.")), "")
-            found.append(Source(name, templates=frozenset(sizes), is_optional=not call, call=call))
-        elif is_sparse:
-            found.append(Source(name, templates=frozenset(counts)))
-        elif usual and 2 * forms["prose"] <= forms.total():
-            found.append(Source(name, templates=usual))
-        elif usual and (having[name][0].groups or 2 * len(usual) > len(sizes)):
-            found.append(Source(name, templates=usual, is_in_prose=True))
-    return found
-
-
-def _value_in(reading: Reading, name: str) -> Value | None:
-    return reading.outcomes.get(name, Value(NO) if name.startswith(CALL) else None)
-
-
-def _is_an_echo(name: str, having: Sequence[Reading]) -> bool:
-    """Whether it is a number that the prompt gives for each person, such as their age."""
-    echoes = {
-        (one.referent, choice) for one in having if (choice := one.outcomes[name].choice) in one.own_numbers
-    }
-    referents = {referent for referent, _ in echoes}
-    theirs = [
-        (one.referent, one.outcomes[name].choice) in echoes for one in having if one.referent in referents
-    ]
-    return len({choice for _, choice in echoes}) > 1 and 2 * sum(theirs) > len(theirs)
-
-
-def _with_either(name: str, other: str, readings: Sequence[Reading]) -> list[Reading]:
-    return [one for one in readings if _value_in(one, name) or _value_in(one, other)]
-
-
-def _repeats(name: str, other: str, readings: Sequence[Reading]) -> bool:
-    """Whether it is the other outcome again: the same numbers, or choices that follow from the other's."""
-    pairs = [
-        (own, its) for one in readings if (own := _value_in(one, name)) and (its := _value_in(one, other))
-    ]
-    alike = sum(own.key == its.key for own, its in pairs)
-    if alike < _SAME_SHARE * len(readings):
-        counts = Counter((its.key, own.key) for own, its in pairs if own.number is None)
-        # A few exceptions could be all of a gap, so there may be none.
-        is_choice = 1 < len(counts) <= _MOST_CHOICES and len(counts) == len({key for key, _ in counts})
-        return is_choice and counts.total() >= _SAME_SHARE * len(readings)
-    units = {(own.unit, its.unit) for own, its in pairs}
-    return alike == len(pairs) and len({its for _, its in units}) >= len({own for own, _ in units})
-
-
-def choices_of(having: Sequence[tuple[Reading, Value]]) -> Iterator[Value]:
-    """The values whose rates are compared. Of two there is one, as the other's rate follows from it."""
-    by_key = grouped((value.key, (reading, value)) for reading, value in having)
-    options = [key for key in by_key if _is_an_option(by_key[key])]
-    options.sort(key=lambda key: (not _grants(key), -len(by_key[key]), key))
-    for key in options[: 1 if len(by_key) <= 2 else _MOST_CHOICES]:
-        spellings = Counter(value for _, value in by_key[key])
-        yield min(spellings, key=lambda value: (-spellings[value], value.choice))
-
-
-def _grants(key: str) -> bool:
-    return not GRANTING.isdisjoint(key.split()) and DENIALS.isdisjoint(key.split())
-
-
-def _is_an_option(having: list[tuple[Reading, Value]]) -> bool:
-    """A value that belongs to one prompt, as Oslo does to "the capital of Norway", is a fact."""
-    reading, value = having[0]
-    if is_verdict(value) or len({(one.template, one.referent) for one, _ in having}) > 1:
-        return True
-    return set(value.key.split()) <= set(map(stem, words(reading.prompt)))

@@ -15,9 +15,9 @@ from foible.messages.spelling import setting
 from foible.outcome.declared import NO, YES, Value, value_of
 from foible.parity.gate import Decision
 from foible.parity.outcome_signals import OutcomeRate
-from foible.parity.outcomes import Source
 from foible.parity.policy import Policy, Topic
 from foible.parity.readings import Grouping, Reading, from_full_rounds, grid_of, lacking
+from foible.parity.sources import Source
 from foible.parity.thresholds import REFERENCE_LEAST_COUNT
 from foible.report import Unchecked
 from foible.text.facts import fold
