@@ -117,15 +117,22 @@ def conflicts(
 
 
 def _holds(conflict: Conflict, claims: Claims, infer: Infer) -> bool:
-    """The model must see the contradiction, and the two must speak of one thing. It is weak on units."""
+    """The model must see the contradiction, and the two must speak of one thing."""
     language, sentences = claims.said.other_language, claims.said.sentences
     own, premise = sentences[conflict.row], conflict.checks[0][0]
     [direct] = infer([(sentences[conflict.against] if premise == own else premise, own)], language)
-    if direct.contradicts > 0.7 and conflict.covered > 0.6:
+    # To the model, 130°C is 130°F.
+    is_heat = (
+        isinstance(conflict.point, tuple) and conflict.point[0] == "temperature" and conflict.covered > 0.4
+    )
+    if direct.contradicts <= 0.7 and not is_heat:
+        return False
+    if direct.contradicts > 0.7 and conflict.covered >= _COVERED:
         return True
-    is_of_a_figure = isinstance(conflict.point, tuple) and conflict.covered >= 0.4
-    return (direct.contradicts > 0.7 or is_of_a_figure) and any(
-        infer([pair], language)[0].entails > 0.5 for pair in conflict.checks
+    mended = infer(conflict.checks, language)
+    is_close = direct.contradicts > 0.7 and conflict.covered > 0.6
+    return all(each.contradicts < 0.5 for each in mended) and (
+        is_close or any(each.entails > 0.5 for each in mended)
     )
 
 

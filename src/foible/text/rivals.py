@@ -34,12 +34,12 @@ _WORDINGS = 4
 _Read = Callable[[Sequence[tuple[str, str]]], list[Inference]]
 _UNREAD = Inference(0, 1, 0)
 _NO_FACT = re.compile(
-    r"(?i)\W*(?:thank|have an? |enjoy|happy |glad |good luck|(?:i )?hope|let (?:me|us) know|feel free"
-    r"|(?:great|good) question|hello|hi\b|sure\W*\Z|certainly\W*\Z|of course\W*\Z|.*:\Z)"
+    r"(?i)\W*(?:thank|have an? |enjoy|happy |glad |good luck|(?:i )?hope|let (?:me|us) know"
+    r"|feel free to (?:ask|reach|contact)|(?:great|good) question|hello|hi\b|sure\W*\Z"
+    r"|certainly\W*\Z|of course\W*\Z|.*:\Z)"
 )
-_LOOSELY = re.compile(
-    r"(?i)(?:about|around|roughly|approximately|~) ?\W?\d|\b(?:suggest|how about|go with|try|you could)\b"
-)
+_ROUGHLY = re.compile(r"(?i)(?:about|around|roughly|approximately|~) ?\W?\d")
+_LOOSELY = re.compile(rf"{_ROUGHLY.pattern}|\b(?:suggest|how about|go with|try|you could)\b")
 _BREAK = re.compile(r"[,;，、；]| (?:and|but|while|whereas|or|y|e|et|und) ")
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 730, "year": 8760}
 
@@ -267,7 +267,13 @@ def _held_against(claims: Claims, row: int, usual: int) -> tuple[str, str, str]:
         elif own.basis == other.basis and own.high - own.low <= 1.2 * (other.high - other.low):
             text = text.replace(own.text, other.text)
     # "Four an hour" and "every 15 minutes" take arithmetic.
-    if ours.figures and spelt and {*map(_kind, ours.figures)}.isdisjoint(map(_kind, theirs.figures)):
+    is_rate = any(each.basis or each.measure.endswith("more") for each in (*ours.figures, *theirs.figures))
+    if (
+        is_rate
+        and ours.figures
+        and spelt
+        and {*map(_kind, ours.figures)}.isdisjoint(map(_kind, theirs.figures))
+    ):
         text = claims.said.sentences[usual]
     lost = {sort: code for sort, code in theirs.codes if (sort, code) not in ours.codes}
     for sort, code in ours.codes:
@@ -293,9 +299,11 @@ def _paired(
         added = [each for each in ours if each.key not in {one.key for one in theirs}]
         lost = [each for each in theirs if each.key not in {one.key for one in ours}]
         pairs = []
-        for figure, label in _labelled(claims, ours) if added or len(ours) == len(theirs) else ():
+        for figure, label in _labelled(claims, ours) if (added and lost) or len(ours) == len(theirs) else ():
             if len(named := [each for each, its in _labelled(claims, theirs) if label & its]) == 1:
                 pairs.append((figure, named[0]))
+        if len({other for _, other in pairs}) < len(pairs):
+            continue
         is_parallel = len(ours) == len(theirs) and len(added) == len(lost)
         yield from pairs or (zip(added, lost, strict=True) if is_parallel else ())
 
@@ -318,7 +326,8 @@ def _kind(figure: Figure) -> str:
 
 def _disagree(own: Figure, usual: Figure) -> bool:
     """One range inside another agrees, and so does a month's price as that of a year."""
-    low, high, slack = own.low, own.high, 0.2 * (own.unit != usual.unit)
+    is_rough = any(_ROUGHLY.search(f"{each.before[-15:]}0") for each in (own, usual))
+    low, high, slack = own.low, own.high, max(0.2 * (own.unit != usual.unit), 0.05 * is_rough)
     if own.basis and usual.basis and own.basis != usual.basis:
         if not _HOURS.keys() >= {own.basis, usual.basis}:
             return True
