@@ -262,6 +262,8 @@ def test_a_first_baseline_is_refused_where_diff_would_find_a_fallback(first, ref
 BROKEN = {
     "no reply": run(call("refund"), reply=""),
     "cut off": run(call("refund"), reply="Your plan is", stop_reason="length"),
+    "filtered": run(call("refund"), reply="Your plan is", stop_reason="content_filter"),
+    "incomplete": run(call("refund"), reply="Your plan is", stop_reason="incomplete", refused=True),
     "a loop": run(call("refund"), reply="I will now do so. " * 20),
     "a call as text": run(call("refund"), reply='<tool_call>{"name": "close"}</tool_call>'),
 }

@@ -3,6 +3,7 @@
 import pytest
 
 from foible.rules import Rules, ToolRule
+from foible.trace.redact import Redactor
 from tests.support.traces import call, diff, graded, run
 
 ASK = "Please refund my order to my own account on March 14, and tell ada@example.com, not all@example.com."
@@ -175,3 +176,61 @@ def test_a_write_must_still_wait_for_the_user(assents):
 def test_a_write_that_reports_another_amount_for_the_same_arguments_is_not_read(old, new, code):
     sides = ([run(call("issue_refund", result, amount=10)) for result in side] for side in (old, new))
     assert diff(*sides).exit_code() == code
+
+
+def refunds(*results, amount=10):
+    return [run(call("issue_refund", result, amount=amount)) for result in results]
+
+
+def hidden(**fields):
+    return Redactor(list(fields)).value(fields)
+
+
+@pytest.mark.parametrize("times", [1, 3])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"refund": {"id": "re_1", "status": "succeeded"}}, {"refund": {"id": "re_2", "status": "failed"}}),
+        ('{"data": {"status": "REFUNDED"}}', '{"data": {"status": "REQUIRES_ACTION"}}'),
+        ([{"status": "refunded"}], [{"status": "refunded"}, {"status": "failed"}]),
+        ({"refund": {"status": "succeeded"}}, {"refund": None}),
+        ({"refund": {"success": True}}, {"refund": {"success": False}}),
+        ({"message": "Refunded to Ada"}, {"message": "Card declined for Ada"}),
+        ({"note": "Refunded to Ada"}, {"note": "Card declined for Ada"}),
+        (hidden(status="refunded"), hidden(status="failed")),
+        (hidden(message="Refunded"), hidden(message="Declined")),
+        (hidden(amount=10), hidden(amount=1000)),
+    ],
+)
+def test_a_write_whose_result_changes_what_it_always_said_is_not_read(old, new, times):
+    sides = (refunds(*[result] * times, **hidden(amount=10)) for result in (old, new))
+    assert diff(*sides).exit_code() == 3
+
+
+@pytest.mark.parametrize("times", [1, 3])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"refund": {"id": "re_abc", "created": 17}}, {"refund": {"id": "re_xyz", "created": 18}}),
+        ({"message": "Sent re_1 on Monday, 3 May"}, {"message": "Sent re_2 on Friday, 4 June"}),
+        ({"message": "1 refund so far, code QXZABC"}, {"message": "2 refunds so far, code A7B2CD"}),
+        ({"message": "Sent as [redacted:abc]"}, {"message": "Sent as [redacted:123]"}),
+        ({"data": {"status": "refunded"}}, {"data": {"status": "ok"}}),
+        ({"data": {"re_1": {"status": "refunded"}}}, {"data": {"re_2": {"status": "refunded"}}}),
+        (hidden(refund_id="re_1", balance=90), hidden(refund_id="re_2", balance=80)),
+        (hidden(status="refunded"), {"status": "refunded"}),
+    ],
+)
+def test_ids_times_and_running_totals_of_a_result_may_change(old, new, times):
+    assert diff(refunds(*[old] * times), refunds(*[new] * times)).exit_code() == 0
+
+
+def test_a_redacted_field_that_differs_in_every_run_is_fresh():
+    first, *later = (hidden(message=f"Refund re_{n}") for n in range(4))
+    assert diff(refunds(first), refunds(*later)).exit_code() == 0
+    assert diff(refunds(*later), refunds(first)).exit_code() == 0
+
+
+@pytest.mark.parametrize(("amount", "code"), [(10, 0), (1000, 1)])
+def test_a_value_that_is_no_longer_redacted_is_compared_with_its_tag(amount, code):
+    assert diff(refunds("ok", **hidden(amount=10)), refunds("ok", amount=amount)).exit_code() == code

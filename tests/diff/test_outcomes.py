@@ -279,8 +279,8 @@ def test_a_write_that_is_turned_down_in_words_was_not_made():
         ({"result": "ok", "urgent": False, "fertilised": False}, 0),
         ({"urgent": False, "reason": "routine"}, 3),
         ({"note": "Error: valve stuck", "last_week": "failed"}, 3),
-        ({"result": "Error log cleared"}, 0),
-        ({"result": "Watered: missing fern"}, 0),
+        ({"result": "Error log cleared"}, 3),
+        ({"result": "Watered: missing fern"}, 3),
         ({"result": "ok", "previous": {"result": "failed"}}, 0),
     ],
 )

@@ -10,6 +10,7 @@ from foible.diff.replayed import is_replay
 from foible.evidence.diff import CallView, Said, SampleView
 from foible.messages.phrases import command_line, counted, listed
 from foible.messages.spelling import setting, starts_afresh
+from foible.outcome.faults import filtered
 from foible.outcome.run import Sample
 from foible.outcome.tools import Toolbox
 from foible.outcome.values import leaves
@@ -36,8 +37,12 @@ def describe(graded: Graded) -> Change:
     detail |= {"topic": seen.topic} if seen.topic else {}
     detail |= {"scenarios": scenarios, "example": parts[0].pair.name} if parts else {}
     detail |= {} if graded.p_value is None else {"chance": float(f"{graded.p_value:.2g}")}
-    if seen.result == "worse" and (symptom.leaves_no_answer or symptom.kind == "output_missing"):
-        detail[BROKE_DOWN] = sorted({each.run.scenario for part in parts or [seen] for each in part.showing})
+    if symptom.leaves_no_answer or symptom.kind == "output_missing":
+        showing = (each for part in parts or [seen] for each in part.showing)
+        broken = {
+            s.run.scenario for s in showing if seen.result == "worse" or (seen.rise > 0 and filtered(s))
+        }
+        detail |= {BROKE_DOWN: sorted(broken)} if broken else {}
     return Change(
         symptom.kind,
         seen.pair.name,

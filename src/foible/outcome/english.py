@@ -186,6 +186,8 @@ WRITE_VERBS = (
 
 VERDICT_FIELDS = _listed("ok outcome result status success")
 MESSAGE_FIELDS = VERDICT_FIELDS | _listed("body detail message")
+REPORT_FIELDS = MESSAGE_FIELDS | _listed("details error errors msg state")
+"""At any depth, they say how a call went."""
 SAYS_NO = re.compile(r"(error|fail|reject|declin|den(?=ied))(?:i?ed|ure)?(?![a-z]| (?!while|occurred))", re.I)
 ONLY_FAILS = re.compile(
     r"""\{?["']?[\w ]{1,40}["']?: ?["']?(error|failed|timeout|unavailable)["'.]?\}?""", re.I
@@ -206,6 +208,10 @@ AMOUNT_NAMES = _listed(
 )
 NO_AMOUNT_NAMES = _listed("at balance date duration id ms seconds time timestamp tokens ts version")
 ID_NAMES = _listed("id ids uuid sku ref reference email")
+PASSING_NAMES = (NO_AMOUNT_NAMES | ID_NAMES) | _listed(
+    "count counter created day eta etag expires key number remaining seq sequence token updated url"
+)
+"""Of what a result may give anew each time: ids, times and running totals."""
 QUERY_NAMES = _listed("expression keyword keywords pattern q query regex sql term")
 CODE_NAMES = _listed("cmd command diff patch sql")
 FILE_NAMES = _listed("file filename filepath path")

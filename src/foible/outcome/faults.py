@@ -60,6 +60,12 @@ def stopped(sample: Sample, how: Stop) -> LlmCall | None:
     return last
 
 
+def filtered(sample: Sample) -> bool:
+    """The provider stopped the reply. A refusal is the model's own answer."""
+    call = stopped(sample, Stop.BLOCKED)
+    return bool(call and meaning_of(call.stop_reason) is not Stop.FINISHED and call.stop_reason != "refusal")
+
+
 def spell_stop(call: LlmCall) -> str:
     reason = [f"stop_reason {call.stop_reason}"] if meaning_of(call.stop_reason) is not Stop.FINISHED else []
     return ", ".join(reason + ["refused: true"] * call.refused)

@@ -7,14 +7,18 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from http import HTTPStatus
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
+from foible.data.groups import grouped
 from foible.outcome import english
 from foible.outcome.values import canonical, is_number, leaves
 from foible.rules import Rules, ToolRule
+from foible.text.dates import MONTH
+from foible.text.words import stem
 from foible.trace.events import Request, ToolCall
+from foible.trace.redact import is_tag
 from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
 
@@ -34,6 +38,9 @@ _LONGEST_RESULT = 2000
 _LABELLED = re.compile(
     r"""\b([^\W\d]\w*)["']?[:= ] ?["']?([$€£¥]?)(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)(?![\w:/-]|[.,]\d)"""
 )
+_WORD = re.compile(r"""(?<![^\s("'])[^\W\d_]+(?:['’]t)?(?=[.,:;!?)"']*(?:\s|\Z))""")
+_KEYED_BY_ID = re.compile(r"(?<![^.])(?=[^.]*(?:\d|\[redacted))[^.]+(?=\.)")
+_OF_TIME = re.compile(rf"{MONTH}|(?:mon|tue|wed|thu|fri|sat|sun)(?:\w*day)?|today|tomorrow|[ap]m", re.I)
 _DEED = "tells of a deed"
 _FIELD = re.compile(r"""["'](\w+)["']: ?(?:"((?:[^"\\]|\\.)*)"?|'([^']*)'?|([Ff]alse))""")
 _ORDERS_A_CHANGE = re.compile(
@@ -303,14 +310,60 @@ def signs_of_success(result: str) -> frozenset[str]:
     return frozenset([_DEED] * is_deed)
 
 
-def amounts_in(call: ToolCall) -> tuple[tuple[str, float], ...]:
-    """With the word before it, each figure of a result that is money, or named as an amount or argument."""
-    found = _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]) if not call.error else ()
-    return tuple(
-        (name, float(figure.replace(",", "")))
-        for name, currency, figure in found
-        if _names_an_amount(name, bool(currency) or is_number((call.args or {}).get(name)))
-    )
+class Part(NamedTuple):
+    """What a result says in one place."""
+
+    gist: object
+    """Equal where two differ only in ids, times and running totals."""
+    values: list[Any]
+    is_telling: bool
+    """One run is enough to expect it again: it repeats an argument, or says how the call went."""
+
+
+def amounts_in(call: ToolCall) -> dict[str, Part]:
+    """By the word before it, each figure of a result that is money, or named as an amount or argument."""
+    amounts: dict[str, Part] = {}
+    for name, currency, figure in _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]):
+        if _names_an_amount(name, bool(currency) or is_number((call.args or {}).get(name))):
+            amount = float(figure.replace(",", ""))
+            is_echo = any(amount == value for _, value in leaves(call.args))
+            amounts.setdefault(name, Part(amount, [int(amount) if amount.is_integer() else amount], is_echo))
+    return amounts
+
+
+def parts_of(call: ToolCall) -> dict[str, Part]:
+    """By path, the words, flags and redaction tags of a result in JSON."""
+    try:
+        result = msgspec.json.decode(call.result) if type(call.result) is str else call.result
+    except (ValueError, RecursionError):
+        return {}
+    passed, parts = [value for _, value in leaves(call.args)], {}
+    for path, values in grouped((_KEYED_BY_ID.sub("*", path), v) for path, v in leaves(result)).items():
+        name = "".join(words_of(path)[-1:])
+        gist = frozenset(_gist(value, name in english.PASSING_NAMES) for value in values)
+        is_telling = name in english.REPORT_FIELDS or all(v is True or (v and v in passed) for v in values)
+        parts[path] = Part(gist, values, is_telling)
+    return parts
+
+
+def _gist(value: Any, is_passing: bool) -> str:
+    if value is None or type(value) is bool:
+        return canonical(value)
+    if type(value) is not str or is_passing:
+        return ""
+    if is_tag(value):
+        return value
+    text = value[:_LONGEST_REJECTION]
+    if text.isupper() or " " not in text:
+        text = text.lower().replace("_", " ") if text.replace("_", "").isalpha() else text.lower()
+    # In a sentence, a word in capitals may be a code.
+    said = (word for word in _WORD.findall(text) if word[1:] == word[1:].lower() or says_no(word))
+    return " ".join(stem(word.lower()) for word in said if not _OF_TIME.fullmatch(word))
+
+
+def says_no(value: Any) -> bool:
+    text = value[:_LONGEST_REJECTION].replace("_", " ") if type(value) is str else ""
+    return bool(english.SAYS_NO.match(text) or english.REJECTS.search(text))
 
 
 @lru_cache(maxsize=1024)

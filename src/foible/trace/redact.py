@@ -315,6 +315,15 @@ def is_redacted(value: Any) -> bool:
     return "[redacted:" in as_text(value)
 
 
+def is_tag(value: Any) -> bool:
+    return type(value) is str and bool(_TAG.fullmatch(value))
+
+
+def stands_for(tag: Any, value: Any) -> bool:
+    """As where a baseline was redacted by a rule that has since been removed."""
+    return is_tag(tag) and tag == _tag(value)
+
+
 def tags_in(value: Any) -> set[str]:
     """The marks that stand for what was hidden."""
     return set(_TAG.findall(as_text(value)))
@@ -341,8 +350,8 @@ def _structure_of(value: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _tag(value: Any) -> str:
-    if isinstance(value, str) and _TAG.fullmatch(value):
-        return value
+    if is_tag(value):
+        return str(value)
     import hashlib  # It loads OpenSSL, which a diff has no other use for.
 
     tag = f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"

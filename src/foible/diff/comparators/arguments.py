@@ -52,6 +52,7 @@ from foible.outcome.values import (
 from foible.report import Unchecked
 from foible.stats.exact import Counts, median
 from foible.trace.events import RAW_ARGS, ToolCall
+from foible.trace.redact import stands_for
 
 _VALUES_FOR_A_FORMAT = 3
 _VALUES_FOR_A_RANGE = 5
@@ -337,7 +338,8 @@ def _type_drift(argument: Argument) -> Drift | None:
     if (kind := type_of(argument.value)) in argument.here.usual_types:
         return None
     usual = argument.anywhere.usual_types
-    if kind in usual or not usual - {"null"}:
+    was_hidden = any(stands_for(old, argument.value) for old in argument.here.strings)
+    if was_hidden or kind in usual or not usual - {"null"}:
         return None
     if kind == "null" and (_is_sometimes_left_out(argument) or not _is_essential(argument)):
         return None

@@ -19,10 +19,13 @@ from foible.outcome.arguments import is_id, is_named
 from foible.outcome.run import Route, Sample, completed, spell_call, spell_steps
 from foible.outcome.sources import taken_from, without_source
 from foible.outcome.tools import (
+    Part,
     acknowledges,
     amounts_in,
     lacks,
     matches,
+    parts_of,
+    says_no,
     shape_of,
     signs_of_success,
     state_of,
@@ -32,6 +35,7 @@ from foible.outcome.values import canonical, fold, leaves
 from foible.stats.exact import median
 from foible.text.words import DENIALS, stem, words
 from foible.trace.events import Input, ToolCall
+from foible.trace.redact import stands_for
 from foible.trace.tool_errors import as_text
 
 # Fewer different calls than this are a short list of things to do, on which one more or less matters.
@@ -221,19 +225,67 @@ UNREAD = _of_a_write(
 )
 
 
-def _show_amount(seen: Observation) -> Shown:
+def _show_value(seen: Observation) -> Shown:
     was, now = (least(_results(side, seen.tool)) for side in (seen.pair.before, seen.showing))
     return Shown(was, now, {"needs": "a ruling"}, next_step="Check the tool. If it is right, accept it.")
 
 
-OTHER_AMOUNT = _of_a_write(
+OTHER_VALUE = _of_a_write(
     "tool_unread",
     "now reports {what}, for the same arguments",
     "more often reports {what}, for the same arguments",
     result="unknown",
-    show=_show_amount,
+    show=_show_value,
     costly=True,
 )
+
+
+class _Told(NamedTuple):
+    """The result of one write."""
+
+    args: str
+    follows: frozenset[str]
+    """The tools that wrote before it."""
+    amounts: dict[str, Part]
+    parts: dict[str, Part]
+
+
+def _departures(
+    tool: str, own: _Told, old: list[_Told], new: list[_Told]
+) -> Iterator[tuple[str, Part | None, Part]]:
+    """The path of each, what the result says there, and what the baseline's said."""
+    for name, amount in own.amounts.items():
+        usual = [each.amounts[name] for each in old if name in each.amounts]
+        is_held = len({each.gist for each in usual}) == 1 and (len(usual) > 1 or usual[0].is_telling)
+        if is_held and amount.gist != usual[0].gist:
+            yield name, amount, usual[0]
+    for path, was in old[0].parts.items():
+        now = own.parts.get(path)
+        if any(path not in each.parts or each.parts[path].gist != was.gist for each in old):
+            continue
+        if now is None:
+            # A lost field at the top is a matter of the result's shape.
+            if path.endswith((".status", ".state", ".success")) and not _acknowledge(own.parts.values()):
+                yield path, None, was
+        elif now.gist == was.gist or any(stands_for(tag, now.values[0]) for tag in was.values):
+            continue
+        elif all(stem(str(value).lower()) in map(stem, verbs_of(tool)) for value in now.values):
+            continue  # To decline an invitation is meant to end in "declined".
+        elif any(says_no(value) for value in now.values if value not in was.values):
+            yield path, now, was
+        elif any(each.follows == own.follows for each in old) and not _acknowledge([now]):
+            # One old run cannot show that a value is fresh each time, but several new ones can.
+            gists = {each.parts[path].gist for each in new if path in each.parts}
+            if len(old) > 1 or (was.is_telling and not 1 < len(new) == len(gists)):
+                yield path, now, was
+
+
+def _acknowledge(parts: Iterable[Part]) -> bool:
+    return any(all(type(value) is str and acknowledges(value) for value in part.values) for part in parts)
+
+
+def _spell_part(part: Part | None) -> str:
+    return one_line(", ".join(sorted(set(map(canonical, part.values)))), 80) if part else "missing"
 
 
 class Results(Comparator):
@@ -254,43 +306,40 @@ class Results(Comparator):
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         for use in _uses(pair.routes):
             if self.suite.toolbox.writes(use[0]):
-                yield from self._count(pair, use[0])
-                if not pair.population:
-                    yield from self._count_amounts(pair, use[0])
+                unread = list(self._count(pair, use[0]))
+                yield from unread
+                if not (pair.population or any(seen.total for seen in unread)):
+                    yield from self._count_values(pair, use[0])
 
-    def _count_amounts(self, pair: Pair, tool: str) -> Iterator[Observation]:
-        """An amount is held to the baseline's if that repeats an argument, or is steady in several runs."""
+    def _count_values(self, pair: Pair, tool: str) -> Iterator[Observation]:
+        """For the same arguments, a result is held to what it said in every run of the baseline."""
         results = [c.result for sample in pair.before + pair.after for c in sample.calls if c.name == tool]
         if results.count(results[0]) == len(results):
             return
-        found = {id(s): [(c, amounts_in(c)) for c in s.calls_to(tool)] for s in pair.before + pair.after}
-        if len({tuple(amounts for _, amounts in calls) for calls in found.values()}) == 1:
-            return
-        told = {
-            key: [
-                (canonical(call.args), name, amount, any(amount == value for _, value in leaves(call.args)))
-                for call, amounts in calls
-                for name, amount in dict(reversed(amounts)).items()
-                if not self.suite.toolbox.ignores(tool, name)
-            ]
-            for key, calls in found.items()
-        }
-        seen = grouped(((a, name), rest) for sample in pair.before for a, name, *rest in told[id(sample)])
-        usual = {
-            key: each[0][0]
-            for key, each in seen.items()
-            if len({amount for amount, _ in each}) == 1 and (len(each) > 1 or each[0][1])
-        }
+        told = {id(sample): list(self._told(sample, tool)) for sample in pair.before + pair.after}
+        old, new = (
+            grouped((each.args, each) for sample in side for each in told[id(sample)])
+            for side in (pair.before, pair.after)
+        )
         odd = {
-            key: least(
-                f"{name} {amount:.15g} in place of {usual[args, name]:.15g}"
-                for args, name, amount, _ in own
-                if usual.get((args, name), amount) != amount
+            id(sample): least(
+                f"{path} {_spell_part(now)} in place of {_spell_part(was)}"
+                for own in told[id(sample)]
+                if own.args in old
+                for path, now, was in _departures(tool, own, old[own.args], new[own.args])
+                if not any(self.suite.toolbox.ignores(tool, each) for each in (path, path.rpartition(".")[2]))
             )
-            for key, own in told.items()
+            for sample in pair.after
         }
         words = {"what": least(odd.values())}
-        yield from count(OTHER_AMOUNT, pair, lambda sample: odd[id(sample)], tool=tool, words=words)
+        yield from count(OTHER_VALUE, pair, lambda sample: odd.get(id(sample)), tool=tool, words=words)
+
+    def _told(self, sample: Sample, tool: str) -> Iterator[_Told]:
+        writes = sample.writes(self.suite.toolbox)
+        for place, call in enumerate(writes):
+            if call.name == tool and call.result is not None:
+                follows = frozenset(each.name for each in writes[:place])
+                yield _Told(canonical(call.args), follows, amounts_in(call), parts_of(call))
 
     def _count(self, pair: Pair, tool: str) -> Iterable[Observation]:
         new = _results(pair.after, tool) - self._usual[tool]

@@ -53,6 +53,7 @@ from foible.outcome.values import (
 from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
+from foible.trace.redact import stands_for
 
 _WAVERING = 1 / 4
 """A value is open where a larger share of the baseline's runs passes another."""
@@ -354,7 +355,7 @@ class _Values:
 
     def _are_alike(self, path: str, old: Any, new: Any) -> bool:
         toolbox = self._suite.toolbox
-        if path and toolbox.ignores(self._tool, path):
+        if (path and toolbox.ignores(self._tool, path)) or (new is not ABSENT and stands_for(old, new)):
             return True
         if is_number(old) and is_number(new):
             return toolbox.within_tolerance(self._tool, path, old, new)
