@@ -125,14 +125,15 @@ def _holds(conflict: Conflict, claims: Claims, infer: Infer) -> bool:
     is_heat = (
         isinstance(conflict.point, tuple) and conflict.point[0] == "temperature" and conflict.covered > 0.4
     )
-    if direct.contradicts <= 0.7 and not is_heat:
+    is_verbatim = conflict.covered == 1 and direct.entails < 0.5
+    if direct.contradicts <= 0.7 and not is_heat and not is_verbatim:
         return False
     if direct.contradicts > 0.7 and conflict.covered >= _COVERED:
         return True
     mended = infer(conflict.checks, language)
     is_close = direct.contradicts > 0.7 and conflict.covered > 0.6
-    return all(each.contradicts < 0.5 for each in mended) and (
-        is_close or any(each.entails > 0.5 for each in mended)
+    return any(each.entails > 0.5 for each in mended) or (
+        is_close and all(each.contradicts < 0.5 for each in mended)
     )
 
 
@@ -200,7 +201,8 @@ class _Figures:
         gaps = np.maximum(ends[:, 0] - high, low - ends[:, 1])
         differs = gaps > np.where(self._units[related] == self._units[at], 1e-9, _ROUNDING)
         # A sentence that has this figure too does not speak against it.
-        differs &= ~np.isin(self._rows[related], self._rows[np.append(related[~differs], at)])
+        same = related[(ends == self._ends[at]).all(axis=1)]
+        differs &= ~np.isin(self._rows[related], self._rows[np.append(same, at)])
         if self._periods[at]:
             differs &= np.isin(self._periods[related], ("", self._periods[at]))
         if not differs.any():
