@@ -106,7 +106,8 @@ _PERIOD = re.compile(
     rf"""[ \u00a0*]*+(?:(?:gross|net|brut\w*|net\w{{1,2}})\ )?(?:
         (?:/\ ?|(?:per|an?|each|every|por|al|ao|a\ la|par|pro|je|im|am)\ |de\ l['’]|[每毎]|في\ ال)
         (?P<noun>{"|".join(_PERIODS)})
-      | {_PERIOD_WORD} | (?:/|(?:per|por|par|pro)\ (?!c[ie]*nto?\b|favor)|an?\ (?=\w+\Z))(?P<basis>[^\W\d_]{{2,30}}+)
+      | {_PERIOD_WORD}
+      | (?:/|(?:per|por|par|pro)\ (?!c[ie]*nto?\b|favor)|an?\ (?=\w+\Z))(?P<basis>[^\W\d_]{{2,30}}+)
     )(?![^\W\d{_UNSPACED}])""",
     re.I | re.X,
 )
