@@ -325,3 +325,23 @@ def test_a_fixtures_failed_assertion_keeps_the_baseline(run, project, shop):
     )
     run("--foible-accept").assert_outcomes(passed=1, errors=1)
     assert (project.path / BASELINE).read_text() == stored
+
+
+def test_a_traceback_and_captured_output_hold_no_key_or_redacted_value(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-w7x3-0123456789abcdef")
+    project.makefile(".yaml", foible="redact: email")
+    project.makepyfile(
+        test_echo="""
+        import os, pytest
+
+        @pytest.mark.foible(target="http://127.0.0.1:9")
+        def test_echo(foible_recorder):
+            said = os.environ["OPENAI_API_KEY"] + ' {"%s": "%s"}' % ("liame"[::-1], "ada@" + "tea.example")
+            print(said)
+            raise RuntimeError(said)
+        """
+    )
+    result = project.runpytest("test_echo.py", "--junitxml=j.xml", "-o", "junit_logging=all")
+    result.assert_outcomes(failed=1)
+    for text in (result.stdout.str(), (project.path / "j.xml").read_text(encoding="utf-8")):
+        assert ("RuntimeError" in text, "w7x3" in text, "ada@tea" in text) == (True, False, False)

@@ -5,7 +5,7 @@ Every pytest run loads this module, so the rest of foible is imported only by a 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SUITE_ENDINGS = (".parity.yaml", ".parity.yml")
 _IS_RECORDED = pytest.StashKey[bool]()
+REDACT = pytest.StashKey[Callable[[str], str]]()
 _BASELINE_FOLDER = "foible_baselines"
 """As in `foible.contract`, which is too slow to import for every test."""
 _FIXTURES = frozenset({"foible_recorder", "foible_parity"})
@@ -74,6 +75,19 @@ def pytest_runtest_call(item: pytest.Item) -> None:
         from foible.pytest_plugin.verdicts import refuse_idle_baseline
 
         refuse_idle_baseline(item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """An SDK's traceback can quote the request and its key, and goes to the terminal and to JUnit."""
+    report = yield
+    if redact := item.stash.get(REDACT, None):
+        if report.failed and (hidden := redact(report.longreprtext)) != report.longreprtext:
+            # The first line is the one that the summary shows.
+            crash = getattr(report.longrepr, "reprcrash", None)
+            report.longrepr = f"{redact(crash.message)}\n\n{hidden}" if crash else hidden
+        report.sections = [(title, redact(text)) for title, text in report.sections]
+    return report
 
 
 @pytest.fixture

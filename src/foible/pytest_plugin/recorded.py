@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from foible.contract.workspace import Compared, Workspace, remember
 from foible.data.files import write_atomically
 from foible.errors import FoibleError
+from foible.pytest_plugin import REDACT
 from foible.pytest_plugin.verdicts import (
     TO_ACCEPT,
     WAIT_SECONDS,
@@ -56,6 +57,7 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
             )
         settings, workspace = settings_of(item), workspace_of(item, "pytest")
         workspace = dataclasses.replace(workspace, live=item.config.getoption("foible_live"))
+        item.stash[REDACT] = workspace.redactor.text
         stack.enter_context(workspace.fresh(WAIT_SECONDS))
         playback = playback_of(workspace, nearby(baseline_of(item)), os.environ)
         failed_live = FailedLive(workspace, baseline_of(item))

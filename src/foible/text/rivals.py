@@ -17,6 +17,7 @@ from foible.data.groups import grouped
 from foible.text.assertions import Figure
 from foible.text.claims import SAME_SUBJECT, Claim, Claims
 from foible.text.entailment import Infer, Inference
+from foible.text.numbers import period_after
 from foible.text.sentences import count_words
 from foible.text.words import words
 
@@ -341,8 +342,6 @@ def _disagree(own: Figure, usual: Figure) -> bool:
 
 
 def _spelt(figure: Figure) -> str:
-    return (
-        figure.text
-        if figure.basis in figure.text.lower() or figure.basis == "business"
-        else f"{figure.text} per {figure.basis}"
-    )
+    """With its period, as written."""
+    start = 2 * figure.after.startswith(" €")
+    return figure.text + figure.after[: period_after(figure.after, start)[1]]
