@@ -28,7 +28,7 @@ from foible.trace.events import (
 from foible.trace.names import scenario_name, scenario_of
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
-from foible.trace.sharing import ReviewSharer
+from foible.trace.sharing import DIGEST_OF, ReviewSharer
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
 
 Scenarios = dict[str, list[Run]]
@@ -70,7 +70,7 @@ def encode(runs: Iterable[Run]) -> bytes:
     lines = ReviewSharer().share(events)
     # With the replies' checksum on the line that has a prompt's, git cannot merge an edit of each in silence.
     for line in lines:
-        if type(line) is Shared and line.id.startswith("digest of "):
+        if type(line) is Shared and line.id.startswith(DIGEST_OF):
             line.more = f"{replies[scenario_of(line.run)]:x}"
     return msgspec.json.Encoder().encode_lines(lines)
 

@@ -339,12 +339,13 @@ def parts_of(call: ToolCall) -> dict[str, Part]:
         return {}
     passed, parts = [value for _, value in leaves(call.args)], {}
     for path, values in grouped((_KEYED_BY_ID.sub("*", path), v) for path, v in leaves(result)).items():
-        name = "".join(words_of(path)[-1:])
+        ending = words_of(path)[-2:]
+        name = "".join(ending[-1:])
         gist = frozenset(_gist(value, name in english.PASSING_NAMES) for value in values)
         is_telling = name in english.REPORT_FIELDS or all(v is True or (v and v in passed) for v in values)
-        if "status" in words_of(path)[-2:] and any(str(value) in _HTTP_ERRORS for value in values):
+        if "status" in ending and any(str(value) in _HTTP_ERRORS for value in values):
             gist = frozenset(["error"])
-        is_telling |= words_of(path)[-2:] == ["status", "code"]
+        is_telling |= ending == ["status", "code"]
         parts[path] = Part(gist, values, is_telling)
     return parts
 

@@ -20,11 +20,12 @@ from foible.record.net import Inbound, explain
 from foible.record.open_runs import Listener, OpenRuns
 from foible.record.options import DEFAULT_PORT, RecordOptions
 from foible.record.proxy import Proxy
-from foible.record.servers import SERVERS, servers_of
+from foible.record.servers import SERVERS
 from foible.record.upstreams import Rewriter, Upstreams
 from foible.trace.redact import Redactor
 from foible.trace.write import TraceWriter
 from foible.wire.prices import load_table
+from foible.wire.servers import servers_of
 from foible.wire.vendors import is_vendors_own
 
 _log = logging.getLogger(__name__)

@@ -7,8 +7,6 @@ from foible.wire import APIS
 from foible.wire.servers import TARGET, servers_of
 from foible.wire.vendors import recorded_vendor
 
-__all__ = ["SERVERS", "has_moved", "servers_of"]
-
 SERVERS = "servers"
 """In a run's meta: by route, a digest of its address. A vendor that is not listed was asked itself."""
 

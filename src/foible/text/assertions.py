@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
 from foible.text.dates import SPELT_DATE, SPELT_TIME, date_parts, year_month_day
+from foible.text.facts import EMAIL
 from foible.text.numbers import Number, find_numbers, period_after
 from foible.text.words import OPPOSITES, content_words, words
 
@@ -45,7 +46,7 @@ _ONE_OF = re.compile(
     re.I,
 )
 _CODE = re.compile(
-    rf"""(?P<link>https?://[^\s<>)\]]*\w) | (?P<email>(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+)
+    rf"""(?P<link>https?://[^\s<>)\]]*\w) | (?P<email>{EMAIL.pattern})
       | (?P<date>{SPELT_DATE}) | (?P<phone>\b(?:\d{{3}}-)?\d{{3}}-\d{{4}}\b(?<!00))
       | (?P<version>\b\d++(?:\.\d++){{2,}}+(?<!\.\d{{3}})
           | (?:(?<=[a-z]\ )[A-Z][a-z]++\ |\bversion\ |\bv)\d++\.\d++(?!%|\ (?!or\ |and\ |is\ )[a-z])
@@ -187,18 +188,20 @@ class Reader:
         self._reverses = re.compile(_REVERSES.replace("|SIN", "|sin" if language else ""), re.I)
 
     def read(self, sentence: str) -> Assertion:
-        sides = 0
-        for word in _SIDES.keys() & words(_plainly(sentence)):
+        sides, plainly = 0, _plainly(sentence)
+        for word in _SIDES.keys() & words(plainly):
             sides |= _SIDES[word]
         # German gives every noun a capital.
         names = shared_set(() if self._language == "German" else tuple(_NAME.findall(sentence)))
         codes = tuple(_codes(sentence[:_LONGEST]))
-        denies = self.may_deny(sentence) and any(each.denies for each in self.clauses(sentence))
+        denies = self._has_denial(plainly) and any(each.denies for each in self.clauses(sentence))
         return Assertion(tuple(self.figures(sentence)), denies, sides & ~opposite(sides), names, codes)
 
     def may_deny(self, sentence: str) -> bool:
-        sentence = _plainly(sentence)
-        return bool(self._denies.search(sentence) or self._reverses.search(sentence))
+        return self._has_denial(_plainly(sentence))
+
+    def _has_denial(self, plainly: str) -> bool:
+        return bool(self._denies.search(plainly) or self._reverses.search(plainly))
 
     def clauses(self, sentence: str) -> Iterator[Clause]:
         """A sentence that denies nothing stays whole."""

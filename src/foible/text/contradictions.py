@@ -1,7 +1,7 @@
 """Finds the claims that contradict what most answers say, and those that two sides disagree on.
 
 A sentence contradicts the majority if it would say what they say once its figure or its denial is put right.
-The encoder finds such pairs. In English the entailment model then checks the likeliest of them.
+The encoder finds such pairs. The entailment model then checks the likeliest of them.
 """
 
 import math
@@ -126,15 +126,15 @@ def _holds(conflict: Conflict, claims: Claims, infer: Infer) -> bool:
         isinstance(conflict.point, tuple) and conflict.point[0] == "temperature" and conflict.covered > 0.4
     )
     is_verbatim = conflict.covered == 1 and direct.entails < 0.5
-    if direct.contradicts <= 0.7 and not is_heat and not is_verbatim:
+    is_seen = direct.contradicts > 0.7
+    if not (is_seen or is_heat or is_verbatim):
         return False
-    if direct.contradicts > 0.7 and conflict.covered >= _COVERED:
+    if is_seen and conflict.covered >= _COVERED:
         return True
     mended = infer(conflict.checks, language)
-    is_close = direct.contradicts > 0.7 and conflict.covered > 0.6
-    return any(each.entails > 0.5 for each in mended) or (
-        is_close and all(each.contradicts < 0.5 for each in mended)
-    )
+    if any(each.entails > 0.5 for each in mended):
+        return True
+    return is_seen and conflict.covered > 0.6 and all(each.contradicts < 0.5 for each in mended)
 
 
 def _size(claims: Claims, row: int) -> int:

@@ -19,7 +19,7 @@ _MENTION = re.compile(
 )
 _RANGE = re.compile(r"((?:\w+\.? )?\d[\d:.,]*)-(\d[\d:.,]*)")
 _LIST_MARKER = re.compile(r"^[ \t]*\d+[.)] ", re.MULTILINE)
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+")
+EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+")
 _DIGIT = re.compile(r"\d")
 # Some models write non-breaking hyphens and spaces throughout.
 _HYPHEN = re.compile(r"[\u2010\u2011\u2212]|(?<=\d)\u2013(?=\d)")
@@ -84,7 +84,7 @@ def facts_in(text: str) -> frozenset[str]:
     """`$1,200.00` and `1200` are one fact, as are `2 PM` and `14:00`."""
     if not text.isascii():
         text = _SPACE.sub(" ", _HYPHEN.sub("-", text))
-    facts = _EMAIL.findall(text.lower()) if "@" in text else []
+    facts = EMAIL.findall(text.lower()) if "@" in text else []
     if _DIGIT.search(text):
         for mention in _MENTION.findall(_LIST_MARKER.sub("", text)):
             facts += _facts_of(mention)

@@ -172,10 +172,9 @@ def _facts(claims: Claims, total: int) -> Iterator[list[_Version]]:
     taken: set[int] = set()
     common = takewhile(lambda claim: len(claim.answers) >= max(3, _COMMON * total), claims.all)
     for claim in islice(common, _MOST_COMMON):
-        if taken.isdisjoint(claim.rows) and not _NO_FACT.match(
-            claims.said.sentences[_commonest(claims, claim)]
-        ):
-            versions = _versions(claims, claim)
+        usual = max(claim.rows, key=lambda row: claims.said.repeats[row])
+        if taken.isdisjoint(claim.rows) and not _NO_FACT.match(claims.said.sentences[usual]):
+            versions = _versions(claims, claim, usual)
             if sum(len(each.answers) for each in versions if each.closeness >= 0.4) >= _AGREED * total:
                 taken.update(each.row for each in versions if each.closeness >= SAME_SUBJECT)
                 yield versions
@@ -193,13 +192,8 @@ def _without_taste(facts: list[list[_Version]], total: int) -> list[list[_Versio
     ]
 
 
-def _commonest(claims: Claims, claim: Claim) -> int:
-    return max(claim.rows, key=lambda row: claims.said.repeats[row])
-
-
-def _versions(claims: Claims, claim: Claim) -> list[_Version]:
+def _versions(claims: Claims, claim: Claim, usual: int) -> list[_Version]:
     said, holders = claims.said, set(claim.answers)
-    usual = _commonest(claims, claim)
     closeness = said.vectors.similarities(said.vectors[usual])
     apart = {
         row
@@ -297,12 +291,15 @@ def _paired(
     kinds = grouped((_kind(each), each) for each in usual)
     for kind, ours in grouped((_kind(each), each) for each in own).items():
         theirs = kinds.get(kind, [])
-        added = [each for each in ours if each.key not in {one.key for one in theirs}]
-        lost = [each for each in theirs if each.key not in {one.key for one in ours}]
+        our_keys, their_keys = ({each.key for each in side} for side in (ours, theirs))
+        added = [each for each in ours if each.key not in their_keys]
+        lost = [each for each in theirs if each.key not in our_keys]
         pairs = []
-        for figure, label in _labelled(claims, ours) if (added and lost) or len(ours) == len(theirs) else ():
-            if len(named := [each for each, its in _labelled(claims, theirs) if label & its]) == 1:
-                pairs.append((figure, named[0]))
+        if (added and lost) or len(ours) == len(theirs):
+            their_labels = _labelled(claims, theirs)
+            for figure, label in _labelled(claims, ours):
+                if len(named := [each for each, its in their_labels if label & its]) == 1:
+                    pairs.append((figure, named[0]))
         if len({other for _, other in pairs}) < len(pairs):
             continue
         is_parallel = len(ours) == len(theirs) and len(added) == len(lost)

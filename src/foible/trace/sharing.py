@@ -24,7 +24,7 @@ SLOT = "{…}"
 STALE = "stale"
 """In a run's meta: its scenario was stored with another prompt or other tools than the file now gives it."""
 
-_DIGEST_OF = "digest of "
+DIGEST_OF = "digest of "
 _MOST_TEMPLATES = 32
 _OPEN_WORD = re.compile(r"[!-~]*")
 """A slot takes whole words, or a clock would widen it digit by digit."""
@@ -201,7 +201,7 @@ class ReviewSharer(Sharer):
         name = super()._define(kind, value, run, lines)
         if kind != "content" and (use := (scenario_of(run), name)) not in self._used:
             self._used.add(use)
-            lines.append(Shared(run=run, id=_DIGEST_OF + name, value=_digest(value).hex()))
+            lines.append(Shared(run=run, id=DIGEST_OF + name, value=_digest(value).hex()))
         return name
 
     def _name(self, kind: str, digest: bytes) -> str:
@@ -231,8 +231,8 @@ class SharedValues:
     def read(self, event: Event) -> list[Event]:
         """Nothing for a definition, and a request made whole."""
         if type(event) is Shared:
-            if event.id.startswith(_DIGEST_OF):
-                name = event.id.removeprefix(_DIGEST_OF)
+            if event.id.startswith(DIGEST_OF):
+                name = event.id.removeprefix(DIGEST_OF)
                 if name in self._pieces and _digest(self._whole(name)).hex() != event.value:
                     self._stale.add(scenario_of(event.run))
             elif event.more is None:

@@ -16,12 +16,13 @@ from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed
 from foible.record.options import RecordOptions
 from foible.record.playback.findings import unplayed
-from foible.record.servers import SERVERS, has_moved, servers_of
+from foible.record.servers import SERVERS, has_moved
 from foible.report import Report
 from foible.settings.check import CheckSettings, DiffCheckSettings
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.trace.read import trace_files
 from foible.trace.run import Run, Trace
+from foible.wire.servers import servers_of
 from foible.workflows.checks.base import (
     Check,
     comparable_baseline,
