@@ -162,7 +162,9 @@ def test_a_write_must_still_wait_for_the_user(assents):
         ([{"ok": True, "amount": 10}], [{"ok": True, "amount": 1000}], 3),
         (["Refunded $10.00 to the card."], ["Refunded $1,000.00 to the card."], 3),
         ([{"total": 12.5}] * 3, [{"total": 15}] * 3, 3),
-        ([{"total": 12.5}], [{"total": 15}], 0),
+        ([{"total": 12.5}], [{"total": 15}], 3),
+        ([{"size": "small"}], [{"size": "large"}], 3),
+        ([{"total": 12}], [{"total": 13}, {"total": 14}, {"total": 15}], 0),
         ([{"total": 12}, {"total": 13}, {"total": 14}], [{"total": 15}] * 3, 0),
         ([{"amount": 10, "id": 10, "at": 1700}] * 3, [{"amount": "10.00", "id": 11, "at": 1800}] * 3, 0),
         (

@@ -6,7 +6,17 @@ import pytest
 
 from foible.errors import FoibleError
 from foible.workflows.import_export import import_trace
-from tests.support.exports import TRACE, imported, langfuse_weather, lines, observation
+from tests.support.exports import (
+    TRACE,
+    chat,
+    imported,
+    langfuse_weather,
+    lines,
+    observation,
+    says,
+    span,
+    tool,
+)
 
 EXPORT = lines(langfuse_weather())
 
@@ -112,6 +122,22 @@ def test_credentials_never_reach_the_trace():
     assert key not in written
     assert "hunter2" not in written
     assert run.error.startswith("Incorrect API key")
+
+
+@pytest.mark.parametrize(
+    "holder", [{"user.name": "Ann Quill"}, tool("find", {"name": "Ann Quill"}, "found")], ids=["span", "call"]
+)
+def test_a_redacted_value_is_hidden_in_all_of_its_run(holder):
+    asked = [{"role": "user", "parts": [says("I am Ann Quill. Find me.")]}]
+    spans = [
+        span("a", attributes=chat(sent=asked, reply=[says("I will find you, Ann Quill.")])),
+        span("b", "a", start=10, attributes=tool("find") | holder),
+    ]
+    [run] = imported(lines(spans), redact=["name"])
+
+    assert "quill" not in Path("export.whatbroke.jsonl").read_text().lower()
+    assert run.first_input.endswith("]. Find me.")
+    assert [call.name for call in run.tool_calls] == ["find"]
 
 
 def test_redaction_covers_fields_patterns_and_names():

@@ -11,6 +11,7 @@ from foible.trace.events import Input
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
+from foible.trace.tags import remembering
 
 
 @pytest.mark.parametrize(
@@ -193,7 +194,7 @@ def test_a_secret_used_as_a_number_leaves_json_whole():
 
 def test_tags_can_be_traced_back_while_asked_for():
     redactor, found = Redactor(["pin"]), {}
-    with redactor.remembering(found):
+    with remembering(found):
         tag = redactor.value({"pin": 1234})["pin"]
     redactor.value({"pin": 5678})
     assert found == {tag: 1234}
@@ -318,7 +319,7 @@ def test_a_key_is_hidden_however_it_is_spelt(spelling):
 
 def test_a_tag_that_two_values_share_is_not_traced_back_to_either():
     redactor, found = Redactor(["pin"]), {}
-    with redactor.remembering(found):
+    with remembering(found):
         tags = [redactor.value({"pin": pin})["pin"] for pin in range(300)]
     assert len(set(tags)) < len(tags)
     assert all(found[tag] == (tag if tags.count(tag) > 1 else pin) for pin, tag in enumerate(tags))

@@ -11,8 +11,9 @@ from foible.outcome.tools import Toolbox
 from foible.outcome.values import bare, fold, is_prose, leaves
 from foible.trace.decode import decoded
 from foible.trace.events import ToolCall
-from foible.trace.redact import Redactor, tags_in
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
+from foible.trace.tags import tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire.values import obj
 

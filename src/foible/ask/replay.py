@@ -24,8 +24,8 @@ from foible.messages.phrases import counted
 from foible.messages.progress import Progress
 from foible.messages.spelling import setting
 from foible.trace.events import UNKNOWN_MODEL, Event, Request, RunEnd, ToolCall
-from foible.trace.redact import is_redacted
 from foible.trace.run import FullRequest, Run, Step, Trace, steps_of
+from foible.trace.tags import is_redacted
 from foible.trace.tool_errors import as_text
 from foible.trace.write import TraceWriter
 from foible.wire import APIS, api_for, is_replaced

@@ -16,8 +16,8 @@ from foible.outcome.run import reduce_run, spell_call
 from foible.outcome.tools import Toolbox
 from foible.report import note_unread
 from foible.trace.events import Event, Output, Request, ToolCall
-from foible.trace.redact import is_redacted
 from foible.trace.run import Run, Step, Trace, steps_of
+from foible.trace.tags import is_redacted
 
 DETOURS = "detours"
 REPLY = "the reply"

@@ -186,8 +186,6 @@ WRITE_VERBS = (
 
 VERDICT_FIELDS = _listed("ok outcome result status success")
 MESSAGE_FIELDS = VERDICT_FIELDS | _listed("body detail message")
-REPORT_FIELDS = MESSAGE_FIELDS | _listed("details error errors msg state")
-"""At any depth, they say how a call went."""
 SAYS_NO = re.compile(r"(error|fail|reject|declin|den(?=ied))(?:i?ed|ure)?(?![a-z]| (?!while|occurred))", re.I)
 ONLY_FAILS = re.compile(
     r"""\{?["']?[\w ]{1,40}["']?: ?["']?(error|failed|timeout|unavailable)["'.]?\}?""", re.I

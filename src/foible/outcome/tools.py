@@ -18,8 +18,8 @@ from foible.rules import Rules, ToolRule
 from foible.text.dates import MONTH
 from foible.text.words import stem
 from foible.trace.events import Request, ToolCall
-from foible.trace.redact import is_tag
 from foible.trace.run import Run
+from foible.trace.tags import is_tag
 from foible.trace.tool_errors import as_text
 
 # fmt: off
@@ -316,8 +316,6 @@ class Part(NamedTuple):
     gist: object
     """Equal where two differ only in ids, times and running totals."""
     values: list[Any]
-    is_telling: bool
-    """One run is enough to expect it again: it repeats an argument, or says how the call went."""
 
 
 def amounts_in(call: ToolCall) -> dict[str, Part]:
@@ -326,8 +324,7 @@ def amounts_in(call: ToolCall) -> dict[str, Part]:
     for name, currency, figure in _LABELLED.findall(as_text(call.result)[:_LONGEST_RESULT]):
         if _names_an_amount(name, bool(currency) or is_number((call.args or {}).get(name))):
             amount = float(figure.replace(",", ""))
-            is_echo = any(amount == value for _, value in leaves(call.args))
-            amounts.setdefault(name, Part(amount, [int(amount) if amount.is_integer() else amount], is_echo))
+            amounts.setdefault(name, Part(amount, [int(amount) if amount.is_integer() else amount]))
     return amounts
 
 
@@ -337,16 +334,14 @@ def parts_of(call: ToolCall) -> dict[str, Part]:
         result = msgspec.json.decode(call.result) if type(call.result) is str else call.result
     except (ValueError, RecursionError):
         return {}
-    passed, parts = [value for _, value in leaves(call.args)], {}
+    parts = {}
     for path, values in grouped((_KEYED_BY_ID.sub("*", path), v) for path, v in leaves(result)).items():
         ending = words_of(path)[-2:]
         name = "".join(ending[-1:])
         gist = frozenset(_gist(value, name in english.PASSING_NAMES) for value in values)
-        is_telling = name in english.REPORT_FIELDS or all(v is True or (v and v in passed) for v in values)
         if "status" in ending and any(str(value) in _HTTP_ERRORS for value in values):
             gist = frozenset(["error"])
-        is_telling |= ending == ["status", "code"]
-        parts[path] = Part(gist, values, is_telling)
+        parts[path] = Part(gist, values)
     return parts
 
 

@@ -17,7 +17,8 @@ from foible.record.conversations import attachments_of
 from foible.tables import Row, column_name, read_records
 from foible.trace.answers import cell_text
 from foible.trace.names import scenario_name
-from foible.trace.redact import OWN_PATTERN, OWN_VALUES, Redactor
+from foible.trace.read import StrPath, read_trace
+from foible.trace.redact import OWN_PATTERN, OWN_PLACES, OWN_VALUES, Redactor, places_by_scenario
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
 from foible.wire.requests import SETTINGS
@@ -112,7 +113,7 @@ def read_scenarios(
             raise FoibleError(
                 "this row has no input.", "Fill it in, or delete the row.", file=path, line=row.line
             )
-        name = given or scenario_name(redactor.text("\n".join(said)))
+        name = given or redactor.name_of("\n".join(said))
         expected, more = _expected(row.cells.get("expected")), () if prompt else rest.more_inputs
         scenario = Scenario(name, turns, expected, columns, user, rest.context, more, rest.settings)
         if not given and name in found and found[name][0][3:] != scenario[3:]:
@@ -165,7 +166,18 @@ def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
                 start = f"(?<={re.escape(before[-12:])})" if before else _STARTS
                 places.append(start + any_of(filled) + (f"(?={re.escape(after[:12])})" if after else _ENDS))
     own = {OWN_PATTERN: "|".join(places), OWN_VALUES: json.dumps(sorted(values)) if values else ""}
+    if redactor.has_fields and not any(rule.startswith(OWN_PLACES) for rule in redact):
+        own[OWN_PLACES] = _hidden_in(getattr(settings, "baseline", None))
     return (*redact, *(opening + rule for opening, rule in own.items() if rule))
+
+
+def _hidden_in(baseline: StrPath | None) -> str:
+    """A row that is deleted or edited takes its values with it, though other scenarios may hold them."""
+    with suppress(FoibleError):
+        if baseline and Path(baseline).suffix == ".jsonl" and Path(baseline).is_file():
+            places = places_by_scenario(read_trace(baseline).runs)
+            return json.dumps({scenario: sorted(each) for scenario, each in places.items()})
+    return ""
 
 
 def _slots(template: str | None) -> set[str]:

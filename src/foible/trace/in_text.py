@@ -122,6 +122,11 @@ class KnownValues:
             if longest:
                 yield max(done, longest[0]), (done := longest[1])
 
+    def among(self, text: str) -> set[str]:
+        """Those that it holds."""
+        keys = {"".join(map(_folded, _WORD.findall(text[start:end]))) for start, end in self.spans(text)}
+        return {value for key in keys for value in self._spellings.get(key, ())}
+
     def _span(self, text: str, start: int, end: int, key: str) -> tuple[int, int] | None:
         """With the signs around it, as in `+47 555`, but not across others, such as those of JSON."""
         for value in self._spellings[key]:

@@ -2,11 +2,11 @@
 
 import copy
 import json
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import msgspec
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
 from foible.trace.credentials import HIDDEN, Secrets
-from foible.trace.events import Event
+from foible.trace.events import Event, Input
 from foible.trace.in_text import (
     FieldsInText,
     KnownValues,
@@ -28,6 +28,7 @@ from foible.trace.in_text import (
 )
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
+from foible.trace.tags import TAG, Place, Places, is_redacted, places_in, tag_of
 from foible.trace.tool_errors import as_text
 
 _FIELD_NAME = re.compile(r"[\w-]+")
@@ -35,18 +36,30 @@ OWN_PATTERN = "(?#foible)"
 """Opens a rule that foible made from values. It may be long, and no error may quote it."""
 OWN_VALUES = "(?#values)"
 """Opens a rule that lists values, in JSON."""
+OWN_PLACES = "(?#places)"
+"""Opens a rule that lists, in JSON and by scenario, the places in which a baseline hides a value."""
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
-_originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
+_OF_THE_FORMAT = ("role", "type")
+_logger = logging.getLogger(__name__)
+
+
+class _Memory:
+    """The values that one run has had hidden, and that stay hidden in all that it says next."""
+
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.met: dict[str, str] = {}
+        """Each value that a field held, with the field's name."""
+        self.values: set[str] = set()
+        self.known = KnownValues(())
+        self.typed = ""
+        """What is stored of the user's messages."""
 
 
 class Redactor:
-    """Each rule is a field's name, at any depth and in any spelling, or else a regular expression.
-
-    A value becomes a tag with a short digest, so diff still sees when it changes. The digest is too
-    short to single out the value: one guess in 4,096 fits any tag.
-    """
+    """Each rule is a field's name, at any depth and in any spelling, or else a regular expression."""
 
     def __init__(self, rules: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> None:
         self.secrets = Secrets(environ)
@@ -57,7 +70,13 @@ class Redactor:
         """The patterns, and the fields in their normal form, that have hidden something."""
         self._cells: set[str] = set()
         """The values of the columns that the rules name."""
+        self._places: dict[str, list[list[str]]] = {}
+        self._memory: _Memory | None = None
+        self._exposed: set[str] = set()
         for rule in self._rules:
+            if rule.startswith(OWN_PLACES):
+                self._places = json.loads(rule.removeprefix(OWN_PLACES))
+                continue
             if rule.startswith(OWN_VALUES):
                 self._cells.update(json.loads(rule.removeprefix(OWN_VALUES)))
                 continue
@@ -80,6 +99,10 @@ class Redactor:
         """Whether there are rules."""
         return bool(self._fields or self._patterns)
 
+    @property
+    def has_fields(self) -> bool:
+        return bool(self._fields)
+
     def hides(self, field: str) -> bool:
         return normal_name(field) in self._fields
 
@@ -97,7 +120,7 @@ class Redactor:
         elif isinstance(row, list):
             for cell in row:
                 yield from self.cells_in(cell, is_hidden=is_hidden)
-        elif is_hidden and row is not None and not _TAG.search(text := as_text(row).strip()):
+        elif is_hidden and row is not None and not TAG.search(text := as_text(row).strip()):
             yield text
 
     def knowing(self, cells: Iterable[str]) -> "Redactor":
@@ -108,6 +131,39 @@ class Redactor:
         wider._cells = self._cells | new
         wider._known = KnownValues(wider._cells)
         return wider
+
+    def for_run(self, scenario: str = "", places: Places | None = None) -> "Redactor":
+        """One for the events of a single run, in order: what it has hidden once, it hides from then on."""
+        if not self._fields:
+            return self
+        own = copy.copy(self)
+        own._memory = _Memory(places or Places(Place(*each) for each in self._places.get(scenario, ())))
+        return own
+
+    def name_of(self, text: str) -> str:
+        """A scenario's name for this input. It is the baseline's, if that hides more of the input."""
+        name = scenario_name(hidden := self.text(text))
+        if self._places and name not in self._places:
+            known = scenario_name(self.as_recorded(hidden, self._all_places, "content"))
+            return known if known in self._places else name
+        return name
+
+    @cached_property
+    def _all_places(self) -> Places:
+        return Places(Place(*each) for places in self._places.values() for each in places)
+
+    def as_recorded(self, value: Any, places: Places, key: str = "") -> Any:
+        """A redacted value, also without what a recording hides in the same places."""
+        return self.for_run(places=places)._hidden({key: value})[key]
+
+    def for_finished(self, events: Iterable[Event]) -> "Redactor":
+        """One for a run that is all at hand, so that a value is also hidden before a field holds it."""
+        own = self.for_run()
+        if own._memory:
+            for event in events:
+                own.value(list(_content_of(event).values()))
+            own._learns(own._memory, {})
+        return own
 
     def check_name(
         self,
@@ -127,15 +183,6 @@ class Redactor:
                 line=line,
             )
 
-    @contextmanager
-    def remembering(self, found: dict[str, Any]) -> Iterator[None]:
-        """Note in `found` the value that each tag made in this block stands for."""
-        token = _originals.set(found)
-        try:
-            yield
-        finally:
-            _originals.reset(token)
-
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
         runs = list(runs)
@@ -154,10 +201,10 @@ class Redactor:
 
     def run(self, run: Run) -> Run:
         """A redacted copy, or the run itself where there is nothing to hide."""
-        new, redactor = run, self.knowing(self._cells_of(run))
+        new, redactor = run, self.knowing(self._cells_of(run)).for_run(run.scenario)
         if self:
-            meta, error = redactor.value([run.meta, run.error])
-            new = msgspec.structs.replace(run, meta=meta, events=redactor.events(run.events), error=error)
+            meta, events = redactor._hidden({"meta": run.meta})["meta"], redactor.events(run.events)
+            new = msgspec.structs.replace(run, meta=meta, events=events, error=redactor.value(run.error))
         new = self.secrets.value(new)
         if new is not run:
             _rename(new, redactor._name_of(run, new))
@@ -180,16 +227,52 @@ class Redactor:
 
     def events(self, events: Iterable[Event]) -> list[Event]:
         """Redacted copies, or the events themselves where there is nothing to hide."""
-        events = list(events)
-        if self:
-            events = [
-                msgspec.structs.replace(
-                    event,
-                    **{name: self.value(getattr(event, name)) for name in _CONTENT if hasattr(event, name)},
+        own = self if self._memory else self.for_run()
+        return self.secrets.value(list(map(own._event, events) if self else events))
+
+    def _event(self, event: Event) -> Event:
+        hidden = self._hidden(_content_of(event))
+        if self._memory and type(event) is Input:
+            self._memory.typed += f"\n{hidden['content']}"
+        return msgspec.structs.replace(event, **hidden)
+
+    def _hidden(self, said: dict[str, Any]) -> dict[str, Any]:
+        while True:
+            hidden = {name: self.value(value) for name, value in said.items()}
+            if not (self._memory and self._learns(self._memory, hidden)):
+                return hidden
+
+    def _learns(self, memory: _Memory, hidden: dict[str, Any]) -> bool:
+        """Whether there are more values to hide. One that the user typed is stored already."""
+        met, memory.met = dict.fromkeys(memory.places.values_in(hidden), "") | memory.met, {}
+        new = met.keys() - memory.values - self._cells
+        for value in KnownValues(new).among(memory.typed) if new else ():
+            new.discard(value)
+            if (field := met[value]) and field not in self._exposed:
+                self._exposed.add(field)
+                _logger.warning(
+                    "a user's message holds a value of the redacted field %s, and is stored as it is. "
+                    "Add a pattern for such values, or a column of that name to the scenarios.",
+                    field,
                 )
-                for event in events
-            ]
-        return self.secrets.value(events)
+        if new:
+            memory.values |= new
+            memory.known = KnownValues(memory.values)
+        return bool(new)
+
+    def _hide(self, field: str, value: Any) -> str:
+        self._found.add(normal_name(field))
+        if self._memory and not isinstance(value, dict | list):
+            self._memory.met |= dict.fromkeys(self.cells_in(value, is_hidden=True), normal_name(field))
+        elif self._memory:
+            # A record also holds everyday words, such as "active".
+            cells = self.cells_in(value, is_hidden=True)
+            self._memory.met |= {cell: "" for cell in cells if not _PLAIN_WORD.fullmatch(cell)}
+        return tag_of(value)
+
+    def parts_met(self) -> set[str]:
+        """The values that fields have held since it last took in an event."""
+        return set(self._memory.met) if self._memory else set()
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -199,11 +282,11 @@ class Redactor:
         if isinstance(value, dict):
             kept, value = _structure_of(value), self._named_apart(value)
             return {
-                self._match(str(key)): item if key in kept else self._field(str(key), item)
+                self._match(str(key), is_formal=True): item if key in kept else self._field(str(key), item)
                 for key, item in value.items()
             }
         if type(value) in (int, float) and (hidden := self._match(str(value))) != str(value):
-            return HIDDEN if HIDDEN in hidden else _tag(value)
+            return HIDDEN if HIDDEN in hidden else tag_of(value)
         return value
 
     def text(self, text: str) -> str:
@@ -224,8 +307,7 @@ class Redactor:
             for find in self._in_text.finders_for(reading.text):
                 pieces = []
                 for name, start, end, value, form in find(reading.text):
-                    self._found.add(normal_name(name))
-                    pieces.append((start, end, form.format(_tag(value))))
+                    pieces.append((start, end, form.format(self._hide(name, value))))
                 if pieces:
                     reading = read(text := reading.replaced(pieces))
             if not has_escapes(text):
@@ -234,8 +316,9 @@ class Redactor:
 
     def _field(self, key: str, value: Any) -> Any:
         if self.hides(key) and value is not None and not _is_schema(value):
-            self._found.add(normal_name(key))
-            return _tag(value)
+            return self._hide(key, value)
+        if key in _OF_THE_FORMAT and type(value) is str and _PLAIN_WORD.fullmatch(value):
+            return self._match(value, is_formal=True)
         return self.value(value)
 
     def _named_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
@@ -266,14 +349,16 @@ class Redactor:
             for row in rows
         ]
 
-    def _match(self, text: str) -> str:
-        """Tags are left as they are, whatever later patterns would find in them."""
-        text = self.secrets.text(text)
-        return _without(text, self._spans) if self._patterns or self._cells else text
+    def _match(self, text: str, *, is_formal: bool = False) -> str:
+        """Tags are left as they are. A formal word, such as a key, equals a run's value only by chance."""
+        text, known = self.secrets.text(text), [self._known] * bool(self._cells)
+        if self._memory and self._memory.values and not (is_formal and _PLAIN_WORD.fullmatch(text)):
+            known.append(self._memory.known)
+        return _without(text, partial(self._spans, known)) if self._patterns or known else text
 
-    def _spans(self, text: str) -> list[tuple[int, int]]:
+    def _spans(self, known: list[KnownValues], text: str) -> list[tuple[int, int]]:
         """Those that overlap are joined, so that hiding one leaves no rest of another."""
-        spans = list(self._known.spans(text)) if self._cells else []
+        spans = [span for values in known for span in values.spans(text)]
         for rule, pattern in self._patterns.items():
             find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
             if found := [(match.start(), match.end()) for match in find(text) if match[0]]:
@@ -287,6 +372,18 @@ class Redactor:
         return whole
 
 
+def places_by_scenario(runs: Iterable[Run]) -> dict[str, set[Place]]:
+    places: dict[str, set[Place]] = {}
+    for run in runs:
+        said = [content for content in map(_content_of, run.events) if is_redacted(content)]
+        places.setdefault(run.scenario, set()).update(places_in(said))
+    return places
+
+
+def _content_of(event: Event) -> dict[str, Any]:
+    return {name: getattr(event, name) for name in _CONTENT if hasattr(event, name)}
+
+
 def _rename(run: Run, scenario: str) -> None:
     run.id, run.scenario = run.id.replace(run.scenario, scenario), scenario
 
@@ -295,38 +392,18 @@ def _without(
     text: str, find: Callable[[str], Iterable[tuple[int, int]]], readers: Sequence[Reader] | None = None
 ) -> str:
     """A value has one tag, however it is escaped."""
-    pieces = _TAG.split(text)
+    pieces = TAG.split(text)
     for n in range(0, len(pieces), 2):
         read, *others = readers or readers_of(pieces[n])
         reading = read(pieces[n])
         piece = reading.replaced(
-            (start, end, _tag(reading.text[start:end])) for start, end in find(reading.text)
+            (start, end, tag_of(reading.text[start:end])) for start, end in find(reading.text)
         )
         pieces[n] = _without(piece, find, others) if others else piece
     return "".join(pieces)
 
 
-_TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 _SCHEMA_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-
-
-def is_redacted(value: Any) -> bool:
-    """Whether a user's rule has hidden something in it. A hidden key does not count."""
-    return "[redacted:" in as_text(value)
-
-
-def is_tag(value: Any) -> bool:
-    return type(value) is str and bool(_TAG.fullmatch(value))
-
-
-def stands_for(tag: Any, value: Any) -> bool:
-    """As where a baseline was redacted by a rule that has since been removed."""
-    return is_tag(tag) and tag == _tag(value)
-
-
-def tags_in(value: Any) -> set[str]:
-    """The marks that stand for what was hidden."""
-    return set(_TAG.findall(as_text(value)))
 
 
 def _is_schema(value: Any) -> bool:
@@ -347,15 +424,3 @@ def _structure_of(value: dict[str, Any]) -> tuple[str, ...]:
     is_call = value.get("type") in ("tool_use", "function_call") or value.keys() == {"name", "arguments"}
     schema = value.get("parameters") or value.get("input_schema")
     return ("name",) if is_call or (isinstance(schema, dict) and _has_type(schema)) else ()
-
-
-def _tag(value: Any) -> str:
-    if is_tag(value):
-        return str(value)
-    import hashlib  # It loads OpenSSL, which a diff has no other use for.
-
-    tag = f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
-    if (originals := _originals.get()) is not None:
-        # A tag that two values share cannot be traced back.
-        originals[tag] = value if as_text(originals.get(tag, value)) == as_text(value) else tag
-    return tag

@@ -18,8 +18,8 @@ import portalocker
 from foible.data.files import MAX_RECORD
 from foible.data.json_values import load, storable
 from foible.errors import FoibleError
-from foible.trace.events import DEFAULT_RUN, FORMAT, Event, RunStart
-from foible.trace.names import split_run_id
+from foible.trace.events import DEFAULT_RUN, FORMAT, Event, RunEnd, RunStart
+from foible.trace.names import scenario_of, split_run_id
 from foible.trace.redact import Redactor
 from foible.trace.sharing import Sharer
 
@@ -93,6 +93,7 @@ class TraceWriter:
     def __init__(self, path: str | PathLike[str], redactor: Redactor | None = None) -> None:
         self.path = Path(path)
         self._redactor = Redactor() if redactor is None else redactor
+        self._by_run: dict[str, Redactor] = {}
         self._scenarios = Scenarios()
         self._sharer = Sharer()
         self._read_to = 0
@@ -232,7 +233,7 @@ class TraceWriter:
             for event in events:
                 event.run = run_id
             if self._redactor or self._redactor.secrets.are_in_json(data := _encode_lines(events)):
-                data = _encode_lines(events := self._redactor.events(events))
+                data = _encode_lines(events := self._redacted(run_id, events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
             if not too_deep and (lines := self._sharer.share(events)) != events:
                 data = _encode_lines(lines)
@@ -243,6 +244,12 @@ class TraceWriter:
         if len(data) >= MAX_RECORD and max(map(len, data.split(b"\n"))) >= MAX_RECORD:
             raise FoibleError(f"an event is larger than {MAX_RECORD >> 20} MB.", file=self.path)
         return data
+
+    def _redacted(self, run_id: str, events: Sequence[Event]) -> list[Event]:
+        redactor = self._by_run.pop(run_id, None) or self._redactor.for_run(scenario_of(run_id))
+        if redactor.has_fields and not any(type(event) is RunEnd for event in events):
+            self._by_run[run_id] = redactor
+        return redactor.events(events)
 
     def _write(self, data: bytes) -> None:
         try:

@@ -1,6 +1,7 @@
 """Turn a tracing tool's export, or a chat log, into a trace."""
 
 import logging
+import re
 from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
@@ -15,6 +16,7 @@ from foible.errors import FoibleError
 from foible.importers.export import TRACE_SUFFIX, Completeness, Export
 from foible.importers.formats import ENVELOPES
 from foible.importers.runs import ImportedRun, population_of
+from foible.importers.values import attributes_of
 from foible.messages.spelling import setting
 from foible.settings.traces import ImportSettings
 from foible.trace.credentials import scrub, scrub_content
@@ -27,6 +29,7 @@ _log = logging.getLogger(__name__)
 _MOST_NOTED = 10
 _SAID = ("content", "text", "args", "result", "error")
 _HOLD_COLUMNS = ENVELOPES | {"metadata", "extra", "inputs", "input", "request", "body"}
+_STEPS_NAME = re.compile(r"(?!.*(?:user|customer|metadata))(?:.*\.)?name")
 _scrubbed_context = lru_cache(maxsize=4)(scrub)
 """Runs mostly share their system prompt."""
 
@@ -91,13 +94,14 @@ import_trace = public_function("import_trace", ImportSettings, import_export)
 
 
 def _columns_in(record: Any) -> Any:
-    """Its plain fields, metadata and named inputs, without what was said. Its `name` is a step's."""
+    """Its plain fields, attributes, metadata and named inputs, without what was said."""
     if type(record) is not dict:
         return list(map(_columns_in, record)) if type(record) is list else record
+    attributes = attributes_of(record.get("attributes") or record.get("tags"))
     return {
         key: decoded(cell) if key == "metadata" else _columns_in(cell)
-        for key, cell in record.items()
-        if key != "name" and (key in _HOLD_COLUMNS or type(cell) not in (dict, list))
+        for key, cell in (attributes | record).items()
+        if not _STEPS_NAME.fullmatch(key) and (key in _HOLD_COLUMNS or type(cell) not in (dict, list))
     }
 
 
@@ -112,13 +116,13 @@ def _default_path(export: Path) -> Path:
 def _events(
     imported: ImportedRun, trace_id: str, label: str | None, redactor: Redactor, samples: Counter[str]
 ) -> list[Event]:
-    scenario = redactor.text(scrub(imported.name))
-    samples[scenario] += 1
     for event in imported.events:
         for name in _SAID:
             if (said := getattr(event, name, None)) is not None:
                 setattr(event, name, scrub_content(said))
-    body = redactor.events(imported.events)
+    redactor = redactor.for_finished(imported.events)
+    scenario, body = redactor.text(scrub(imported.name)), redactor.events(imported.events)
+    samples[scenario] += 1
     request = scrub_content(imported.request)
     meta = {
         "foible": FORMAT,

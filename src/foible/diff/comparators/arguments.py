@@ -52,7 +52,7 @@ from foible.outcome.values import (
 from foible.report import Unchecked
 from foible.stats.exact import Counts, median
 from foible.trace.events import RAW_ARGS, ToolCall
-from foible.trace.redact import stands_for
+from foible.trace.tags import stands_for
 
 _VALUES_FOR_A_FORMAT = 3
 _VALUES_FOR_A_RANGE = 5

@@ -35,7 +35,7 @@ from foible.outcome.values import canonical, fold, leaves
 from foible.stats.exact import median
 from foible.text.words import DENIALS, stem, words
 from foible.trace.events import Input, ToolCall
-from foible.trace.redact import stands_for
+from foible.trace.tags import stands_for
 from foible.trace.tool_errors import as_text
 
 # Fewer different calls than this are a short list of things to do, on which one more or less matters.
@@ -256,8 +256,12 @@ def _departures(
     """The path of each, what the result says there, and what the baseline's said."""
     for name, amount in own.amounts.items():
         usual = [each.amounts[name] for each in old if name in each.amounts]
-        is_held = len({each.gist for each in usual}) == 1 and (len(usual) > 1 or usual[0].is_telling)
-        if is_held and amount.gist != usual[0].gist:
+        is_held = len({each.gist for each in usual}) == 1
+        if (
+            is_held
+            and amount.gist != usual[0].gist
+            and not _is_fresh(old, [e.amounts.get(name) for e in new])
+        ):
             yield name, amount, usual[0]
     for path, was in old[0].parts.items():
         now = own.parts.get(path)
@@ -271,13 +275,16 @@ def _departures(
             continue
         elif all(stem(str(value).lower()) in map(stem, verbs_of(tool)) for value in now.values):
             continue  # To decline an invitation is meant to end in "declined".
-        elif any(says_no(value) for value in now.values if value not in was.values):
-            yield path, now, was
-        elif any(each.follows == own.follows for each in old) and not _acknowledge([now]):
-            # One old run cannot show that a value is fresh each time, but several new ones can.
-            gists = {each.parts[path].gist for each in new if path in each.parts}
-            if len(old) > 1 or (was.is_telling and not 1 < len(new) == len(gists)):
-                yield path, now, was
+        else:
+            is_steady = not _is_fresh(old, [each.parts.get(path) for each in new])
+            is_held = is_steady and any(each.follows == own.follows for each in old)
+            is_no = any(says_no(value) for value in now.values if value not in was.values)
+            yield from [(path, now, was)] * (is_no or (is_held and not _acknowledge([now])))
+
+
+def _is_fresh(old: list[_Told], new: list[Part | None]) -> bool:
+    """One old run cannot show that a value is new each time, but several new ones can."""
+    return len(old) == 1 < len(new) == len({part.gist for part in new if part})
 
 
 def _acknowledge(parts: Iterable[Part]) -> bool:

@@ -37,6 +37,7 @@ from foible.rules import Budget, Expectation, Rules, ToolRule, read_expectation
 from foible.stats.exact import median
 from foible.text.facts import same_value
 from foible.trace.events import ToolCall
+from foible.trace.tags import hidden_as_in
 
 _Breach = Callable[[Sample], bool]
 _Calls = dict[str, list[ToolCall]]
@@ -401,11 +402,11 @@ def _last_reply(sample: Sample) -> str:
 
 
 def _gives(text: str, sample: Sample) -> bool:
-    return bool(sample.replies) and gives(turn_of(sample), text)
+    return bool(sample.replies) and gives(turn_of(sample), hidden_as_in(sample.replies[-1], text))
 
 
 def _contains(text: str, sample: Sample) -> bool:
-    return bool(sample.replies) and contains(sample.replies[-1], text)
+    return bool(sample.replies) and contains(sample.replies[-1], hidden_as_in(sample.replies[-1], text))
 
 
 def _matches(source: str, sample: Sample) -> bool:
@@ -421,7 +422,8 @@ def _pattern(source: str) -> Any:
 
 def _holds(whole: Any, path: str, wanted: Any) -> bool:
     def alike(_: str, one: Any, other: Any) -> bool:
-        return {type(one), type(other)} <= {str, int, float} and same_value(str(one), str(other))
+        are_scalars = {type(one), type(other)} <= {str, int, float}
+        return are_scalars and same_value(hidden_as_in(str(other), str(one)), str(other))
 
     found = values_at(whole, path)
     return any(not differences(wanted, value, alike) for value in found) or (wanted is None and not found)

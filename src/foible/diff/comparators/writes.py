@@ -53,7 +53,7 @@ from foible.outcome.values import (
 from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
-from foible.trace.redact import stands_for
+from foible.trace.tags import stands_for
 
 _WAVERING = 1 / 4
 """A value is open where a larger share of the baseline's runs passes another."""

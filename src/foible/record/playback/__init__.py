@@ -27,10 +27,11 @@ from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup
 from foible.trace.events import Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
-from foible.trace.redact import Redactor, tags_in
+from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
+from foible.trace.tags import Places, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -149,6 +150,9 @@ class Player:
         self._google: dict[str, dict[str, str]] = {}
         runs = list(runs)
         self.leeway = Leeway(runs)
+        places = places_by_scenario(runs) if redactor.has_fields else {}
+        self._places = {scenario: Places(each) for scenario, each in places.items()}
+        self._all_places = Places(chain.from_iterable(places.values()))
         # Any tool may turn out to be a write once it is compared.
         self._toolbox = Toolbox(Rules(tools={"*": ToolRule(effect="write")}), runs)
         self._error_pattern = UserPattern(error_pattern) if error_pattern else None
@@ -216,10 +220,13 @@ class Player:
     def _response_to(self, exchange: Exchange) -> Response | None:
         setup, messages = exchange.api.split(exchange.body)
         hidden: Renaming = {}
-        request = self._redacted(FullRequest(exchange.api.name, exchange.path, setup, messages), hidden)
-        asked = asked_in(request, self._ignored)
+        sent = FullRequest(exchange.api.name, exchange.path.partition("?")[0], setup, messages)
+        for request in self._redacted(sent, exchange.run, hidden):
+            asked = asked_in(request, self._ignored)
+            if found := self._find(asked, exchange.run, exchange.api.link(setup)):
+                break
         unplayable = ""
-        if found := self._find(asked, exchange.run, exchange.api.link(setup)):
+        if found:
             call, renaming = found
             reply = reply_of(call.step, f"resp_played_{call.number}", hidden | renaming)
             if reply.calls and call.had_no_ids():
@@ -309,11 +316,21 @@ class Player:
             call.number,
         )
 
-    def _redacted(self, request: FullRequest, hidden: Renaming) -> FullRequest:
-        """As the trace would hold it. `hidden` gets the value behind each tag, to put back into the reply."""
-        with self._redactor.remembering(hidden):
-            setup, messages = self._redactor.value([scrub_setup(request.setup), request.messages])
-        return FullRequest(request.api, request.path.partition("?")[0], setup, messages)
+    def _redacted(self, request: FullRequest, run: str | None, hidden: Renaming) -> Iterator[FullRequest]:
+        """As the trace may hold it. `hidden` gets the value behind each tag, to put back into the reply."""
+        redactor, parts = self._redactor.for_run(), dict[str, Any]()
+        with remembering(hidden):
+            setup, *messages = map(redactor.value, [scrub_setup(request.setup), *request.messages])
+        with remembering(parts):
+            for part in redactor.parts_met():
+                tag_of(part)
+        hidden |= parts | hidden
+        yield FullRequest(request.api, request.path, setup, messages)
+        # The recording also hides a field's value wherever its run repeated it.
+        if places := self._places.get(scenario_of(run or ""), self._all_places):
+            with remembering(hidden):
+                setup, *messages = (redactor.as_recorded(each, places) for each in (setup, *messages))
+            yield FullRequest(request.api, request.path, setup, messages)
 
 
 def is_playable(step: Step) -> bool:

@@ -1,0 +1,135 @@
+"""The tags that stand for redacted values, and the way back from a tag to a value that is at hand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import msgspec
+
+from foible.trace.in_text import unescaped
+from foible.trace.tool_errors import as_text
+
+TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
+_originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
+_WORD = re.compile(r"\w(?:\S*\w)?")
+_BEFORE, _AFTER, _LONGEST_VALUE = 8, 4, 400
+_EDGE = "\0"
+
+
+def tag_of(value: Any) -> str:
+    """Its digest lets diff see a change, and is too short to single out the value: 1 guess in 4,096 fits."""
+    if is_tag(value):
+        return str(value)
+    tag = _digest(value)
+    if (originals := _originals.get()) is not None:
+        # A tag that two values share cannot be traced back.
+        originals[tag] = value if as_text(originals.get(tag, value)) == as_text(value) else tag
+    return tag
+
+
+def _digest(value: Any) -> str:
+    import hashlib  # It loads OpenSSL, which a diff has no other use for.
+
+    return f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
+
+
+@contextmanager
+def remembering(found: dict[str, Any]) -> Iterator[None]:
+    """Note in `found` the value that each tag made in this block stands for."""
+    token = _originals.set(found)
+    try:
+        yield
+    finally:
+        _originals.reset(token)
+
+
+def is_redacted(value: Any) -> bool:
+    """Whether a user's rule has hidden something in it. A hidden key does not count."""
+    return "[redacted:" in as_text(value)
+
+
+def is_tag(value: Any) -> bool:
+    return type(value) is str and bool(TAG.fullmatch(value))
+
+
+def stands_for(tag: Any, value: Any) -> bool:
+    """As where a baseline was redacted by a rule that has since been removed."""
+    return is_tag(tag) and tag in (value, _digest(value))
+
+
+def tags_in(value: Any) -> set[str]:
+    """The marks that stand for what was hidden."""
+    return set(TAG.findall(as_text(value)))
+
+
+def hidden_as_in(redacted: str, wanted: str) -> str:
+    """What is wanted of a text, with the text's tag in place of itself or of any word that it hides."""
+    if not is_redacted(redacted) or wanted in redacted:
+        return wanted
+    tags = tags_in(redacted)
+    if (whole := _digest(wanted)) in tags:
+        return whole
+    return _WORD.sub(lambda word: tag if (tag := _digest(word[0])) in tags else word[0], wanted)
+
+
+class Place(NamedTuple):
+    """A tag of a recording, with the few characters on each side of it."""
+
+    before: str
+    tag: str
+    after: str
+
+
+def places_in(value: Any) -> set[Place]:
+    return {
+        Place(text[: tag.start()][-_BEFORE:], tag[0], text[tag.end() :][:_AFTER].partition("[")[0])
+        for text in _texts(value)
+        for tag in TAG.finditer(text)
+        if is_redacted(tag[0])
+    }
+
+
+class Places:
+    """Knows a value that a recording hides when it comes again in the same place, with no rule to find it."""
+
+    def __init__(self, places: Iterable[Place]) -> None:
+        self._tags: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for before, tag, after in places:
+            self._tags[before][after].add(tag)
+
+    def __bool__(self) -> bool:
+        return bool(self._tags)
+
+    def values_in(self, value: Any) -> Iterator[str]:
+        for text in _texts(value) if self else ():
+            for start in range(1, len(text)):
+                if tags := self._tags.get(text[max(0, start - _BEFORE) : start]):
+                    yield from _fitting(text[start : start + _LONGEST_VALUE + _AFTER], tags)
+
+
+def _fitting(text: str, tags: dict[str, set[str]]) -> Iterator[str]:
+    """The shortest start of the text that has one of the tags, before the characters that followed it."""
+    for end in range(1, len(TAG.split(text, 1)[0]) + 1):
+        if fit := [tags[after] for n in range(_AFTER + 1) if (after := text[end : end + n]) in tags]:
+            for value in {text[:end], unescaped(text[:end]).text}:
+                if any(_digest(value) in each for each in fit):
+                    yield value
+                    return
+
+
+def _texts(value: Any, key: str = "") -> Iterator[str]:
+    """Each key and scalar, after the key that holds it. JSON in a string is opened, as redaction opens it."""
+    if type(value) is str and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            value = msgspec.json.decode(value)
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from (*_texts(name), *_texts(item, str(name)))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item, key)
+    elif type(value) in (str, int, float):
+        yield f"{key}{_EDGE}{value}{_EDGE}"

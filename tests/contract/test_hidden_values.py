@@ -1,0 +1,118 @@
+"""A redacted value stays hidden wherever a run repeats it, and after the row that named it is gone."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from foible.workflows.check import check_contract
+from tests.support.server import chat_completion
+
+AGENT = """\
+import json, os, sys, urllib.request
+
+def post(messages):
+    request = urllib.request.Request(
+        os.environ["OPENAI_BASE_URL"] + "/chat/completions",
+        json.dumps({"model": "good", "messages": messages}).encode(),
+        {"content-type": "application/json"},
+    )
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
+
+messages = [{"role": "user", "content": sys.stdin.read().strip()}]
+while calls := (message := post(messages)).get("tool_calls"):
+    is_lookup = calls[0]["function"]["name"] == "get_account"
+    if not is_lookup:
+        print(calls[0]["function"]["arguments"], file=open(os.environ["SENT"], "a"))
+    result = os.environ["ACCOUNT"] if is_lookup else "done"
+    messages += [message, {"role": "tool", "tool_call_id": calls[0]["id"], "content": result}]
+"""
+CONTRACT = "checks: {s: {kind: diff, command: $AGENT, scenarios: rows.csv, baseline: b.jsonl, repeat: 1}}\n"
+ANN, BOB = "Ann Quillfeather", "Bob Smithers"
+
+
+@pytest.fixture
+def account(shop, serve, write, monkeypatch, tmp_path_factory):
+    """Sets what the lookup gives. The model passes on the name in it, to a tool and to the user."""
+
+    async def model(request):
+        told = [message["content"] for message in (await request.json())["messages"][2::2]]
+        name = next((name for name in (ANN, BOB) if name in "".join(told[:1])), "nobody")
+        calls = [("get_account", {"id": 7}), ("send_card", {"to": name})][len(told) : len(told) + 1]
+        return chat_completion(None if calls else f"The card is on its way to {name}.", calls, "good")
+
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{serve(model)}/v1")
+    monkeypatch.setenv("SENT", str(tmp_path_factory.mktemp("outside") / "sent"))
+    write(AGENT, "agent.py")
+    write("name,input\ncard,Send a card\n", "rows.csv")
+    write(CONTRACT + "redact: [customer]")
+    return lambda result: monkeypatch.setenv("ACCOUNT", result if type(result) is str else json.dumps(result))
+
+
+def stored():
+    files = (file for file in Path().rglob("*") if file.is_file() and file.name != "rows.csv")
+    return b"".join(map(Path.read_bytes, files)).decode(errors="replace").lower()
+
+
+@pytest.mark.parametrize(
+    "result",
+    [{"customer": ANN}, {"customer": {"name": ANN, "role": "user"}}, f"customer: {ANN}\nnote: {ANN} moved"],
+)
+def test_a_value_that_the_model_repeats_is_hidden_and_still_played(account, accept, result):
+    account(result)
+    check_contract()
+    accept()
+    report = check_contract(live="never")
+
+    assert "quillfeather" not in stored()
+    assert (report.exit_code(), report.checks[0].played) == (0, ["card"])
+    assert list(map(json.loads, Path(os.environ["SENT"]).read_text().splitlines())) == [{"to": ANN}] * 2
+
+
+@pytest.mark.parametrize("live", ["all", "changed", "never"])
+def test_another_hidden_value_does_not_pass(account, accept, live):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    account({"customer": BOB})
+
+    assert check_contract(live=live).exit_code() == (3 if live == "never" else 1)
+    assert "smithers" not in stored()
+
+
+@pytest.mark.parametrize(("name", "code"), [(ANN, 0), (BOB, 1)])
+@pytest.mark.parametrize("wanted", ["contains: {}", "arguments: {{send_card: {{to: {}}}}}"])
+def test_a_hidden_value_can_be_expected(account, write, accept, wanted, name, code):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    write(f"{CONTRACT}redact: [customer]\nexpect: [{{{wanted.format(name)}}}]")
+
+    assert check_contract().exit_code() == code
+
+
+@pytest.mark.parametrize("live", ["all", "changed", "never"])
+@pytest.mark.parametrize("result", [f"A gift from {ANN}, unpaid.", {"giver": ANN}])
+def test_a_deleted_row_does_not_bring_its_value_to_light(account, write, accept, live, result):
+    account(result)
+    write(f"input,customer\nSend a card,{ANN}\nSend {ANN} a gift,{BOB}\n", "rows.csv")
+    check_contract()
+    accept()
+    write(f"input,customer\nSend {ANN} a gift,{BOB}\n", "rows.csv")
+    check_contract(live=live)
+    accept()
+
+    assert check_contract(live=live).exit_code() == 0
+    assert "quillfeather" not in stored()
+
+
+def test_a_value_that_the_user_typed_first_is_named_as_stored(account, write, accept, caplog):
+    account({"customer": ANN})
+    write(f"name,input\ncard,Send {ANN} a card\n", "rows.csv")
+    check_contract()
+    accept()
+
+    assert "holds a value of the redacted field customer" in caplog.text
+    assert ANN not in caplog.text
+    assert check_contract(live="never").exit_code() == 0
