@@ -1,5 +1,6 @@
 import json
 
+from foible import diff_traces
 from foible.trace.read import read_trace
 from foible.workflows.import_export import import_trace
 
@@ -29,3 +30,10 @@ def test_the_calls_of_a_run_with_sub_agents_add_up_to_its_duration(corpus):
         last = run.llm_calls[-1]
         total = sum(call.latency_ms for call in run.llm_calls + run.tool_calls)
         assert abs(total - (last.ts + last.latency_ms - run.ts)) < 50
+
+
+def test_no_export_differs_from_itself(corpus):
+    for entry in json.loads((corpus / "exports" / "index.json").read_text(encoding="utf-8")):
+        path = import_trace(corpus / "exports" / entry["file"], "trace.jsonl").path
+        causes = {finding.cause for finding in diff_traces(path, path).findings if finding.severity != "info"}
+        assert causes <= {"the run fails on both sides"}, entry["file"]

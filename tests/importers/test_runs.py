@@ -133,12 +133,13 @@ def test_a_call_that_was_rejected_before_its_span_began_is_kept():
     ]
     spans = [
         span("a", None, 0, 10, chat(reply=[asks("book", "1")])),
-        span("b", None, 20, 30, chat(sent=rejected, reply=[asks("book", "2", n=1), asks("never_run", "3")])),
+        span("b", None, 20, 30, chat(sent=rejected, reply=[asks("book", "2", n=1), asks("untraced", "3")])),
         span("c", None, 40, 50, tool("book", {"n": 1})),
     ]
     assert [(call.id, call.error) for call in imported(spans)[0].tool_calls] == [
         ("1", "Error: no n"),
         ("2", None),
+        ("3", None),
     ]
 
 

@@ -239,15 +239,16 @@ _QUESTION_KEYS = (
     *("input", "inputs", "question", "query", "prompt", "prompts", "message", "usermessage", "userinput"),
     *("userquery", "task", "contents", "text", "kwargs", "args"),
 )
-_ANSWER_KEYS = ("output", "outputs", "answer", "finalanswer", "finaloutput", "response", "reply", "result")
+ANSWER_KEYS = ("output", "outputs", "answer", "finalanswer", "finaloutput", "response", "reply", "result")
 _RESPONSE_KEYS = (
     *("rawresponse", "choices", "candidates", "generations", "message", "kwargs", "output"),
     *("genai.event.content", "llmoutput", "generationinfo", "responsemetadata", "messages", "raw"),
 )
 _MESSAGE_KEYS = {
-    *("event.name", "role", "type", "lc", "model", "choices", "candidates", "generations", "messages"),
+    *("event.name", "lc", "model", "choices", "candidates", "generations", "messages"),
     *("toolcalls", "functioncall", "additionalkwargs", "usagemetadata", "genai.event.content", "raw"),
 }
+_MESSAGE_TYPE = re.compile("message|generation|completion|llmresult")
 _OBJECT_REPR = re.compile(r"[A-Z]\w+\(\w+=|<[\w. ]+ at 0x")
 _MESSAGE_REPR = re.compile(
     r"""\[?(?:\w+Message\()?content=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\[.*?\]),? """
@@ -277,16 +278,8 @@ def system_in(request: Any) -> Any:
     return first(fields, "system", "instructions", "systeminstruction") or system_in(fields.get("config"))
 
 
-def answer_in(payload: Any) -> str | None:
-    """The reply that an application's function or chain returned."""
-    if isinstance(payload, str) and (_OBJECT_REPR.match(payload) or _MESSAGE_REPR.match(payload)):
-        return None
-    if answer := next(filter(None, map(answer_in, _named(payload, _ANSWER_KEYS))), None):
-        return answer
-    messages = messages_in(payload, "assistant")
-    if messages and messages[-1].role == "assistant" and not messages[-1].tool_requests:
-        return messages[-1].text or None
-    return None
+def is_printed_object(value: Any) -> bool:
+    return isinstance(value, str) and bool(_OBJECT_REPR.match(value) or _MESSAGE_REPR.match(value))
 
 
 def _named(payload: Any, keys: tuple[str, ...]) -> list[Any]:
@@ -302,11 +295,13 @@ def reply_in(response: Any) -> tuple[str | None, list[ToolRequest], Span]:
     messages = messages_in(response, "assistant")
     facts = _response_facts(response)
     is_envelope = facts.stop_reason or facts.tokens_out is not None
+    if not is_envelope and len(mapping(response)) == 1:
+        # A tracer names what a function returned.
+        for inner in _named(response, ANSWER_KEYS):
+            if isinstance(inner, str | dict):
+                return reply_in(decoded(inner))
     if not is_envelope and (not messages or _is_structured(response)):
-        if response in (None, "", {}, []):
-            return None, [], Span()
-        named = answer_in(response) if len(mapping(response)) == 1 else None
-        return named or as_text(response), [], Span()
+        return None if response in (None, "", {}, []) else as_text(response), [], Span()
     # Some spans return the whole conversation, with the reply last.
     said = list(takewhile(lambda message: message.role == "assistant", reversed(messages)))[::-1]
     answer = "\n".join(filter(None, (message.text for message in said)))
@@ -357,7 +352,9 @@ def tools_in(request: Any) -> list[Any] | None:
 def _is_structured(response: Any) -> bool:
     """A model's own JSON can have a field called `content` or `message` among its others."""
     fields = folded(response) if isinstance(response, dict) else {}
-    return len(fields) > 1 and _MESSAGE_KEYS.isdisjoint(fields)
+    speaker = _role(fields.get("role")) or _role(fields.get("type"))
+    is_message = speaker or _is_part(fields) or _MESSAGE_TYPE.search(_kind(fields))
+    return len(fields) > 1 and not is_message and _MESSAGE_KEYS.isdisjoint(fields)
 
 
 def _response_facts(response: Any) -> Span:

@@ -9,8 +9,10 @@ import msgspec
 
 from foible.data.groups import grouped
 from foible.errors import FoibleError
+from foible.importers.answers import reply_of
 from foible.importers.payloads import question_in
 from foible.messages.phrases import listed
+from foible.outcome.run import ATTACHED, CHOICE, digest_of
 from foible.tables import read_records
 from foible.trace.credentials import scrub_content
 from foible.trace.events import Event, Input, LlmCall
@@ -21,7 +23,7 @@ from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.application import tool_calls_in
 from foible.wire.reply import Call, Reply, Usage
-from foible.wire.values import Json, at, count, error_message, obj, objects, string
+from foible.wire.values import Json, at, count, error_message, obj, objects, present, string, text_in
 
 _IDS = ("custom_id", "recordId", "key")
 _BODIES = ("response.body", "result.message", "modelOutput", "response")
@@ -39,6 +41,9 @@ _APIS = {
     "content": "anthropic",
 }
 """By a field that only its responses have."""
+_HOLD_PARTS = ("choices", "candidates", "output", "message", "content", "parts", "groundingMetadata")
+_FILES = ("inlineData", "inline_data", "fileData", "file_data", "images", "image", "video")
+_CITATIONS = ("annotations", "citations", "citationsContent", "groundingChunks")
 _GRADER_FAILED = 2
 """promptfoo's `failureReason` for an error, where the provider gave an output."""
 _UNREACHED = re.compile(r"API call error: .*(fetch failed|timed out|Connection error|ECONN|ENOTFOUND)", re.S)
@@ -52,10 +57,10 @@ def are_results(record: Any) -> bool:
 
 def read_results(path: Path) -> list[Run]:
     """The runs have yet to be given ids."""
-    runs, tests = [], []
+    runs, tests = list[Run](), []
     for line, record in read_records(path, ["response"]):
         if _is_of_a_batch(obj(record)):
-            runs.append(_batch_run(record, path, line))
+            runs += _batch_runs(record, path, line)
         elif (found := _tests_in(obj(record))) and all(map(_is_promptfoos, found)):
             tests += found
         else:
@@ -71,7 +76,7 @@ def _is_of_a_batch(record: Json) -> bool:
     return is_named and "type" not in record and (has_outcome or {"request", "status"} <= record.keys())
 
 
-def _batch_run(record: Json, path: Path, line: int) -> Run:
+def _batch_runs(record: Json, path: Path, line: int) -> Iterator[Run]:
     question = question_in(record.get("modelInput") or record.get("request"))
     name = next((as_text(record[key]) for key in _IDS if key in record), None) or scenario_name(
         question or ""
@@ -81,16 +86,43 @@ def _batch_run(record: Json, path: Path, line: int) -> Run:
     status = count(at(record, "response.status_code") or at(record, "error.errorCode")) or 200
     if api := next((api for field, api in _APIS.items() if field in body), None):
         is_completion = api == "openai-chat" and body.get("object") == "text_completion"
-        reply = APIS["openai-completions" if is_completion else api].read(msgspec.json.encode(body))
+        read = APIS["openai-completions" if is_completion else api].read
+        replies = [(read(msgspec.json.encode(each)), _attached(each)) for each in _choices(body)]
     elif error or status != 200 or not body:
         failure = {"error": body.get("error") or error or at(record, "result.type") or "no response"}
-        reply = APIS["openai-chat"].read(msgspec.json.encode(failure), status)
+        replies = [(APIS["openai-chat"].read(msgspec.json.encode(failure), status), {})]
     else:
         cause = f"this response is no model's reply. Its keys: {listed(list(body), 12)}."
         raise FoibleError(cause, "Give the output of a batch of chats.", file=path, line=line)
     columns = {key: cell for place in _METADATA for key, cell in obj(at(record, place)).items()}
     columns |= {key: cell for key, cell in record.items() if key not in _NO_COLUMNS}
-    return _run(name, question, reply, {"source": BATCH}, scrub_content(columns))
+    for reply, attached in replies:
+        meta = {"source": BATCH} | present(**{ATTACHED: attached or None, CHOICE: len(replies) > 1 or None})
+        yield _run(name, question, reply, meta, scrub_content(columns))
+
+
+def _choices(body: Json) -> list[Json]:
+    """A response for each choice, since they are samples of one request."""
+    key = "choices" if "choices" in body else "candidates"
+    return [body | {key: [each | {"index": 0}]} for each in objects(body.get(key))] or [body]
+
+
+def _attached(body: Json) -> dict[str, str]:
+    """What a reply holds beside text and calls. Files have a digest; which pages are cited varies."""
+    attached, files = {}, list[Any]()
+    pending = [body]
+    while pending:
+        part = pending.pop()
+        if any(map(part.get, _CITATIONS)):
+            attached["citations"] = ""
+        if not part.get("thought"):
+            files += filter(None, map(part.get, _FILES))
+        if part.get("type") == "image_generation_call" and part.get("result"):
+            files.append(part["result"])
+        pending += [
+            inner for key in _HOLD_PARTS for inner in objects(part.get(key)) or objects([part.get(key)])
+        ]
+    return attached | {"an image or a file": digest_of(files)} if files else attached
 
 
 def _tests_in(record: Json) -> list[Json]:
@@ -122,7 +154,7 @@ def _promptfoo_runs(tests: list[Json]) -> Iterator[Run]:
         calls = tool_calls_in({"tool_calls": output} if at(_first(output), "function.name") else output)
         reply = Reply(
             model=provider or None,
-            text="" if calls or output is None else as_text(output),
+            text=_beside_calls(output) if calls or output is None else as_text(output),
             calls=[Call(call.name, call.args or {}, call.id) for call in calls],
             usage=Usage(count(used.get("prompt")), count(used.get("completion"))),
             stop_reason=string(response.get("finishReason")) or None,
@@ -131,6 +163,16 @@ def _promptfoo_runs(tests: list[Json]) -> Iterator[Run]:
         if output is None or response.get("error"):
             reply.error = _error_of(error_message(response.get("error") or test.get("error") or BROKE_OFF))
         yield _run(name, question, reply, {} if reply.error else _grades_of(test), _variables(test))
+
+
+def _beside_calls(output: Any) -> str:
+    fields = obj(output) | {"content": text_in(at(output, "content"))}
+    rest = {
+        key: item
+        for key, item in fields.items()
+        if item not in (None, "", []) and key not in ("tool_calls", "toolCalls")
+    }
+    return reply_of([(None, rest)], None) or (as_text(rest) if rest and "role" not in rest else "")
 
 
 def _error_of(said: str) -> str:

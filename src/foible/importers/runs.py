@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
-from foible.importers.payloads import Message, answer_in, messages_in, question_in, reply_in
+from foible.importers.answers import reply_of
+from foible.importers.payloads import Message, messages_in, question_in, reply_in
 from foible.importers.span import Span
 from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of
 from foible.importers.tool_calls import find_tool_calls
@@ -198,8 +199,8 @@ def _question(path: list[Step]) -> str | None:
 
 
 def _answer(path: list[Step]) -> str | None:
-    known = (None if step.tool_requests else step.answer or answer_in(step.span.output) for step in path)
-    if answer := next(filter(None, known), None):
+    said = next((step.answer for step in path if step.answer and not step.tool_requests), None)
+    if answer := reply_of([(step.span.input, step.span.output) for step in path], said):
         return answer
     # A run that stopped at a tool call has state, but no reply.
     return (

@@ -1,7 +1,7 @@
 """Finds a trace's tool calls, and matches each request with the span that ran it and its result."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,17 +39,27 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
             _complete(attempt, match, is_last=attempt is match.attempts[-1])
     _merge_layers(steps)
     traced = [step for step in steps if step.span.kind == "tool"]
-    untraced = [match for match in matches if not match.attempts]
-    if traced:
-        # Tools are traced here, so a request with neither a span nor a result was not carried out.
-        # One with a result was, unless a span that matched nothing is that same call by another name.
-        unmatched = any(step.requested_by is None for step in traced)
-        untraced = [match for match in untraced if match.result and not unmatched]
-    calls = traced + [_call_from_messages(match) for match in untraced]
+    calls = traced + [_call_from_messages(match) for match in _untraced(matches, traced)]
     if _content_is_hidden(steps, calls):
         for call in calls:
             call.span.input = None
     return calls
+
+
+def _untraced(matches: list[Match], traced: list[Step]) -> Iterator[Match]:
+    """An application may trace only some tools, so a request without a span counts, as in a recording."""
+    ran = {(match.request.name, _canonical(match.arguments)) for match in matches if match.attempts}
+    strays = [set(_values(step.span.input)) for step in traced if step.requested_by is None]
+    for match in matches:
+        if match.attempts or (not match.result and (match.request.name, _canonical(match.arguments)) in ran):
+            continue
+        # A span that matched nothing and has these values is the same call by another name.
+        passed = set(_values(match.arguments))
+        twin = next((each for each in strays if passed <= each and (passed or not each)), None)
+        if twin is None:
+            yield match
+        else:
+            strays.remove(twin)
 
 
 def _content_is_hidden(steps: list[Step], calls: list[Step]) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from foible.outcome import english
 from foible.outcome.run import Sample
-from foible.trace.events import LlmCall, Output
+from foible.trace.events import LlmCall, Output, ToolCall
 from foible.trace.stop_reasons import Stop, meaning_of
 
 _OPENING = 300
@@ -76,9 +76,17 @@ def why_no_reply(sample: Sample) -> str:
     for call in sample.run.llm_calls[-1:]:
         if why := _WHY_NO_REPLY.get(_ending(call)):
             return f"{why} ({spell_stop(call)})"
-        if sample.route.steps and sample.route.steps[-1][0] == sample.llm_calls:
+        if type(next(e for e in reversed(sample.run.events) if type(e) in (LlmCall, ToolCall))) is ToolCall:
             return "it ends on a tool call"
     return ""
+
+
+def ends_badly(sample: Sample) -> str | None:
+    """Why the last reply is not all that the model set out to give, though its text may look whole."""
+    for call in sample.run.llm_calls[-1:] if sample.odd_stop and sample.failure is None else ():
+        if (stop := _ending(call)) in (Stop.MALFORMED, Stop.PAUSED, Stop.FAILED):
+            return f"{_WHY_NO_REPLY[stop]} ({spell_stop(call)})"
+    return None
 
 
 def declines(reply: str) -> bool:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _SCENARIOS, _SAMPLES = 150, 5
 """So many of the baseline's are learned from, and so many replies in prose stand for all of a scenario's."""
 _MOST_ANSWERS = 50
+_HOLDS_THE_REPLY = re.compile(r"(?:final_?)?(?:answer|output|reply|response|result)", re.I)
+"""Such a field is read as a reply that stands alone would be."""
 _LONGEST = 200_000
 """In characters. Longer prose is the same only if it is equal."""
 _LONGEST_LABEL = 40
@@ -96,7 +98,7 @@ class ReplyReader:
         self._baseline = baseline
         self._learnt: dict[str, Habits] = {}
 
-    def compare(self, old: Sequence[Turn], new: Turn) -> Reading:
+    def compare(self, old: Sequence[Turn], new: Turn, path: str = "") -> Reading:
         """One reply against the baseline's replies to the same turn, of which there is at least one."""
         replies = [turn.reply for turn in old]
         if new.reply in replies:
@@ -114,7 +116,7 @@ class ReplyReader:
             return Reading("unknown", "words", "the reply is too long to read")
         if all(recased(each, new.reply) for each in replies):
             return Reading("different", "exact", "a unit or a code changed its case", min(replies), new.reply)
-        return self._compare_prose(replies, new) if new.wrote else self._compare_answers(old, new)
+        return self._compare_prose(replies, new, path) if new.wrote else self._compare_answers(old, new, path)
 
     def only_confirm(self, old: frozenset[str], new: frozenset[str]) -> bool:
         """A quick yes, after the same writes, where `compare` would find each the same whatever was asked."""
@@ -276,6 +278,9 @@ class ReplyReader:
             return Reading("unknown", "exact", "the reply has a new field", after=_shown(after), path=path)
         if type(before) is type(after) is str and (is_prose(before) or is_prose(after)):
             texts = [before] if "[]" in path else [each[0] for each in held if each and type(each[0]) is str]
+            if _HOLDS_THE_REPLY.fullmatch(path):
+                old = [replace(turn, reply=text) for text in texts or [before]]
+                return replace(self.compare(old, replace(turn, reply=after), path), path=path)
             new = replace(turn, reply=after, wrote=False)
             return replace(self._compare_prose(texts or [before], new, path), path=path)
         if is_number(before) and is_number(after) and abs(before - after) <= self._data.spread(path):
@@ -287,7 +292,7 @@ class ReplyReader:
 
     # Words
 
-    def _compare_answers(self, old: Sequence[Turn], new: Turn) -> Reading:
+    def _compare_answers(self, old: Sequence[Turn], new: Turn, path: str) -> Reading:
         if changed := self._changed_field(old, new):
             return changed
         now, agreed = self._stated(new), False
@@ -312,7 +317,7 @@ class ReplyReader:
             agreed = True
         elif now and given and {"literal", "number"} == {now.kind, given[0].kind}:
             return Reading("unknown", "exact", "one answer is a number, and the other a formula")
-        return self._compare_prose([turn.reply for turn in old], new, agreed=agreed)
+        return self._compare_prose([turn.reply for turn in old], new, path, agreed=agreed)
 
     def _compare_prose(self, old: list[str], new: Turn, path: str = "", *, agreed: bool = False) -> Reading:
         from foible.outcome.prose import Setting, read_change

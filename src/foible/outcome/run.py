@@ -15,6 +15,10 @@ SLIP_SHARE = 0.05
 """What the baseline does this rarely is a slip of its own, and no licence for the new model."""
 LAST_WORDS = "last_words"
 """In the meta of a run that ends on a call: its last reply is what the model said beside that."""
+ATTACHED = "attached"
+"""In the meta of a batch's run: what its reply holds beside text, each with any digest of it."""
+CHOICE = "choice"
+"""In the meta of a batch's run that is one of several choices in a response."""
 _USUAL_STOPS = frozenset({None, "stop", "tool_calls", "end_turn", "tool_use", "STOP", "completed"})
 _encode = msgspec.json.Encoder().encode
 

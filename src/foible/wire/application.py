@@ -31,12 +31,18 @@ _BOOKKEEPING = re.compile(
       | (?:finish|stop|done)_(?:reason|sequence)
       | (?:request|response|session|conversation|thread|message|run|correlation|user)_?id
       | (?:response|processing|execution|inference|generation|total|load|run)_(?:time|duration)(?:_.*)?
-      | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object | role
+      | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object
       | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | worker | pid
       | host(?:name)? | sources | source_(?:documents|nodes) | citations | contexts?
       | (?:chat_)?history | messages | thinking | reasoning_content""",
     re.X,
 )
+_CHOSEN_ID = re.compile(
+    r"""(?:.*_)?(?:plan|tier|product|sku|category|class|label|tag|intent|topic|queue|team|department|assignee
+      | priority|severity|status|reason|policy|rule|template|option|choice|route|role|action)_ids?""",
+    re.X,
+)
+"""Of something that is picked from a list. A ticket's or an order's id may be new in each run."""
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?!00(?!\.0*[1-9])).*|(?:\w+[-_])?[\da-f-]{16,}", re.I)
 """A time that is exact to the second, which an appointment is not, or a generated id."""
 
@@ -142,15 +148,14 @@ def _beside(body: Any, path: str | None, usual: tuple[str, ...], prompt: str) ->
     said = (prompt, value_at(body, path) if path else None)
 
     def rest(value: Any, name: str, way: list[str] | None, depth: int) -> Any:
-        if way == [] or depth > 16 or _is_bookkeeping(name, value) or (has_calls and name == "tool_calls"):
+        if way == [] or depth > 16 or is_bookkeeping(name, value) or (has_calls and name == "tool_calls"):
             return None
         if not isinstance(value, dict | list):
             return None if isinstance(value, str) and value in said else value
         kept = {}
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             steps = (key,) if isinstance(value, dict) else (str(key), str(key - len(value)))
-            inner = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", str(key)).lower()
-            item = rest(item, inner, way[1:] if way and way[0] in steps else None, depth + 1)
+            item = rest(item, str(key), way[1:] if way and way[0] in steps else None, depth + 1)
             if item not in (None, "", [], {}):
                 kept[key] = item
         return kept if isinstance(value, dict) else list(kept.values())
@@ -159,16 +164,21 @@ def _beside(body: Any, path: str | None, usual: tuple[str, ...], prompt: str) ->
     return obj({"items": left} if left and isinstance(left, list) else left)
 
 
-def _is_bookkeeping(name: str, value: Any) -> bool:
+def is_bookkeeping(name: str, value: Any) -> bool:
     """Where a name may also be a decision's, the value tells: a plan's id is a word, and a fee is over 1."""
     if isinstance(value, dict) and value.get("type") in ("tool_use", "thinking"):
         return True
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", name).lower()
     last = name.rpartition("_")[2]
+    if isinstance(value, bool) and name in ("created", "updated", "completed", "finished", "received"):
+        return False
+    if name == "role":
+        return value in ("assistant", "ai", "model", "bot", "agent", "user", "system", "tool")
     return bool(
         _BOOKKEEPING.fullmatch(name)
         or (isinstance(value, str) and _STAMP.fullmatch(value))
         or (name == "type" and value in ("message", "text", "ai"))
-        or (last in ("id", "ids") and re.search(r"\d", str(value)))
+        or (last in ("id", "ids") and re.search(r"\d", str(value)) and not _CHOSEN_ID.fullmatch(name))
         or (last in ("at", "time") and isinstance(value, int | float) and value > 1e9)
         or (name in ("time", "duration") and isinstance(value, float))
         or ("cost" in name and isinstance(value, float) and value < 1)

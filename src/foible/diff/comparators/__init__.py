@@ -3,6 +3,7 @@
 from foible.diff.comparators.arguments import Arguments
 from foible.diff.comparators.calls import Calls, EarlyWrites, Loops, Results
 from foible.diff.comparators.declared import DeclaredOutcomes, Scores
+from foible.diff.comparators.exports import Attachments, Choices, UnknownReplies
 from foible.diff.comparators.faults import ReplyFaults, ReplySchema, Runs
 from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
@@ -16,6 +17,7 @@ CHAIN: list[type[Comparator]] = [
     Scores,
     DeclaredOutcomes,
     Runs,
+    UnknownReplies,
     ReplyFaults,
     ReplySchema,
     Calls,
@@ -28,5 +30,7 @@ CHAIN: list[type[Comparator]] = [
     Conventions,
     Shapes,
     Language,
+    Attachments,
     Replies,
+    Choices,
 ]

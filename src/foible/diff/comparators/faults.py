@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from foible.diff.comparators.exports import lacks_its_reply
 from foible.diff.comparison import Change, Grade
 from foible.diff.observation import (
     Comparator,
@@ -151,7 +152,11 @@ class Runs(Comparator):
         to_the_end = any(all(s.answered for s in completed(side)) for side in (before, after))
         for seen in count(SILENT, pair, lambda s: not (s.answered if to_the_end else s.reply)):
             why = least(map(faults.why_no_reply, seen.showing))
-            yield replace(seen, words={"why": why and f", as {why}"})
+            # A reply that the tracer left out is no fault to be mended.
+            is_unknown = seen.rise < 0 and any(map(lacks_its_reply, seen.showed))
+            yield replace(
+                seen, words={"why": why and f", as {why}"}, result="same" if is_unknown else seen.result
+            )
 
 
 def _why_not_compared(pair: Pair) -> str:
@@ -181,7 +186,9 @@ def _why_not_compared(pair: Pair) -> str:
             f"the baseline's model gave no answer: {one_line(least(unanswered(s.run) for s in pair.before))}"
         )
     is_empty = not any(sample.reply or sample.calls or sample.failure for sample in pair.before + pair.after)
-    return "the run is empty on both sides: it has no reply and no tool call" if is_empty else ""
+    if is_empty and not any(map(lacks_its_reply, pair.before + pair.after)):
+        return "the run is empty on both sides: it has no reply and no tool call"
+    return ""
 
 
 def _never_answered(pair: Pair) -> bool:
@@ -263,6 +270,15 @@ TRUNCATED = Symptom(
     leaves_no_answer=True,
     follows=LOOP,
 )
+UNFINISHED = Symptom(
+    "reply_truncated",
+    "the reply is now unfinished, as {sign}",
+    "the reply is unfinished more often, as {sign}",
+    "worse",
+    "run",
+    show=_show_ending,
+    mended="the reply is no longer unfinished",
+)
 _LEAKS = {
     CALL_AS_TEXT: faults.call_as_text,
     REASONING: faults.leaked_reasoning,
@@ -289,6 +305,7 @@ class ReplyFaults(Comparator):
         if pair.odd_stop or not (pair.same_replies or all(map(self._looks_sound, pair.replies))):
             yield from _observe(REFUSED, pair, _refusals(pair))
             yield from _observe(TRUNCATED, pair, partial(self._cut, pair))
+            yield from _observe(UNFINISHED, pair, faults.ends_badly)
             yield from _observe(LOOP, pair, lambda sample: faults.repeated_text(sample.reply), _loop_words)
             for symptom, find in _LEAKS.items():
                 yield from _observe(symptom, pair, partial(_unprompted, find))

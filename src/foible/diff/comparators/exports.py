@@ -1,0 +1,157 @@
+"""What only other tools' files have: replies that were not captured, attachments, and several choices."""
+
+from collections.abc import Iterator, Sequence
+
+from foible.diff.comparison import Change, Grade
+from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, show_replies
+from foible.diff.pairing import Pair, is_imported
+from foible.messages.phrases import counted
+from foible.messages.spelling import setting
+from foible.outcome.faults import why_no_reply
+from foible.outcome.run import ATTACHED, CHOICE, Sample, completed
+from foible.report import WHOLE_SUITE, StakeName, Unchecked
+
+_NO_CONTENT = "the export holds neither replies nor tool arguments, so no outcome was compared"
+_NO_BASELINE = "the baseline's export holds no reply, so the new one was not compared"
+
+
+def lacks_its_reply(sample: Sample) -> bool:
+    """Nothing in an imported run says why it has none, so its tracer may have left it out."""
+    return not (sample.reply or sample.failure) and is_imported(sample) and not why_no_reply(sample)
+
+
+def _has_no_content(samples: list[Sample]) -> bool:
+    done = completed(samples)
+    return bool(done) and all(
+        not sample.reply
+        and is_imported(sample)
+        and not any(call.args for call in sample.calls)
+        # A call that is the whole answer may take no arguments.
+        and (lacks_its_reply(sample) or all(call.args is None for call in sample.calls))
+        for sample in done
+    )
+
+
+class UnknownReplies(Comparator):
+    """Most tracers record messages only when told to. Runs without them look alike, whatever was said."""
+
+    kinds = ("run_unread",)
+    pairs = ("scenario", "population")
+    reads_replies = True
+
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
+        self._traffic: tuple[list[Sample], list[Sample]] = [], []
+        self._without_replies = 0
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        if pair.population:
+            self._traffic[0].extend(pair.before)
+            self._traffic[1].extend(pair.after)
+        elif not pair.all_answered and (before := completed(pair.before)):
+            if any(sample.reply for sample in pair.after):
+                if all(map(lacks_its_reply, before)):
+                    yield _not_compared(pair.name, _NO_BASELINE)
+            elif not any(s.reply for s in before) and any(map(_has_no_content, (before, pair.after))):
+                yield _not_compared(pair.name, _NO_CONTENT)
+            else:
+                self._without_replies += all(map(lacks_its_reply, before))
+
+    def conclude(self) -> Iterator[Change]:
+        # Traffic is compared by its rates, which some runs without content do not hide.
+        if any(map(_has_no_content, self._traffic)):
+            yield _not_compared(WHOLE_SUITE, _NO_CONTENT)
+
+    def unchecked(self) -> Iterator[Unchecked]:
+        if self._without_replies:
+            scenarios = counted(self._without_replies, "scenario")
+            yield Unchecked("runs", f"The exports hold no reply in {scenarios}, so only calls were compared.")
+
+
+def _not_compared(name: str, cause: str) -> Change:
+    step = f"Turn on content capture in the tracer, or gate on the rest with {setting('outputs', False)}."
+    stake: StakeName = "" if name == WHOLE_SUITE else "run"
+    return Change(
+        "run_unread",
+        name,
+        "run",
+        cause,
+        cause,
+        "unknown",
+        Grade.CONFIRMED,
+        stake,
+        detail={"needs": "runs"},
+        next_step=step,
+    )
+
+
+def _show_file(seen: Observation) -> Shown:
+    shown = show_replies(seen)
+    step = "Look at both, and rule on it with foible review."
+    return Shown(shown.before, shown.after, {"needs": "a ruling"}, next_step=step)
+
+
+LOST = Symptom(
+    "reply_convention",
+    "the reply no longer comes with {what}",
+    "the reply less often comes with {what}",
+    stake="form",
+    mended="the reply now comes with {what}",
+    absence=True,
+)
+OTHER_FILE = Symptom(
+    "reply_unread",
+    "the reply comes with another image or file, which foible cannot read",
+    "the reply often comes with another image or file, which foible cannot read",
+    "unknown",
+    "form",
+    show=_show_file,
+)
+
+
+class Attachments(Comparator):
+    kinds = ("reply_convention", "reply_unread")
+    reads_replies = True
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        if not any(ATTACHED in sample.run.meta for sample in pair.before + pair.after):
+            return
+        for what in sorted({what for sample in pair.before + pair.after for what in _attached(sample)}):
+            lacking = {id(s) for s in pair.before + pair.after if what not in _attached(s)}
+            yield from count(LOST, pair, lambda s: id(s) in lacking, topic=what, words={"what": what})  # noqa: B023
+            if known := [_attached(s)[what] for s in pair.before if id(s) not in lacking]:
+                novel = {
+                    id(s) for s in pair.after if id(s) not in lacking and _attached(s)[what] not in known
+                }
+                yield from count(OTHER_FILE, pair, lambda s: id(s) in novel, poolable=False)  # noqa: B023
+
+
+def _attached(sample: Sample) -> dict[str, object]:
+    attached = sample.run.meta.get(ATTACHED)
+    return attached if type(attached) is dict else {}
+
+
+class Choices(Comparator):
+    """They are samples, but an application may use any of them, and a batch cannot be run again to tell."""
+
+    kinds = ("reply_unread",)
+    reads_replies = True
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        for seen in earlier if CHOICE in pair.after[0].run.meta else ():
+            if type(seen) is Observation and seen.result != "same" and not (seen.only_noise or seen.total):
+                before, _, after, choices = seen.counts
+                if not before and 2 * after >= choices:
+                    cause = "half of the choices or more differ from all of the baseline's"
+                    message = f"{cause}: {after} of {choices}"
+                    yield Change(
+                        "reply_unread",
+                        pair.name,
+                        "output",
+                        cause,
+                        message,
+                        "unknown",
+                        Grade.CONFIRMED,
+                        detail={"needs": "a ruling"},
+                    )
+                    return

@@ -1,0 +1,136 @@
+"""Reads what an application returned: its answer, and every field beside it that is no framework's."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from foible.importers.formats import is_message
+from foible.importers.payloads import ANSWER_KEYS, is_printed_object, messages_in, question_in
+from foible.importers.values import folded, mapping
+from foible.trace.decode import decoded
+from foible.trace.tool_errors import as_text
+from foible.wire.application import is_bookkeeping
+
+_ENVELOPE = re.compile(
+    r"""\w*(?:messages|history|metadata|documents|guardrailresults) | docs | retrieved\w* | meta | headers
+      | (?:intermediate|remaining|past)steps | islaststep | agentscratchpad | trajectory | reasoning
+      | newitems | raw(?:responses?)? | tasksoutput | events | metrics | tools | (?:invalid)?toolcalls
+      | toolresults | additionalkwargs | contextwrapper | lastagent | currentagentname | contenttype
+      | modelprovider | returnvalues | log""",
+    re.X,
+)
+"""Beyond what `is_bookkeeping` knows: a framework's history, steps and sources."""
+_OF_A_RESPONSE = ("lc", "choices", "candidates", "generations", "finishreason", "stopreason", "donereason")
+_HOLD_THE_WORDS = ("content", "contents", "parts", "blocks", "message", "newmessage", "data", "text")
+_ALL_WENT_WELL = ("ok", "success", "completed", "true", "200")
+_SHORTEST_EXCERPT = 40
+_DEEPEST = 16
+
+
+def reply_of(path: Sequence[tuple[Any, Any]], said: str | None) -> str | None:
+    """`path` has the input and output of each span around the last model call, which `said` that.
+
+    The outermost comes first. Where a field is left beside the answer, the reply is a JSON object.
+    """
+    path = [(given, decoded(output)) for given, output in path if output not in (None, "", {}, [])]
+    readers = [(_Reader(given, said), output) for given, output in path]
+    for place, (reader, output) in enumerate(readers):
+        if answer := reader.answer_in(output):
+            if not place:
+                return as_text(answer)
+            break
+    else:
+        answer = said
+    if answer and readers and not _is_a_response(mapping(readers[0][1])):
+        # The application returned no words of its own, but it may have returned a decision.
+        reader, output = readers[0]
+        answer = reader.joined("answer", answer, output if type(output) is dict else {"output": output})
+    return as_text(answer) if answer else None
+
+
+class _Reader:
+    def __init__(self, given: Any, said: str | None) -> None:
+        self._given, self._own = given, mapping(said)
+
+    def answer_in(self, payload: Any) -> Any:
+        value = decoded(payload)
+        if is_printed_object(value):
+            return None
+        if self._own and value == self._own:
+            return value
+        if type(value) is list and len(value) == 1 and type(value[0]) is str:
+            return self.answer_in(value[0])
+        fields = mapping(value)
+        names = {name: key for key in fields for name in folded({key: True})}
+        for key in (names[name] for name in ANSWER_KEYS if name in names):
+            if answer := self.answer_in(fields[key]):
+                return self.joined(key, answer, {k: item for k, item in fields.items() if k != key})
+        messages = messages_in(payload, "assistant")
+        if not messages or messages[-1].role != "assistant" or messages[-1].tool_requests:
+            return None
+        text = messages[-1].text
+        if not text or _is_a_response(fields):
+            return text
+        holders = [names[name] for name in _HOLD_THE_WORDS if name in names and "messages" not in names][:1]
+        return self.joined("answer", text, {k: item for k, item in fields.items() if k not in holders})
+
+    def joined(self, name: str, answer: Any, fields: dict[str, Any]) -> Any:
+        """The answer alone, unless some of the fields beside it say more."""
+        if not fields or fields.get("object") == "response":
+            return answer
+        given, question, held = mapping(self._given), question_in(self._given), mapping(answer)
+        beside = {}
+        for key, value in fields.items():
+            is_echo = (key in given and decoded(given[key]) == decoded(value)) or value == question
+            if is_echo or (key in held and held[key] == value) or _repeats(value, answer):
+                continue
+            # What the model wrote is its answer, whatever the fields are called.
+            is_own = (key in self._own and self._own[key] == value) or key == "structured_response"
+            if (kept := value if is_own else self._kept(key, value, 0)) not in (None, "", [], {}):
+                beside[key] = kept
+        # Last, since prose that leads up to a later field is read as working.
+        return beside | {"words" if name in beside else name: answer} if beside else answer
+
+    def _kept(self, key: str, value: Any, depth: int) -> Any:
+        value = decoded(value)
+        if value == self._own or depth > _DEEPEST:
+            return value
+        if _is_envelope(key, value):
+            return None
+        if not isinstance(value, dict | list):
+            return value
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        inner = ((each, self._kept(str(each), item, depth + 1)) for each, item in items)
+        kept = {each: item for each, item in inner if item not in (None, "", [], {})}
+        return kept if isinstance(value, dict) else list(kept.values())
+
+
+def _is_envelope(key: str, value: Any) -> bool:
+    name = key.lower().replace("_", "")
+    if key.startswith("_") or _ENVELOPE.fullmatch(name) or is_bookkeeping(key, value):
+        return True
+    if name in ("status", "statuscode", "success", "ok"):
+        return str(value).lower() in _ALL_WENT_WELL
+    # A recipe's steps are words. An agent's are records, as are messages and the events of a stream.
+    if type(value) is list and value and all(type(each) is dict for each in value):
+        return name == "steps" or any(is_message(each) or "lc" in each or "event" in each for each in value)
+    return _is_a_response(value) if type(value) is dict else is_printed_object(value)
+
+
+def _is_a_response(fields: dict[str, Any]) -> bool:
+    """A provider's or a framework's own object, to which no application adds."""
+    known = folded(fields)
+    return "responsemetadata" in known or any(
+        type(known.get(key)) in (str, int) or (key in known and bool(messages_in({key: known[key]}, "user")))
+        for key in _OF_A_RESPONSE
+    )
+
+
+def _repeats(value: Any, answer: Any) -> bool:
+    """The answer again: whole, as a preview, or in the pieces of a stream."""
+    if type(value) is list and all(type(each) is str for each in value):
+        value = "".join(value)
+    if type(value) is type(answer) is str:
+        excerpt = value.strip(" \n.…")
+        return value.strip() == answer.strip() or (len(excerpt) >= _SHORTEST_EXCERPT and excerpt in answer)
+    return bool(decoded(value) == decoded(answer))
