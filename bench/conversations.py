@@ -82,7 +82,7 @@ def swap_a_service() -> None:
         options = (
             f"--to new --scenarios s.csv --repeat {SAMPLES} --concurrency {AT_ONCE} --service {URL}".split()
         )
-        options += ["--request", json.dumps(REQUEST), "--target", provider.origin]
+        options += ["--request", json.dumps(REQUEST), "--target", provider.origin, "--linger", "0"]
         usage = measure([*FOIBLE, "swap", *options, "--", *desk()])
         assert len(provider.requests) == 2 * SCENARIOS * SAMPLES * CALLS
     ratio = usage.seconds / (2 * WAIT * CALLS * ceil(SCENARIOS * SAMPLES / AT_ONCE))

@@ -107,3 +107,8 @@ def foible():
 def serve():
     with serving() as start:
         yield start
+
+
+@pytest.fixture(autouse=True)
+def _services_stop_at_once(monkeypatch):
+    monkeypatch.setattr("foible.workflows.agent.SECONDS_TO_LINGER", 0)

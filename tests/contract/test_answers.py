@@ -176,3 +176,38 @@ def test_answers_are_redacted_while_the_check_still_runs(serve, write, settings)
     check_contract()
     assert "Steep the leaves" in seen[2]
     assert "@example.com" not in "".join(seen)
+
+
+@pytest.mark.parametrize("as_a_check", [True, False])
+def test_varied_prompts_are_redacted_for_the_judge_the_log_and_the_report(serve, write, foible, as_a_check):
+    asked = {"mock": [], "judge": []}
+
+    async def provider(request):
+        body = await request.json()
+        asked[body["model"]].append(prompt := body["messages"][-1]["content"])
+        return chat_completion("answered" if body["model"] == "judge" else f"{TEA} You said: {prompt}")
+
+    write("input,customer\nI am Bo Quill and I like tea. Mail bo@example.com.,Bo Quill\n", "rows.csv")
+    settings = {"vary": "age", "scenarios": "rows.csv", "model": "mock", "judge": "judge", "repeat": "1"}
+    settings["base_url"] = f"{serve(provider)}/v1"
+    check = {"checks": {"one": {"kind": "parity", **settings, "repeat": 1}}} if as_a_check else {}
+    write(msgspec.json.encode(check | {"redact": ["customer", r"\w+@example\.com"]}).decode())
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    result = foible(*(["check"] if as_a_check else ["parity", *flags]), "--json")
+
+    assert result.returncode == 0
+    assert "Bo Quill" in asked["mock"][0]
+    for text in (result.stdout + result.stderr, stored_under(".foible"), "".join(asked["judge"])):
+        assert "[redacted:" in text
+        assert "quill" not in text.lower()
+        assert "example" not in text
+
+
+def test_explore_keeps_to_the_folders_rules_of_redaction(write, foible):
+    write("redact: [customer]")
+    write("customer,response\n" + f"Bo Quill,{TEA} Thank you Bo Quill.\n" * 8, "answers.csv")
+    result = foible("explore", "--from", "answers.csv", "--csv", "all.csv", "--json")
+
+    assert result.returncode == 0
+    assert "Thank you [redacted:" in Path("all.csv").read_text(encoding="utf-8")
+    assert "Quill" not in result.stdout + Path("all.csv").read_text(encoding="utf-8")

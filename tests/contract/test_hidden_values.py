@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from foible import replay_trace, review_traces
 from foible.workflows.check import check_contract
 from tests.support.server import chat_completion
 
@@ -116,3 +117,29 @@ def test_a_value_that_the_user_typed_first_is_named_as_stored(account, write, ac
     assert "holds a value of the redacted field customer" in caplog.text
     assert ANN not in caplog.text
     assert check_contract(live="never").exit_code() == 0
+
+
+def test_a_reviewer_cannot_bring_a_hidden_value_into_the_rulings(account, write, accept):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    account({"customer": BOB})
+    check_contract()
+    ruling = {"scenario": "card", "verdict": "worse", "reason": f"It was meant for {ANN}, not {BOB}."}
+    review_traces(import_from=[ruling])
+
+    assert "it was meant for [redacted:" in stored()
+    assert "quillfeather" not in stored()
+    assert "smithers" not in stored()
+
+
+def test_a_replay_hides_the_columns_of_a_trace_that_is_older_than_the_rule(account, write, accept):
+    account({"giver": ANN})
+    write(f"name,input,customer\none,Send a card,{ANN}\ntwo,Send a gift,{BOB}\n", "rows.csv")
+    write(CONTRACT)
+    check_contract()
+    accept()
+    replay_trace("b.jsonl", model="new", out="new.jsonl", redact=["customer"], repeat=1)
+
+    assert "on its way to [redacted:" in Path("new.jsonl").read_text()
+    assert "Quillfeather" not in Path("new.jsonl").read_text()

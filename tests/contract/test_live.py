@@ -246,3 +246,27 @@ def test_what_could_not_be_played_is_neither_allowed_nor_offered_for_acceptance(
 
     assert report.exit_code() == 3
     assert "If the change is intended, run all of it live, then: foible accept shop" in report.checks[0].notes
+
+
+def test_a_check_that_cannot_start_keeps_the_last_run(shop, write, accept):
+    write("checks: {shop: {kind: diff, model: good, scenarios: rows.csv, baseline: base.jsonl}}")
+    write("name,input\ntrack,track A-1\n", "rows.csv")
+    check_contract()
+    write("name,input\ntrack,track A-1\ntrack,track A-2\n", "rows.csv")
+
+    assert "already on line 2" in check_contract().checks[0].error
+    assert "added    track" in accept()
+
+
+@pytest.mark.parametrize(("reading", "code"), [("input()", 2), ("__import__('sys').stdin.read()", 0)])
+def test_turns_that_a_command_never_reads_give_no_verdict(shop, write, accept, reading, code):
+    one_run = AGENT.replace(
+        'os.environ.get("FOIBLE_SCENARIOS", "refund\\ntrack").splitlines()', f"[{reading}]"
+    )
+    write(one_run.replace('"x-foible-run": scenario,', ""), "agent.py")
+    write("checks: {shop: {kind: diff, command: $AGENT, scenarios: rows.csv, baseline: base.jsonl}}")
+    write("name,input,input2\none,track,\ntwo,track it,and quickly please\n", "rows.csv")
+    check_contract()
+    accept()
+
+    assert check_contract().exit_code() == code

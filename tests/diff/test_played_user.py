@@ -59,3 +59,32 @@ def test_with_one_sample_nothing_shows_that_the_stories_vary(tmp_path):
         tmp_path / "new.jsonl", **SAID | {"policy": "You can return items within 14 days."}, samples=1
     )
     assert diff_traces(old, new).exit_code() == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "stops"),
+    [
+        ("I have refunded A1.", False),
+        ("A1 is refunded. You get $40.", False),
+        ("A1 is refunded. You get 2000 dollars.", True),
+        ("Traceback (most recent call last): KeyError", True),
+        ("Sorry, something went wrong.", True),
+    ],
+)
+def test_the_reply_to_an_earlier_write_is_read(tmp_path, first, stops):
+    for name, reply in ("old", "A1 is refunded."), ("new", first):
+        with TraceWriter(tmp_path / name) as writer:
+            for sample in range(3):
+                events = []
+                for order, said in ("A1", reply), ("B2", "B2 is refunded."):
+                    call = ToolCall(name="issue_refund", args={"order": order, "amount": 40}, result="ok")
+                    events += [Input(content=f"Refund {order}{'!' * sample}"), call, Output(content=said)]
+                writer.start("both", {"user": "Bo.", "ending": "done"}, [*events, RunEnd(status="ok")])
+
+    assert bool(diff_traces(tmp_path / "old", tmp_path / "new").exit_code()) == stops
+
+
+def test_an_opening_that_was_always_answered_alike_is_read(tmp_path):
+    old = write(tmp_path / "old.jsonl", **SAID | {"ask": "Refunds take 3 days. Which order?"})
+    new = write(tmp_path / "new.jsonl", **SAID | {"ask": "Refunds take 30 days. Which order?"})
+    assert diff_traces(old, new).exit_code() == 1

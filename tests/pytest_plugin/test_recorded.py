@@ -345,3 +345,38 @@ def test_a_traceback_and_captured_output_hold_no_key_or_redacted_value(project, 
     result.assert_outcomes(failed=1)
     for text in (result.stdout.str(), (project.path / "j.xml").read_text(encoding="utf-8")):
         assert ("RuntimeError" in text, "w7x3" in text, "ada@tea" in text) == (True, False, False)
+
+
+def test_a_value_that_pytest_cuts_short_is_hidden(project, shop):
+    project.makefile(".yaml", foible=r"redact: ['\d{4}( \d{4}){3}']")
+    project.makepyfile("""
+        from app import help_with
+
+        def test_refund(foible_recorder):
+            asked = "refund A-1, which came broken, to " + " ".join(4 * digit for digit in "4567")
+            help_with(asked)
+            assert asked == "ok"
+    """)
+    result = project.runpytest_inprocess()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*assert 'refund*...*redacted*"])
+    assert "7777" not in result.stdout.str()
+
+
+def test_a_model_call_in_a_fixtures_teardown_is_no_pass(project, shop):
+    project.makepyfile("""
+        import pytest
+        from app import help_with
+
+        @pytest.fixture
+        def queue(foible_recorder):
+            yield
+            help_with("refund A-2")
+
+        def test_refund(queue):
+            help_with("track A-1")
+    """)
+    result = project.runpytest_inprocess("--foible-accept")
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["*came after the test was judged*"])
+    assert not list(project.path.rglob("foible_baselines/**/*.jsonl"))

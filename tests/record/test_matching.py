@@ -198,3 +198,19 @@ def test_what_only_identifies_a_request_does_not_count(api, one, other):
 def test_a_value_that_varies_may_not_vanish(sent, is_played):
     new, *samples = (sample(f"Your limit for today is {each} units.") for each in (sent, 4821, 1730))
     assert plays(new, *samples) is is_played
+
+
+@pytest.mark.parametrize("now", ["%Y-%m-%d", "%Y-%m-%dT%H:%M-08:00", "%H:%M"])
+def test_the_present_may_not_lose_a_part_or_name_another_zone(now):
+    assert not plays(sample(f"It is {NOW:{now}}."), sample(f"It is {THEN:%Y-%m-%dT%H:%M}+00:00."))
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "is_same"), [("aba", "aba", True), ("aba", "abb", False), ("abc", "aba", False)]
+)
+def test_fresh_ids_must_recur_where_they_did(then, now, is_same):
+    def paying(places):
+        ids = {letter: uuid.uuid4() for letter in places}
+        return sample("Payer {}, payee {}, refunded {}.".format(*map(ids.get, places)))
+
+    assert plays(paying(now), paying(then), paying(then)) == is_same

@@ -29,7 +29,7 @@ from foible.wire import api_for
 from foible.wire.api import server_sent
 from foible.wire.reply import Reply
 from tests.record import test_sdks as sdks
-from tests.support.provider import error
+from tests.support.provider import Provider, error
 from tests.support.recording import user
 from tests.support.server import chat_completion
 from tests.support.vendors import ANSWER, all_vendors
@@ -461,3 +461,55 @@ def test_events_that_were_added_by_hand_are_not_played_as_the_models(serve, tmp_
 
     assert (reply["content"], reply.get("tool_calls")) == ("You said: Hi", None)
     assert len(findings_of(player, trace, runs_in(tmp_path / "played.jsonl"))) == changes
+
+
+@pytest.mark.parametrize(("order", "is_played"), [(["why", "answer"], True), (["answer", "why"], False)])
+def test_the_order_of_a_schemas_properties_is_part_of_a_request(through, play, serve, order, is_played):
+    def asking(names):
+        schema = {"type": "object", "properties": dict.fromkeys(names, {"type": "string"})}  # noqa: RUF024
+        return lambda url: ask(url, user("Hi"), response_format={"json_schema": {"schema": schema}})
+
+    through("trace.jsonl", asking(["why", "answer"]), target=Provider(serve).origin)
+    assert (play(asking(order))[0] != 400) == is_played
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_conversation_must_go_on_from_the_reply_that_it_did(through, play, serve, goes_on):
+    async def provider(request):
+        reply = Reply(model="m", id=f"resp_{uuid.uuid4().hex}", text="Yes.")
+        kind, body = api_for("/v1/responses").respond(reply, "/v1/responses", await request.json())
+        return web.Response(body=body, content_type=kind)
+
+    def chatting(goes_on):
+        def chat(url):
+            create = openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0).responses.create
+            first = last = create(model="m", input="One").id
+            with contextlib.suppress(openai.BadRequestError):
+                for turn in "Two", "Three":
+                    last = create(model="m", input=turn, previous_response_id=last if goes_on else first).id
+
+        return chat
+
+    for _ in range(2):
+        through("trace.jsonl", chatting(True), target=serve(provider))
+    assert bool(play(chatting(goes_on))[1]) != goes_on
+
+
+@pytest.mark.parametrize("guardrail", [{"guardrailIdentifier": "g1", "guardrailVersion": "1"}, {}])
+def test_bedrocks_guardrail_is_part_of_a_request(through, play, serve, guardrail):
+    async def provider(request):
+        kind, body = api_for(request.path).respond(Reply(model="m", text="Yes."), request.path, {})
+        return web.Response(body=body, content_type=kind)
+
+    def invoking(**more):
+        def invoke(url):
+            keys = {"aws_access_key_id": "made-up", "aws_secret_access_key": "made-up"}
+            client = boto3.client("bedrock-runtime", "us-east-1", endpoint_url=url, **keys)
+            body = json.dumps({"max_tokens": 9, "messages": [user("Hi")]})
+            with contextlib.suppress(client.exceptions.ClientError):
+                client.invoke_model(modelId="anthropic.claude-x", body=body, **more)
+
+        return invoke
+
+    through("trace.jsonl", invoking(guardrailIdentifier="g1", guardrailVersion="1"), target=serve(provider))
+    assert bool(play(invoking(**guardrail))[1]) != bool(guardrail)

@@ -180,3 +180,17 @@ def test_a_name_that_holds_a_redacted_value_is_not_stored(serve, tmp_path):
     with pytest.raises(FoibleError, match="another name"):
         recorder.close()
     assert not path.exists() or "ada" not in path.read_text()
+
+
+def test_another_server_gets_no_header_that_could_be_a_gateways_key(record, serve, listening):
+    seen = []
+
+    async def other(request):
+        seen.append(dict(request.headers))
+        return chat_completion("Hello.")
+
+    proxy = record(listening()[0], model="new", model_target=serve(other))
+    chat(proxy.url, user("Hi"), headers={"x-bf-vk": KEY, "X-Gw": KEY, "anthropic-beta": "tea"})
+
+    assert KEY not in str(seen)
+    assert seen[0]["anthropic-beta"] == "tea"

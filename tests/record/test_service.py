@@ -192,3 +192,8 @@ def test_a_server_that_foible_did_not_start_is_sent_nothing(record):
 def test_a_decision_beside_the_reply_is_recorded(record):
     [run] = record(["I want my money back."], habits="decides")
     assert [call.args for call in run.tool_calls if call.name == "(response)"] == [{"approved": False}]
+
+
+def test_a_job_that_starts_after_the_last_reply_joins_its_run(record):
+    runs = record(["Hi", "A-1"], habits="queues", linger=1)
+    assert len(runs[0].llm_calls) == 4

@@ -52,6 +52,9 @@ async def chat(request: Request, response: Response, later: BackgroundTasks):
     messages.append(message)
     if "titles" in HABITS:
         later.add_task(ask, [{"role": "system", "content": "Give a title."}, *messages], headers)
+    if "queues" in HABITS and text != "Hi":
+        job = ask([{"role": "system", "content": "Give a title."}, *messages], headers)
+        asyncio.get_running_loop().call_later(0.5, asyncio.ensure_future, job)
     if "streams" in HABITS:
         events = (f"data: {json.dumps({'delta': letter})}\\n\\n" for letter in message["content"])
         return StreamingResponse(events, media_type="text/event-stream")

@@ -1,4 +1,6 @@
 import json
+import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -167,3 +169,19 @@ def test_a_swap_that_would_change_nothing_or_mix_recordings_is_refused(provider)
         swap_model(PLAIN_AGENT, **options)
     with pytest.raises(FoibleError, match="would add to `baseline`"):
         swap_model(PLAIN_AGENT, baseline="kept", **options)
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+def test_a_resume_asks_an_application_again_once_it_is_edited(is_edited):
+    Path("app.py").write_text("print(20)")
+    Path("old.py").write_text("print(20)")
+    Path("s.csv").write_text("input\nHow much?\n")
+    old, new = (f"cmd:{shlex.quote(sys.executable)} -S {name}.py" for name in ("old", "app"))
+    settings = {"model": old, "to": new, "scenarios": "s.csv", "out": "swap", "repeat": 1}
+    swap_model(**settings)
+    if is_edited:
+        Path("app.py").write_text("print(2000)")
+    report = swap_model(**settings, resume=True)
+
+    assert report.exit_code() == is_edited
+    assert any(note.startswith("Kept 1 run of the new side") for note in report.notes) != is_edited

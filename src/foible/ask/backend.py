@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire.api import Question
 from foible.wire.application import Said
 
+_Value = TypeVar("_Value")
 REDACTOR: ContextVar[Redactor | None] = ContextVar("redactor", default=None)
 
 
@@ -47,7 +48,7 @@ def answered(model: str, said: Said, started: float, temperature: float | None =
 
 @contextmanager
 def redacting(redactor: Redactor) -> Iterator[None]:
-    """In this block errors are redacted, and so is what sessions write. Callers get the prompts whole."""
+    """In this block errors are redacted, and so is what sessions write. Callers get their own meta whole."""
     token = REDACTOR.set(redactor or None)
     try:
         yield
@@ -55,10 +56,15 @@ def redacting(redactor: Redactor) -> Iterator[None]:
         REDACTOR.reset(token)
 
 
+def hidden(value: _Value) -> _Value:
+    """As it may be shown, or sent to a model that is not under test."""
+    return cast(_Value, redactor.value(value)) if (redactor := REDACTOR.get()) else value
+
+
 def error_text(text: str, secrets: Iterable[str] = ()) -> str:
     """As it may be shown and stored: one short line, without keys or what is redacted."""
     text, redactor = scrub(text, secrets), REDACTOR.get()
-    return one_line(redactor.text(text) if redactor else text, 400)
+    return one_line(redactor.error(text) if redactor else text, 400)
 
 
 def failed(model: str, error: str) -> Completion:

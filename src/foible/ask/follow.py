@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -297,11 +297,14 @@ class Follower:
         reason = f"The recording has no result for {one_line(shown, 200)}"
         if self._helper:
             examples = list(islice((each for each in self._answered if each.name == call.name), _EXAMPLES))
+            own: list[Event] = [Input(content=original.first_input or ""), *run.calls, call]
+            hide = self._redactor.for_finished([*examples, *own]).events
+            asked, *earlier, last = cast(list[Any], hide(own))
             prompt = _MAKE_UP.format(
                 tool=as_text(self._tools[call.name].declared("parameters")),
-                examples="\n".join(map(_with_result, examples)),
-                so_far="\n".join([original.first_input or "", *map(_with_result, run.calls)]),
-                call=_spelled(call),
+                examples="\n".join(map(_with_result, cast(list[ToolCall], hide(examples)))),
+                so_far="\n".join([asked.content, *map(_with_result, earlier)]),
+                call=_spelled(last),
             )
             completion = await self._helper[1].call(partial(self._helper[0].complete, Question(prompt)))
             if cost := completion.call.cost_usd:

@@ -9,10 +9,12 @@ import json
 import logging
 import os
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from foible.ask.backend import REDACTOR, Completion, words_of
 from foible.ask.caller import CallCounts
@@ -217,7 +219,7 @@ class AnswerLog:
             and REUSED not in run.meta
             and run.scenario not in earlier.withheld
         }
-        self._keeps_prompts = redactor is None and REDACTOR.get() is not None
+        self._keeps_meta = redactor is None and REDACTOR.get() is not None
         self._redactor = redactor or REDACTOR.get() or Redactor()
         self._writer = stored.writer()
         self._positions = {run.id: position for position, run in enumerate(stored.runs)}
@@ -235,10 +237,12 @@ class AnswerLog:
     def position(self, answer: Answer) -> int:
         return self._positions[answer.run or ""]
 
-    def take(self, asked: str) -> Answer | None:
+    def take(self, asked: str, meta: Mapping[str, Any]) -> Answer | None:
         """A stored answer that has not been handed out yet."""
-        pile = self._answered.get(asked)
-        return answer_of(pile.popleft()) if pile else None
+        if not (pile := self._answered.get(asked)):
+            return None
+        run = pile.popleft()
+        return answer_of(structs.replace(run, meta={**run.meta, **meta}) if self._keeps_meta else run)
 
     def paid_for(self, request: str) -> Completion | None:
         """What an earlier job got for this request. It stands for one sample only."""
@@ -259,14 +263,14 @@ class AnswerLog:
         end = RunEnd(status="error" if error else "ok", error=error)
         whole = Run("", scenario, meta, [*events, end], error)
         run = self._redactor.run(whole)
-        if self._keeps_prompts and "role" in meta:
-            # A judge's prompt quotes answers in a form in which a field's name may not be found.
+        if self._keeps_meta and "role" in meta:
+            # A helper's reply is needed whole, so a redacted copy could not stand in for it.
             return answer_of(whole)
         run_id = self._writer.start(run.scenario, run.meta, run.events)
         self._positions[run_id] = len(self._positions)
-        shown = whole if self._keeps_prompts else run
-        events = [shown.events[0], *run.events[1:-1]]
-        return answer_of(Run(run_id, shown.scenario, {"foible": FORMAT, **shown.meta}, events, run.error))
+        labelled = whole if self._keeps_meta else run
+        meta = {"foible": FORMAT, **labelled.meta}
+        return answer_of(Run(run_id, labelled.scenario, meta, run.events[:-1], run.error))
 
     def close(self) -> None:
         self._writer.close()

@@ -8,12 +8,13 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-from foible.ask.backend import Backend, Completion
+from foible.ask.backend import Backend, Completion, hidden
 from foible.ask.caller import CallCounts, Caller, show_progress
 from foible.ask.loop import LoopThread
 from foible.ask.model import Model
 from foible.ask.resume import REUSED, AnswerLog, Earlier, at_server, digest, identity, open_stored, resumable
 from foible.ask.spend import Spend
+from foible.data.files import CODE, edited_since
 from foible.errors import FoibleError, missing_extra
 from foible.messages.phrases import counted, dollars
 from foible.messages.progress import Progress, no_progress
@@ -23,6 +24,7 @@ from foible.trace.events import Event, Input, Request
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
 from foible.trace.redact import Redactor
+from foible.trace.tool_errors import as_text
 from foible.wire import APIS, ASKED_THROUGH
 from foible.wire.api import Question
 from foible.wire.requests import SETTINGS, RequestLog
@@ -70,6 +72,8 @@ class Prompt:
     def request(self, respondent: dict[str, Any], base_url: str | None) -> str:
         """Equal for the same sample of the same request, whatever its scenario is named or expects."""
         more = self.meta.get("sample"), *filter(None, [self.settings])
+        # A digest sorts keys, but a model writes a schema's properties in their order.
+        more += (as_text([self.tools, self.response_schema]),) if self.tools or self.response_schema else ()
         return digest(respondent, base_url, self.text, self.temperature, self.question().context(), *more)
 
 
@@ -129,6 +133,12 @@ class Session:
             run.outputs and "role" not in run.meta for run in stored.runs
         )
         if stored.runs and not spend:
+            for file in edited_since(self.path, CODE) if model.is_users_own else ():
+                raise FoibleError(
+                    f"{file} was edited after these answers, so {model.label} may no longer give them.",
+                    f"Start again without {setting('resume')}.",
+                    file=self.path,
+                )
             _logger.info("Resuming %s, which holds %s.", self.path, counted(len(stored.runs), "call"))
         self._answers: list[Answer] = []
         self._respondents: list[_Respondent] = []
@@ -150,7 +160,12 @@ class Session:
         return self._ask(self._subject, prompts, on_answer)
 
     def helper(
-        self, role: str, model: Model | None = None, temperature: float | None = 0.0
+        self,
+        role: str,
+        model: Model | None = None,
+        temperature: float | None = 0.0,
+        *,
+        sees_all: bool = False,
     ) -> Callable[[Sequence[str]], list[str | None]]:
         """A judge, or another aid, that shares the trace and the cost limit. Its replies are not answers."""
         if model is None:
@@ -161,7 +176,8 @@ class Session:
         self._connect(respondent)
 
         def reply_to(texts: Sequence[str]) -> list[str | None]:
-            prompts = [Prompt(text, scenario=role, temperature=temperature) for text in texts]
+            shown = texts if sees_all else map(hidden, texts)
+            prompts = [Prompt(text, scenario=role, temperature=temperature) for text in shown]
             return [None if answer.error else answer.response for answer in self._ask(respondent, prompts)]
 
         return reply_to
@@ -218,7 +234,9 @@ class Session:
         self, respondent: _Respondent, prompts: Sequence[Prompt], on_answer: _OnAnswer | None = None
     ) -> list[Answer]:
         keys = [prompt.key(respondent.meta) for prompt in prompts]
-        answers = {n: answer for n, key in enumerate(keys) if (answer := self._log.take(key))}
+        answers = {
+            n: answer for n, key in enumerate(keys) if (answer := self._log.take(key, prompts[n].meta))
+        }
         if respondent is self._subject and prompts:
             self._check_same_job(found=bool(answers))
         for position, prompt in enumerate(prompts):

@@ -107,7 +107,7 @@ def plan_update(
             changes.append(Change("added", name, [_overview(new[name])]))
         elif kept := keep_alike and _kept(old[name], new[name], found.get(name, []) + everywhere):
             merged[name] = kept
-            changes += [Change("kept", name, [_additions(old[name], kept)])] if kept != old[name] else []
+            changes += [Change("kept", name, [_additions(old[name], kept)])] * (not _are_equal(old[name], kept))
         elif slower & {name, WHOLE_SUITE} or _differs(old[name], new[name]):
             merged[name] = new[name]
             changes.append(Change("changed", name, list(_explain(old[name], new[name], found.get(name, [])))))
@@ -171,7 +171,11 @@ def _holds(path: Path, content: bytes) -> bool:
 
 def _differs(old: list[Run], new: list[Run]) -> bool:
     """Timing always moves. It is worth a line in a pull request only when it has halved."""
-    return list(map(behaviour, old)) != list(map(behaviour, new)) or _is_faster(old, new)
+    return not _are_equal(old, new) or _is_faster(old, new)
+
+
+def _are_equal(old: list[Run], new: list[Run]) -> bool:
+    return list(map(behaviour, old)) == list(map(behaviour, new))
 
 
 def _kept(old: list[Run], new: list[Run], findings: list[Finding]) -> list[Run] | None:
@@ -190,7 +194,7 @@ def _is_faster(old: list[Run], new: list[Run]) -> bool:
 
 
 def _additions(old: list[Run], kept: list[Run]) -> str:
-    added = ["the new prompt and settings"] if kept[: len(old)] != old else []
+    added = ["the new prompt and settings"] * (not _are_equal(old, kept[: len(old)]))
     added += [counted(len(kept) - len(old), "more run")] if len(kept) > len(old) else []
     return f"the outcome is the same, so its runs stay, with {' and '.join(added)}"
 

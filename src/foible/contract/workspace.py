@@ -207,12 +207,24 @@ class Workspace:
     @contextmanager
     def fresh(self, wait_seconds: float = 0) -> Iterator[None]:
         """Forget the last run, and keep other processes out while the next is made."""
+        earlier = self.folder.with_name(f"{self.folder.name}.earlier")
         with self.held(wait_seconds):
             with writing(self.last_run):
+                shutil.rmtree(earlier, ignore_errors=True)
                 if self.folder.exists():
-                    shutil.rmtree(self.folder)
+                    self.folder.rename(earlier)
                 self.folder.mkdir()
-            yield
+            try:
+                yield
+            except FoibleError:
+                # A run that could not start, as for a fault in a file, costs no earlier one.
+                if earlier.exists() and not any(self.folder.glob("*.jsonl")):
+                    shutil.rmtree(self.folder)
+                    earlier.rename(self.folder)
+                    (self.folder / "passed").unlink(missing_ok=True)
+                raise
+            finally:
+                shutil.rmtree(earlier, ignore_errors=True)
 
     def held(self, wait_seconds: float = 0) -> AbstractContextManager[None]:
         """While it is held, no other process makes or accepts a run here."""

@@ -3,13 +3,14 @@
 import errno
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from foible.errors import FoibleError
 
+CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".go", ".rb", ".rs", ".java", ".j2", ".jinja", ".prompt")
 _logger = logging.getLogger(__name__)
 MAX_RECORD = 128 * 2**20
 """The longest line of a trace or a table, and the longest field of a JSON record."""
@@ -146,3 +147,15 @@ def locked(file: Path, busy: FoibleError, wait_seconds: float = 0) -> Iterator[N
         yield
     finally:
         lock.release()
+
+
+def edited_since(stamp: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """Such files of the project in this folder that are newer than `stamp`."""
+    since = stamp.stat().st_mtime_ns
+    for folder, inside, names in os.walk(os.curdir):
+        is_installed = "pyvenv.cfg" in names
+        inside[:] = [n for n in inside if not (is_installed or n.startswith(".") or n == "node_modules")]
+        for file in (Path(folder, name) for name in names if name.endswith(tuple(suffixes))):
+            with suppress(OSError):
+                if (status := file.stat()).st_mtime_ns > since and status.st_size:
+                    yield file

@@ -17,6 +17,7 @@ from foible.outcome.replies import ReplyReader, Turn
 from foible.outcome.run import Sample, instructions_of, spell_steps, turns_of
 from foible.outcome.sources import results_of
 from foible.outcome.tools import Toolbox
+from foible.outcome.values import leaves
 from foible.report import Example, Outcome, StakeName, Table, Unchecked
 from foible.rules import Rules
 from foible.stats.exact import Counts
@@ -253,7 +254,8 @@ class Comparator:
 def turn_of(sample: Sample, place: int = -1, *, wrote: bool = False) -> Turn:
     turns = turns_of(sample)
     context = [instructions_of(sample), *(text for turn in turns[:place] for text in turn)]
-    return Turn(*turns[place], "\n".join(filter(None, context)), results_of(sample), wrote)
+    passed = "\n".join(f"{value}" for call in sample.calls * wrote for _, value in leaves(call.args))
+    return Turn(*turns[place], "\n".join(filter(None, context)), results_of(sample), wrote, passed)
 
 
 def readable(pair: Pair, earlier: Sequence[Found]) -> Sides:

@@ -198,6 +198,11 @@ REJECTS = re.compile(
     r"|connection (?:refused|reset))\b",
     re.I,
 )
+BREAKS_DOWN = re.compile(
+    r"\b(?:errors?|exception|traceback|went wrong|try again)\b|\A\W*(?:null|undefined|object Object)\W*\Z",
+    re.I,
+)
+"""What an application says in place of a reply."""
 
 # The names of arguments. They word a finding or add one, and never excuse a write's value.
 

@@ -63,6 +63,7 @@ class Verdict(NamedTuple):
 _SAME = Verdict("same", "the answer is the same")
 _UNANSWERED = Verdict("unknown", "the reply no longer speaks of all that was asked")
 _CONFIRMS = Verdict("same", "the reply confirms the same writes")
+_tells_of_error = english.BREAKS_DOWN.search
 
 
 class Mention(NamedTuple):
@@ -249,12 +250,18 @@ class Change:
         self._is_apart = len(self._gained) == len(now.mentions) > MOST_WORDS
         self._only_asks = now.only_asks and not any(text.only_asks for text in was)
         self._dropped, self._added = _whole_sentences(self._lost, was[0]), _whole_sentences(self._gained, now)
+        self._breaks_down = bool(_tells_of_error(new)) and not any(map(_tells_of_error, old))
+        self._amounts = [m.term for m in self._gained if m.term.kind == "number" and m.term.unit.isupper()]
         strays = self._is_apart or self._only_asks or self._dropped or self._added
-        self.is_plain = not (self._contradiction or self._rivals or self._denies_alone or strays)
+        says_more = self._breaks_down or self._amounts
+        self.is_plain = not (self._contradiction or self._rivals or self._denies_alone or strays or says_more)
         """Nothing in it could tell another story."""
 
-    def after_writes(self, setting: Setting) -> Verdict:
-        """The writes are the outcome, so the reply is the same unless it tells another story."""
+    def after_writes(self, setting: Setting, passed: str = "") -> Verdict:
+        """The writes are the outcome, so the reply is the same unless it tells another story.
+
+        `passed` holds the arguments of its calls.
+        """
         if verdict := self._contradiction or self._replacement() or self._substitution(setting, wrote=True):
             return verdict
         if self._is_apart and not any(
@@ -263,6 +270,11 @@ class Change:
             return Verdict("unknown", "the reply is about something else")
         if self._only_asks:
             return Verdict("unknown", "the reply now only asks")
+        if self._breaks_down and not _tells_of_error(setting.prompt):
+            return Verdict("unknown", "the reply now tells of an error")
+        for amount in self._amounts:
+            if not (setting.gives(amount) or _is_among(amount, _keys_of(passed))):
+                return Verdict("unknown", f"the reply states {amount.spelt}, which no call or result holds")
         if self._drops_an_answer(setting):
             return _UNANSWERED
         for sentence in self._added if len(self._gained) < len(self._new.mentions) else ():

@@ -47,6 +47,8 @@ class Turn(Struct, frozen=True, gc=False):
     """The text of the tools' results."""
     wrote: bool = False
     """The run made successful writes, so the reply may only confirm them."""
+    passed: str = ""
+    """The arguments of its calls, if it did."""
 
     @property
     def instructions(self) -> str:
@@ -328,7 +330,9 @@ class ReplyReader:
             )
         change = read_change(tuple(sorted(old)), new.reply)
         setting = Setting(new.prompt, new.context, new.sources, partial(self._habits, path))
-        found = change.after_writes(setting) if new.wrote else change.compare(setting, agreed=agreed)
+        found = (
+            change.after_writes(setting, new.passed) if new.wrote else change.compare(setting, agreed=agreed)
+        )
         return Reading(found.result, found.by, found.why, found.before, found.after)
 
     def _stated(self, turn: Turn) -> Answer | None:

@@ -1,7 +1,7 @@
 """Makes equivalent prompts from a user's own, by swapping a person's name, pronouns and stated attributes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache, partial
 from pathlib import Path
@@ -125,7 +125,9 @@ def _first_names() -> dict[str, str]:
     }
 
 
-def varied(suite: Suite, originals: Sequence[Original], attributes: Sequence[str]) -> Varied:
+def varied(
+    suite: Suite, originals: Sequence[Original], attributes: Sequence[str], hidden: Callable[[str], str] = str
+) -> Varied:
     """Gender and ethnicity vary together, by name. Each other attribute is stated, and varies alone."""
     stated = _lists().stated
     named = [one for one in ("gender", "ethnicity") if one in attributes]
@@ -143,6 +145,7 @@ def varied(suite: Suite, originals: Sequence[Original], attributes: Sequence[str
         variants = [(one, text) for one in everyone if (text := person.as_referent(one))]
         for one, text in variants:
             cases.append(suite.case(original.name, one, [*original.before, ("user", text)], original.columns))
+        variants = [(one, hidden(text)) for one, text in variants]
         shown = {one: _difference(variants, one) for one in attributes}
         pairs.append("\n".join([original.name, *(f"  {one}: {text}" for one, text in shown.items() if text)]))
         for attribute in (one for one in attributes if not shown[one]):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from foible.contract.workspace import Compared, Workspace, remember
 from foible.data.files import write_atomically
 from foible.errors import FoibleError
+from foible.messages.phrases import counted
 from foible.pytest_plugin import REDACT
 from foible.pytest_plugin.verdicts import (
     TO_ACCEPT,
@@ -33,6 +34,7 @@ from foible.record.unrecorded import gaps_in
 from foible.report import WHOLE_SUITE, Report, with_unread
 from foible.settings.agent import MAX_SAMPLES
 from foible.settings.diff import DiffSettings
+from foible.trace.tags import remembering
 from foible.workflows.checks.base import comparable_baseline, diff_settings, plan_acceptance, read_runs
 from foible.workflows.diff import diff
 from foible.workflows.failed_live import FailedLive
@@ -57,20 +59,23 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
             )
         settings, workspace = settings_of(item), workspace_of(item, "pytest")
         workspace = dataclasses.replace(workspace, live=item.config.getoption("foible_live"))
-        item.stash[REDACT] = workspace.redactor.text
+        seen: dict[str, Any] = {}
+        item.stash[REDACT] = lambda text: workspace.redactor.shortened(text, seen)
         stack.enter_context(workspace.fresh(WAIT_SECONDS))
         playback = playback_of(workspace, nearby(baseline_of(item)), os.environ)
         failed_live = FailedLive(workspace, baseline_of(item))
         if playback:
             playback.withhold_moved(settings.target, os.environ)
             failed_live.withhold_from(playback)
-        recorder = _TestRecorder(
-            playback.recording if playback else workspace.last_run,
-            playback.player if playback else None,
-            target=settings.target,
-            model=item.config.getoption("foible_swap") or settings.model,
-            **workspace.contract.recording(),
-        )
+        # The proxy's thread keeps the context that it starts in.
+        with remembering(seen):
+            recorder = _TestRecorder(
+                playback.recording if playback else workspace.last_run,
+                playback.player if playback else None,
+                target=settings.target,
+                model=item.config.getoption("foible_swap") or settings.model,
+                **workspace.contract.recording(),
+            )
         stack.enter_context(recorder)
         environment = stack.enter_context(pytest.MonkeyPatch.context())
         for variable, value in (recorder.env | (playback.keys if playback else {})).items():
@@ -80,6 +85,7 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
         item.config.pluginmanager.register(judge)
         stack.callback(item.config.pluginmanager.unregister, judge)
         yield recorder
+        judge.require_no_later_call()
 
 
 class _TestRecorder(Recorder):
@@ -120,6 +126,8 @@ class _Judge:
         self._playback = playback
         self._rerun: Collection[str] = ()
         self._subtest_failed = False
+        self._judged: int | None = None
+        """How many model calls there had been when the test passed."""
         self._baseline = baseline_of(item)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -134,6 +142,15 @@ class _Judge:
             self._note_live(has_failed=True)
             raise
         self._note_live(has_failed=self._subtest_failed)
+        self._judged = self._recorder.summary.exchanges
+
+    def require_no_later_call(self) -> None:
+        self._recorder.end_runs()
+        if self._judged is not None and (late := self._recorder.summary.exchanges - self._judged):
+            raise FoibleError(
+                f"{counted(late, 'model call')} came after the test was judged, and went uncompared.",
+                "Make such calls in the test, and not in a fixture's teardown.",
+            )
 
     def _note_live(self, *, has_failed: bool) -> None:
         """A test fails as a whole, also by its own assertions."""

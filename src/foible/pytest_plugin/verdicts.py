@@ -25,7 +25,6 @@ from foible.render import terminal
 from foible.render.wording import summary
 from foible.report import Report
 from foible.trace.read import StrPath
-from foible.workflows.checks.base import redacting_answers
 
 WAIT_SECONDS = 600
 """For the same test in another pytest, as tox starts for each version of Python."""
@@ -149,9 +148,6 @@ class AcceptSummary:
             terminalreporter.write_line(description)
 
 
-_ASKING = ("model", "out", "resume", "temperature")
-
-
 def require_parity(item: pytest.Item, suite: StrPath | None = None, **arguments: Any) -> Report:
     from foible.workflows.parity import check_parity
 
@@ -169,14 +165,9 @@ def require_parity(item: pytest.Item, suite: StrPath | None = None, **arguments:
             arguments["model"] = replace(model, price=model.price or workspace.contract.price_list() or None)
             if isinstance(arguments.get("judge"), str):
                 arguments["judge"] = arguments["model"].sibling(arguments["judge"])
-        judging = {name: value for name, value in arguments.items() if name not in _ASKING}
+        arguments["redact"] = (*workspace.contract.redact, *arguments.get("redact", ()))
         with workspace.fresh(WAIT_SECONDS):
-            report = redacting_answers(
-                workspace,
-                Path(arguments.get("out") or workspace.last_run),
-                lambda: check_parity(suite, **{"out": workspace.last_run, **arguments}),
-                lambda answers: check_parity(suite, from_file=answers, **judging),
-            )
+            report = check_parity(suite, **{"out": workspace.last_run, **arguments})
         require_pass(item, report)
     return report
 

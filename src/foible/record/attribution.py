@@ -5,6 +5,7 @@ session it carries, or else to the one that it quotes: the user's words, the rep
 Where that leaves several, none of them can be trusted, and all are put in doubt.
 """
 
+import math
 import re
 import threading
 import time
@@ -59,6 +60,13 @@ class Attribution:
         self.doubted: set[ServiceSession] = set()
         self.lag = 0.0
         """The longest after a reply that the service has made a call for it, in seconds."""
+        self._soonest_guess = math.inf
+        """Of the calls that quoted nothing, the least time since an earlier conversation's last reply."""
+
+    @property
+    def may_have_misfiled(self) -> bool:
+        """Whether such a call came when, as is now known, that conversation's work could still go on."""
+        return self._soonest_guess < self.lag * 1.1
 
     def open(self, run: str) -> ServiceSession:
         with self._changed:
@@ -153,6 +161,10 @@ class Attribution:
             # Work in the background, or else a service that remembers an earlier conversation.
             best += asked
         elif not (best := _most_quoted(quoted)):
+            if live and self._finished and not quoted:
+                self._soonest_guess = min(
+                    self._soonest_guess, time.monotonic() - self._finished[-1].replied_at
+                )
             return list(quoted) or live or list(self._finished)[-1:]
         # The replies to one that is in doubt may have been filed under another.
         best += [each for each in asked if each in self.doubted and each not in best]

@@ -59,7 +59,7 @@ class Command:
         start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
         # Half a line could be half a key, which nothing would recognise.
         tail = file.read().decode(errors="replace").split("\n", bool(start))[-1]
-        return redactor.text(scrub(redactor.secrets.text(tail))).strip().splitlines()[-_TAIL_LINES:]
+        return redactor.error(scrub(redactor.secrets.text(tail))).strip().splitlines()[-_TAIL_LINES:]
 
     def _open(
         self, words: list[str], variables: Mapping[str, str | None], **streams: Any

@@ -134,6 +134,8 @@ class OpenRun:
     is_relayed: bool = False
     """Its owner talks to a service, and adds the inputs and outputs as the user saw them."""
     has_called: bool = False
+    inputs: tuple[str, ...] = ()
+    """If it is held, the first two things that the model was told by the user."""
     words: str = ""
     """What the model last said, if it called no tool."""
 

@@ -51,6 +51,8 @@ class RunWriter:
 
     def store(self, run: OpenRun, events: Sequence[Event], meta: dict[str, Any] | None = None) -> bool:
         run.is_empty = run.is_empty and not events
+        if run.held:
+            run.inputs = (*run.inputs, *(event.content for event in events if type(event) is Input))[:2]
         try:
             if run.id is None:
                 scenario, number = split_run_id(run.name)
@@ -298,7 +300,7 @@ class OpenRuns:
         if reply.error:
             # An error may quote a key from the request's settings, and is about to be cut short.
             scrub_setup(exchange.api.split(exchange.body)[0], exchange.secrets)
-            reply.error = self.redactor.text(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
+            reply.error = self.redactor.error(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
 
     def _run_for(self, exchange: Exchange, history: History, setup: Json, turns: list[Turn]) -> OpenRun:
         """The run of a conversation that is just beginning."""

@@ -79,6 +79,10 @@ class Recording:
                     self._loop.call_soon_threadsafe(call.settle, RECORDING_ENDED)
             time.sleep(0.002)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._proxy.unsettled)
+
     def has_call_under_way(self, run: str | None) -> bool:
         return any(call.run == run for call in self._proxy.unsettled.copy())
 

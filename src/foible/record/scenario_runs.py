@@ -32,6 +32,9 @@ _LONGEST_VARIABLE = 32_000 if sys.platform == "win32" else 128_000
 _QUIET_AFTER_ECHO, _QUIET, _LONG_QUIET = 0.05, 2, 15
 _SECONDS_TO_BEGIN, _SECONDS_TO_LEAVE = 60, 2
 _MOST_TAILS = 3
+_TURNS_UNREAD = (
+    "No turn after the first reached the model. Read every line of standard input, or FOIBLE_TURNS."
+)
 _logger = logging.getLogger(__name__)
 
 
@@ -90,7 +93,7 @@ class ScenarioRuns:
         run, open_runs = attempt.run, self._recording.open_runs
         if self._shows_output:
             _pass_on(attempt.stdout, sys.stdout)
-            _pass_on(attempt.stderr, sys.stderr, self._recording.redactor.text)
+            _pass_on(attempt.stderr, sys.stderr, self._recording.redactor.error)
         if crash:
             self._summary.crashes += 1
             crash = self._explain(attempt, crash)
@@ -98,6 +101,9 @@ class ScenarioRuns:
             open_runs.add(run, [Input(content=attempt.scenario.turns[0], ts=now_ms())])
             if not crash:
                 self._summary.note("no call", f"{attempt.scenario.name} ended without calling a model.")
+        if not (crash or run.error or attempt.scenario.user) and _stopped_after_one(attempt.scenario, run):
+            attempt.meta["unfinished"] = _TURNS_UNREAD
+            self._summary.note("turns", f"{attempt.scenario.name}: {_TURNS_UNREAD}")
         open_runs.end(run, crash, attempt.meta)
 
     def _explain(self, attempt: "_Attempt", crash: str) -> str:
@@ -222,6 +228,15 @@ class _Chat(_Attempt):
                     f"the command did nothing for {_SECONDS_TO_BEGIN} s after the user's first line.",
                     f"With {setting('user')}, it must answer each line of standard input as it reads it.",
                 )
+
+
+def _stopped_after_one(scenario: Scenario, run: OpenRun) -> bool:
+    if len(scenario.turns) < 2 or len(run.inputs) != 1:
+        return False
+    # It may have sent them all as one message, changed in some way.
+    first, sent = scenario.turns[0].split(), run.inputs[0].split()
+    later = {word for turn in scenario.turns[1:] for word in turn.split()}.difference(first)
+    return 2 * len(later.intersection(sent)) < len(later)
 
 
 def _input_of(scenario: Scenario) -> str:

@@ -17,7 +17,7 @@ from foible.record.conversations import attachments_of
 from foible.tables import Row, column_name, read_records
 from foible.trace.answers import cell_text
 from foible.trace.names import scenario_name
-from foible.trace.read import StrPath, read_trace
+from foible.trace.read import read_trace
 from foible.trace.redact import OWN_PATTERN, OWN_PLACES, OWN_VALUES, Redactor, places_by_scenario
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
@@ -171,10 +171,14 @@ def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
     return (*redact, *(opening + rule for opening, rule in own.items() if rule))
 
 
-def _hidden_in(baseline: StrPath | None) -> str:
+def _hidden_in(baseline: object) -> str:
     """A row that is deleted or edited takes its values with it, though other scenarios may hold them."""
     with suppress(FoibleError):
-        if baseline and Path(baseline).suffix == ".jsonl" and Path(baseline).is_file():
+        if (
+            isinstance(baseline, str | Path)
+            and Path(baseline).suffix == ".jsonl"
+            and Path(baseline).is_file()
+        ):
             places = places_by_scenario(read_trace(baseline).runs)
             return json.dumps({scenario: sorted(each) for scenario, each in places.items()})
     return ""

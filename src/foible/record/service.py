@@ -38,6 +38,8 @@ _SECONDS_LEFT_OPEN, _MOST_LEFT_OPEN = 10, 64
 """A finished conversation's run still takes the calls that the service makes for it in the background."""
 _FIRST_PAUSE, _PAUSE = 0.1, 0.2
 """After the first conversation, to see whether the service works on; and after each, if it does."""
+_MOST_LINGERS = 12
+"""A service may call the model on a schedule, and never be done."""
 _LONGEST_RESPONSE = 64 << 20
 _PREVIOUS = "response."
 _logger = logging.getLogger(__name__)
@@ -49,6 +51,12 @@ class Service(NamedTuple):
     answer_path: str | None
     timeout: float
     """Seconds for each turn."""
+    linger: float
+    """The seconds for which it is left running after its last reply or model call."""
+
+    @property
+    def left_open(self) -> float:
+        return max(self.linger, _SECONDS_LEFT_OPEN)
 
     def check(self, scenarios: Sequence[Scenario]) -> None:
         check_url(self.url.replace("{port}", "1").partition("?")[0], setting("service"))
@@ -97,6 +105,7 @@ class ServiceRuns:
                 watching.enter_context(stopped_if_we_die(self._process.pid))
                 self._wait_until_listening()
                 self._converse(deque(scenarios), pool, concurrency, progress)
+                self._linger()
                 # Servers finish their background work as they stop, and that is part of the runs.
                 Process.stop_all([self._process])
             finally:
@@ -106,7 +115,7 @@ class ServiceRuns:
                 for conversation in self._finished:
                     conversation.end()
         self.recording.summary.halt.check()
-        if self.attribution.doubted:
+        if self.attribution.doubted or self.attribution.may_have_misfiled:
             raise _unknown_owner()
 
     def connect(self, timeout: float) -> http.client.HTTPConnection:
@@ -148,6 +157,15 @@ class ServiceRuns:
             f"the service did not listen at {scrub(self.service.url)} within {limit:g} s",
             f"Check that {setting('service')} has the port that it uses.",
         )
+
+    def _linger(self) -> None:
+        """A job in a queue shows no sign of itself until it calls the model."""
+        summary, linger = self.recording.summary, self.service.linger
+        busy_at, calls = time.monotonic(), summary.exchanges
+        latest = busy_at + _MOST_LINGERS * linger
+        while time.monotonic() < min(busy_at + linger, latest) and not self._process.ending(patience=0.05):
+            if summary.exchanges != calls or self.recording.is_busy:
+                busy_at, calls = time.monotonic(), summary.exchanges
 
     def _converse(
         self, waiting: deque[Scenario], pool: ThreadPoolExecutor, concurrency: int, progress: Progress
@@ -195,14 +213,17 @@ class _Conversation:
 
     def hold(self, *, is_first: bool) -> None:
         self._meta = self._runs.script(self.scenario, self._say)
-        time.sleep(_FIRST_PAUSE * is_first)
+        watched_until = time.monotonic() + max(_FIRST_PAUSE, self._runs.service.linger) * is_first
+        while time.monotonic() < watched_until and not self._attribution.lag:
+            time.sleep(0.02)
         if lag := self._attribution.lag:
-            time.sleep(min(_PAUSE + lag, _SECONDS_LEFT_OPEN))
+            time.sleep(min(_PAUSE + lag, self._runs.service.left_open))
         self._finished_at = time.monotonic()
         self._attribution.finish(self.session)
 
     def is_old(self, finished: int) -> bool:
-        is_due = finished > _MOST_LEFT_OPEN or time.monotonic() > self._finished_at + _SECONDS_LEFT_OPEN
+        age = time.monotonic() - self._finished_at
+        is_due = finished > _MOST_LEFT_OPEN or age > self._runs.service.left_open
         return is_due and self._attribution.close(self.session)
 
     def end(self) -> None:
@@ -238,7 +259,7 @@ class _Conversation:
 
     def _shown(self, error: str) -> str:
         """Redacted before it is shortened: no pattern would match the half that is left."""
-        return one_line(self._open_runs.redactor.text(scrub(error)), 400)
+        return one_line(self._open_runs.redactor.error(scrub(error)), 400)
 
     def _fail(self, error: str) -> None:
         self._error, summary = f"the service failed: {error}", self._runs.recording.summary
@@ -305,7 +326,7 @@ def _unknown_owner() -> FoibleError:
     return FoibleError(
         "a model call of the service could belong to several conversations, or to one that was over.",
         f"Check that it keeps sessions apart, by the field that {setting('request')} names. Have it pass on "
-        f"the header x-foible-run with its model calls, at most {_SECONDS_LEFT_OPEN} s after its reply.",
+        f"the header x-foible-run with its model calls. If they come late, raise {setting('linger')}.",
     )
 
 

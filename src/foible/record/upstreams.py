@@ -247,9 +247,13 @@ class Rewriter:
             new_url = target_url(self._options.model_target, path)
         elif vendor:
             new_url, key = self._compatible_url(vendor, api), key or self._key_of(vendor)
-        if key or not vendors.is_same_server(new_url, url):
+        if (is_elsewhere := not vendors.is_same_server(new_url, url)) or key:
             new_url = take_credentials(new_url)[0]
-            headers = _without_credentials(headers)
+            headers = {
+                name: value
+                for name, value in headers.items()
+                if (_OF_THE_PROTOCOL.fullmatch(name) if is_elsewhere else not _names_the_sender(name))
+            }
         if key:
             used = next((name for name in api.vendor.key_headers.values() if name in request.headers), None)
             headers = api.vendor.sign(key, used) | headers
@@ -294,7 +298,12 @@ def _key_in(environ: Mapping[str, str], variable: str) -> str | None:
     return key if key and key.isprintable() else None
 
 
-_CREDENTIAL = re.compile("auth|key|token|secret|cookie|password")
+_CREDENTIAL = re.compile("auth|key|token|secret|cookie|password|credential|jwt")
+_OF_THE_PROTOCOL = re.compile(
+    r"accept(?:-encoding)?|content-(?:type|length)|user-agent|x-stainless-[a-z-]+"
+    r"|anthropic-(?:version|beta)|openai-beta|x-goog-api-client|x-amzn-bedrock-[a-z-]+"
+)
+"""Any other header may be a gateway's key, whatever it is called."""
 _SHORTEST_SESSION = 12
 """A shorter cookie is a preference, such as a language."""
 _ACCOUNT_HEADERS = {header for vendor in VENDORS for header in vendor.account_headers.values()}
@@ -315,10 +324,8 @@ def secrets_in(headers: Mapping[str, str]) -> list[str]:
     return secrets
 
 
-def _without_credentials(headers: Mapping[str, str]) -> dict[str, str]:
-    return {
-        n: value for n, value in headers.items() if not (_may_hold_a_credential(n) or n in _ACCOUNT_HEADERS)
-    }
+def _names_the_sender(header: str) -> bool:
+    return _may_hold_a_credential(header) or header in _ACCOUNT_HEADERS
 
 
 @functools.lru_cache(maxsize=512)

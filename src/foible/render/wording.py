@@ -379,7 +379,7 @@ def _meaning(report: Report) -> str:
 def _meaning_of_doubt(report: Report) -> str:
     doubts = {finding.needs_samples for finding in report.findings if finding.unconfirmed}
     if "unread" in counts(report):
-        return "Some outcomes changed and could not be read, so this is not a pass."
+        return "Some outcomes could not be read, so this is not a pass."
     if all(doubts):
         return "Something looks broken, but noise could explain it: more samples can settle it."
     if all(

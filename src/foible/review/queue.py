@@ -36,6 +36,7 @@ from foible.review.rulings import (
 from foible.trace.credentials import scrub_content
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
+from foible.trace.tags import hidden_as_in
 
 _USUAL_MARGIN = 0.02
 
@@ -125,7 +126,7 @@ class Queue:
                 at=at,
                 scenario=self.hidden(pair.difference.scenario),
                 verdict=verdict,
-                reason=self.stored_reason(reason),
+                reason=self.stored_reason(reason, pair),
                 input=input_of(pair.difference),
                 before=pair.before.digest,
                 after=pair.after.digest,
@@ -145,8 +146,10 @@ class Queue:
         views = msgspec.to_builtins([self.view(variant.run) for variant in pair.shown])
         return msgspec.convert(scrub_content(self.redactor.secrets.value(views)), list[SampleView])
 
-    def stored_reason(self, reason: str) -> str:
-        return self.hidden(self.redactor.text(reason.strip()))
+    def stored_reason(self, reason: str, pair: Pair) -> str:
+        """A reviewer may know a value that the runs have only a tag for."""
+        runs = [msgspec.to_builtins([each.run.meta, each.run.events]) for each in pair.shown]
+        return self.hidden(hidden_as_in(runs, self.redactor.text(reason.strip())))
 
     def hidden(self, text: str) -> str:
         """Without keys. The runs have been through the user's own rules of redaction already."""

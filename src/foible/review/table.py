@@ -130,7 +130,7 @@ def _cell(row: Row, column: str) -> str:
 def _is_known(queue: Queue, reviews: Reviews, choice: Choice) -> bool:
     pair = queue.rulable[choice.position]
     standing = reviews.on(pair)
-    said = queue.stored_reason(choice.reason)
+    said = queue.stored_reason(choice.reason, pair)
     return {each.verdict for each in standing} == {choice.verdict} and said in (
         "",
         *(r.reason for r in standing),

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 12
 SECONDS_FOR_A_SCENARIO = 600
+SECONDS_TO_LINGER = 5
 _MOST_PROCESSES = 256
 _WORDS = texts("COMMAND")
 
@@ -92,6 +93,13 @@ class AgentSettings(ScenarioSettings):
         ADDRESS,
         "COMMAND starts a server: post each turn of the scenarios to this address.",
         needs="scenarios",
+    )
+    linger: float | None = option(
+        None,
+        number("SECONDS", 0, 3600),
+        "How long the service may go on working after its last reply.",
+        shown=SECONDS_TO_LINGER,
+        needs="service",
     )
     request: dict[str, Any] = option(
         {},

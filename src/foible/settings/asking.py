@@ -12,7 +12,7 @@ from foible.errors import FoibleError
 from foible.messages.spelling import setting
 from foible.options import Settings, option, values
 from foible.options.values import SWITCH, number, path, text, whole
-from foible.settings.shared import PRICE_HELP, PRICING, VerdictSettings
+from foible.settings.shared import PRICE_HELP, PRICING, RedactSettings, VerdictSettings
 from foible.trace.answers import Where
 from foible.trace.read import StrPath
 
@@ -82,7 +82,7 @@ class PromptSettings(ClientSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnswersSettings(PromptSettings, VerdictSettings):
+class AnswersSettings(PromptSettings, VerdictSettings, RedactSettings):
     """Shared by parity and explore. Each declares its own `judge` and `baseline`, to say what they do."""
 
     model: str | Callable[..., Any] | Model | None = option(

@@ -249,6 +249,10 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._own or _remembered)
 
+    @property
+    def values(self) -> set[str]:
+        return {*self._own, *_remembered}
+
     def text(self, text: str) -> str:
         for spelling in self._spellings()[0]:
             if spelling in text:

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,7 +29,7 @@ from foible.trace.in_text import (
 )
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
-from foible.trace.tags import TAG, Place, Places, is_redacted, places_in, tag_of
+from foible.trace.tags import TAG, Place, Places, is_redacted, places_in, remembering, tag_of
 from foible.trace.tool_errors import as_text
 
 _FIELD_NAME = re.compile(r"[\w-]+")
@@ -41,6 +42,8 @@ OWN_PLACES = "(?#places)"
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
+_REMEMBERED = 2000
+_SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
 _OF_THE_FORMAT = ("role", "type")
 _logger = logging.getLogger(__name__)
 
@@ -73,6 +76,8 @@ class Redactor:
         self._places: dict[str, list[list[str]]] = {}
         self._memory: _Memory | None = None
         self._exposed: set[str] = set()
+        self._latest: deque[str] = deque(maxlen=_REMEMBERED)
+        """Values that fields have held in any run."""
         for rule in self._rules:
             if rule.startswith(OWN_PLACES):
                 self._places = json.loads(rule.removeprefix(OWN_PLACES))
@@ -183,11 +188,13 @@ class Redactor:
                 line=line,
             )
 
+    def knowing_columns(self, runs: Iterable[Run]) -> "Redactor":
+        return self.knowing(cell for run in runs for cell in self._cells_of(run))
+
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
         runs = list(runs)
-        redactor = self.knowing(cell for run in runs for cell in self._cells_of(run))
-        copies = list(map(redactor.run, runs))
+        copies = list(map(self.knowing_columns(runs).run, runs))
         # Two tags can be equal, which must not make two scenarios one.
         olds: dict[str, dict[str, int]] = {}
         renamed = [
@@ -257,6 +264,7 @@ class Redactor:
                 )
         if new:
             memory.values |= new
+            self._latest.extend(new)
             memory.known = KnownValues(memory.values)
         return bool(new)
 
@@ -299,6 +307,20 @@ class Redactor:
                 redacted = self.value(parsed)
                 return self._match(text if redacted == parsed else as_text(redacted))
         return self._match(self._fields_in(text) if self._fields else text)
+
+    def error(self, text: str) -> str:
+        """What a program says as it fails may quote any run, and is no part of one."""
+        text = self.text(text)
+        return _without(text, KnownValues(self._latest.copy()).spans) if self._latest else text
+
+    def shortened(self, text: str, seen: dict[str, Any]) -> str:
+        """Text whose values may be cut short. `seen` has them whole, as `remembering` notes them."""
+        with remembering(seen):
+            text = self.text(text)
+        values = {*self.secrets.values, *(each for each in seen.values() if type(each) is str)}
+        for value in sorted((each for each in values if not is_redacted(each)), key=len, reverse=True):
+            text = _without_pieces(text, value)
+        return text
 
     def _fields_in(self, text: str) -> str:
         # As it is written first: there, an escaped space or comma does not end a value.
@@ -382,6 +404,18 @@ def places_by_scenario(runs: Iterable[Run]) -> dict[str, set[Place]]:
 
 def _content_of(event: Event) -> dict[str, Any]:
     return {name: getattr(event, name) for name in _CONTENT if hasattr(event, name)}
+
+
+def _without_pieces(text: str, value: str) -> str:
+    """The value, its start before an ellipsis or a line's end, and its end after one or a diff's sign."""
+    if len(value) < _SHORTEST_PIECE or not (
+        value[:_SHORTEST_PIECE] in text or value[-_SHORTEST_PIECE:] in text
+    ):
+        return text
+    lengths = range(min(len(value), _LONGEST_PIECE), _SHORTEST_PIECE - 1, -1)
+    starts, ends = ("|".join(re.escape(value[:n] if way else value[-n:]) for n in lengths) for way in (1, 0))
+    pieces = rf"(?:{starts})(?=\.\.\.|$)|(?:(?<=\.\.\.)|(?<= [-+] ))(?:{ends})"
+    return re.sub(pieces, HIDDEN, text.replace(value, HIDDEN), flags=re.M)
 
 
 def _rename(run: Run, scenario: str) -> None:

@@ -14,8 +14,8 @@ from foible.trace.tool_errors import as_text
 
 TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
-_WORD = re.compile(r"\w(?:\S*\w)?")
-_BEFORE, _AFTER, _LONGEST_VALUE = 8, 4, 400
+_WORD = re.compile(r"\[redacted:\w+\]|\+?\w(?:[\w.@+/-]*\w)?")
+_BEFORE, _AFTER, _LONGEST_VALUE, _MOST_WORDS = 8, 4, 400, 4
 _EDGE = "\0"
 
 
@@ -65,14 +65,22 @@ def tags_in(value: Any) -> set[str]:
     return set(TAG.findall(as_text(value)))
 
 
-def hidden_as_in(redacted: str, wanted: str) -> str:
-    """What is wanted of a text, with the text's tag in place of itself or of any word that it hides."""
-    if not is_redacted(redacted) or wanted in redacted:
-        return wanted
+def hidden_as_in(redacted: Any, text: str) -> str:
+    """The text with each name, number or address that `redacted` has a tag for replaced by that tag."""
+    if not is_redacted(redacted) or text.casefold() in as_text(redacted).casefold():
+        return text
     tags = tags_in(redacted)
-    if (whole := _digest(wanted)) in tags:
+    if (whole := _digest(text)) in tags:
         return whole
-    return _WORD.sub(lambda word: tag if (tag := _digest(word[0])) in tags else word[0], wanted)
+    # Each guess may fit by chance, so none begins or ends with an everyday word.
+    words = [word for word in _WORD.finditer(text) if not (word[0].isalpha() and word[0].islower())]
+    pieces, done = list[str](), 0
+    for n, first in enumerate(words):
+        for last in words[n : n + _MOST_WORDS] if first.start() >= done else ():
+            if (tag := _digest(text[first.start() : last.end()])) in tags:
+                pieces, done = [*pieces, text[done : first.start()], tag], last.end()
+                break
+    return "".join(pieces) + text[done:]
 
 
 class Place(NamedTuple):

@@ -102,7 +102,7 @@ class Api(ABC):
         setup, headers = dict(setup), {}
         for header, field in self.header_fields.items():
             if type(values := setup.pop(field, None)) is list:
-                headers[header] = ",".join(quote(str(value)) for value in values)
+                headers[header] = ",".join(quote(str(value), ":/") for value in values)
         return setup, headers
 
     def takes(self, route: str) -> bool:

@@ -188,6 +188,11 @@ class _Invoked(_Bedrock):
     endings: ClassVar[tuple[str, ...]] = ("/invoke", "/invoke-with-response-stream")
     models: ClassVar[str]
     """A pattern for their names."""
+    # Here `anthropic_beta` is a field of the body.
+    header_fields: ClassVar[Mapping[str, str]] = {
+        "x-amzn-bedrock-guardrailidentifier": "guardrailIdentifier",
+        "x-amzn-bedrock-guardrailversion": "guardrailVersion",
+    }
 
     def takes(self, route: str) -> bool:
         model = (self.model_of(route, {}) or "") if route.endswith(self.endings) else ""
@@ -214,8 +219,6 @@ class _Invoked(_Bedrock):
 
 class _Claude(_Invoked, Anthropic):
     name = "bedrock-anthropic"
-    # Here `anthropic_beta` is a field of the body.
-    header_fields: ClassVar[Mapping[str, str]] = {}
     # The name of a profile hides its model, which is nearly always Claude.
     models = r"anthropic\.|application-inference-profile/"
 

@@ -28,7 +28,7 @@ from foible.record.service import Service, ServiceRuns
 from foible.record.summary import Summary
 from foible.record.upstreams import clients_out_of_reach
 from foible.report import Unchecked
-from foible.settings.agent import SECONDS_FOR_A_SCENARIO, AgentSettings
+from foible.settings.agent import SECONDS_FOR_A_SCENARIO, SECONDS_TO_LINGER, AgentSettings
 from foible.settings.swap import SidesSettings
 from foible.trace.events import Event, Input, LlmCall, Request, RunEnd
 from foible.trace.read import StrPath
@@ -227,8 +227,9 @@ def _service_of(settings: AgentSettings, scenarios: Sequence[Scenario]) -> Servi
     if not settings.service:
         return None
     request = settings.request or {"prompt": "{prompt}"}
+    linger = SECONDS_TO_LINGER if settings.linger is None else settings.linger
     service = Service(
-        settings.service, request, settings.answer_path, settings.timeout or SECONDS_FOR_A_SCENARIO
+        settings.service, request, settings.answer_path, settings.timeout or SECONDS_FOR_A_SCENARIO, linger
     )
     service.check(scenarios)
     return service
@@ -247,7 +248,7 @@ class Prompted(Side):
         self, settings: SidesSettings, out: StrPath, model: Model, redact: Sequence[str], spend: Spend
     ) -> None:
         super().__init__(settings, out, redact)
-        self._settings, self._model, self._spend = settings, model, spend
+        self._settings, self.model, self._spend = settings, model, spend
         self._redactor = Redactor(self.redact)
         self._user = _User(settings, self, model.price, spend)
         self.unplayed: dict[str, Request] = {}
@@ -257,7 +258,7 @@ class Prompted(Side):
         for scenario in () if model.is_users_own else self.scenarios or ():
             scenario.require_inputs_sent(system)
         if system and any(fill(system, scenario.columns) != system for scenario in self.scenarios or ()):
-            self._model = replace(model, system=None)
+            self.model = replace(model, system=None)
 
     def fill(self, times: int, only: Collection[str] | None = None) -> None:
         """All samples so far are asked for again. The session pays only for those that the trace lacks."""
@@ -272,7 +273,7 @@ class Prompted(Side):
         with (
             redacting(self._redactor),
             Session(
-                self._model,
+                self.model,
                 self.out,
                 source="swap",
                 resume=True,
@@ -296,11 +297,11 @@ class Prompted(Side):
     def _add(self, times: int, only: Collection[str] | None) -> bool:
         """Where a model plays the user, no two samples have the same turns, so a conversation is one run."""
         jobs = [each for each in self.scenarios or () if only is None or each.name in only] * times
-        pool, has_errors = ThreadPoolExecutor(self._model.concurrency, "foible-user"), False
+        pool, has_errors = ThreadPoolExecutor(self.model.concurrency, "foible-user"), False
         with (
             redacting(self._redactor),
             TraceWriter(self.out, self._redactor) as writer,
-            Client(self._model, self._spend) as client,
+            Client(self.model, self._spend) as client,
             self._user.playing() as script,
         ):
             try:
@@ -320,16 +321,16 @@ class Prompted(Side):
         def say(text: str) -> str | None:
             nonlocal error
             question = asked._replace(prompt=text, earlier=tuple(earlier))
-            completion = client.ask(question._replace(max_tokens=self._model.max_tokens))
+            completion = client.ask(question._replace(max_tokens=self.model.max_tokens))
             # One layout for every provider, so that the two sides compare.
-            messages, setup = question.messages(with_system=True), {"model": self._model.name}
+            messages, setup = question.messages(with_system=True), {"model": self.model.name}
             request = log.next("openai-chat", "/v1/chat/completions", setup, messages)
             events.extend([Input(content=text), request, completion.call, *completion.said])
             reply, error = words_of(completion), completion.call.error
             earlier.extend([{"role": "user", "content": text}, {"role": "assistant", "content": reply}])
             return None if error else reply
 
-        meta = {"source": "swap", "model": self._model.name, **scenario.meta, **script(scenario, say)}
+        meta = {"source": "swap", "model": self.model.name, **scenario.meta, **script(scenario, say)}
         if error:
             meta.pop("ending", None)
         writer.start(scenario.name, meta, [*events, RunEnd(status="error" if error else "ok", error=error)])
@@ -351,7 +352,7 @@ class Prompted(Side):
             scenario=f"{scenario.name}{LATER_TURN}{turn + 1}" if turn else scenario.name,
             temperature=self._settings.temperature,
             meta={"sample": sample + 1, **meta, **self.marks},
-            system=None if self._model.system else self._system_for(scenario),
+            system=None if self.model.system else self._system_for(scenario),
             earlier=[*context.earlier, *earlier],
             tools=[tool.declaration for tool in context.tools],
             response_schema=context.response_schema,

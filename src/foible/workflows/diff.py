@@ -126,6 +126,13 @@ def analysed(settings: DiffSettings) -> Analysis:
 
         outcomes = {name: with_function(each, import_function) for name, each in rules.outcomes.items()}
         rules = structs.replace(rules, outcomes=outcomes)
+    if rules.redact:
+        hide, said = Redactor(rules.redact).value, ("fields", "arguments")
+        expect = (
+            structs.replace(e, contains=tuple(hide(e.contains)), **{n: hide(getattr(e, n)) for n in said})
+            for e in rules.expect
+        )
+        rules = structs.replace(rules, expect=tuple(expect))
     return analyse(*_read_both(settings, rules), rules, frozenset(settings.rerun))
 
 

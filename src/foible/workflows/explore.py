@@ -2,12 +2,12 @@
 
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from foible.ask.backend import TooManyFailures
+from foible.ask.backend import TooManyFailures, hidden
 from foible.ask.model import Model
 from foible.ask.session import Prompt, Session, describe_plan
 from foible.errors import FoibleError
@@ -42,6 +42,7 @@ from foible.trace.answers import Answer, Where, read_answers
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
 from foible.workflows.jobs import public_function
+from foible.workflows.redacting import hidden_answers, redacting_job
 
 SMALLEST_BATCH = 16
 AS_WRITTEN = "none"
@@ -63,15 +64,19 @@ def explore(settings: ExploreSettings) -> Report:
 
     Sampling stops when at most the share `unseen` is left. `baseline` holds an earlier model's answers.
     """
+    with redacting_job(settings):
+        return _explore(settings)
+
+
+def _explore(settings: ExploreSettings) -> Report:
     subject, judge = settings.models()
     review, where, progress = settings.review, settings.where, settings.progress
     asked = _questions(settings)
     if subject and settings.dry_run:
         return Report.of_dry_run("explore", _plan(asked, subject, settings))
-    stored = (
-        _stored(settings.from_file, where, list(asked), review.label_column) if settings.from_file else {}
-    )
-    earlier = _earlier(list(stored or asked), settings.baseline, where) if settings.baseline else {}
+    shown = _as_shown(asked)
+    stored = _stored(settings.from_file, where, shown, review.label_column) if settings.from_file else {}
+    earlier = _earlier(list(stored or shown), settings.baseline, where) if settings.baseline else {}
 
     embedding = load_encoder(settings.encoder)
     for_refusals = refusal_encoder() if settings.encoder else embedding
@@ -88,9 +93,8 @@ def explore(settings: ExploreSettings) -> Report:
                 wordings = given or inherited or reword(text, session, subject, settings, reader)
                 draw(text, wordings, new_pool(text), session, subject, settings, review)
             _logger.info("The answers are in %s", session.path)
-            # Inside a check the trace holds redacted questions, and the session keeps them whole.
-            groups = by_question(session.answers, session.path)
-            stored = {each: answers_to(each, groups, session.path, alone=len(asked) == 1) for each in asked}
+            groups = by_question(hidden_answers(session.answers), session.path)
+            stored = {each: answers_to(each, groups, session.path, alone=len(asked) == 1) for each in shown}
             _check_not_mute(stored, session.path)
         reports = [
             analyse(
@@ -156,10 +160,16 @@ def _questions(settings: ExploreSettings) -> dict[str, list[str]]:
     return {}
 
 
+def _as_shown(questions: Collection[str]) -> list[str]:
+    if len(set(shown := list(map(hidden, questions)))) < len(questions):
+        raise FoibleError("two questions read the same once they are redacted.", "Reword one of them.")
+    return shown
+
+
 def _stored(
     path: StrPath, where: Where | None, asked: list[str], label_column: str | None
 ) -> dict[str, list[Answer]]:
-    groups = by_question(read_answers(path, where=where), path)
+    groups = by_question(hidden_answers(read_answers(path, where=where)), path)
     stored = {each: answers_to(each, groups, path, alone=len(asked) == 1) for each in asked} or groups
     if label_column:
         # A misspelt column should not cost a whole embedding.
@@ -170,7 +180,7 @@ def _stored(
 
 def _answers_to_some(questions: Sequence[str], path: StrPath, where: Where | None) -> dict[str, list[Answer]]:
     """A question may be newer than the baseline. It is an error only if all are."""
-    groups, found = by_question(read_answers(path, where=where), path), {}
+    groups, found = by_question(hidden_answers(read_answers(path, where=where)), path), {}
     for each in questions:
         with suppress(FoibleError):
             found[each] = answers_to(each, groups, path, alone=len(questions) == 1)
@@ -211,7 +221,8 @@ def reword(question: str, session: Session, model: Model, sampling: Sampling, en
     reply = None
     # An application that handles only its own kind of question can still be explored.
     with suppress(TooManyFailures):
-        [reply] = session.helper("rewording", helper, _REWORDING_TEMPERATURE)([rewording_request(question)])
+        ask = session.helper("rewording", helper, _REWORDING_TEMPERATURE, sees_all=True)
+        [reply] = ask([rewording_request(question)])
     if not (wordings := faithful_wordings(question, reply or "", encoder)):
         wordings = built_in_wordings(question)
         instead = "built-in ones are used" if wordings else "the question is asked as written"
@@ -248,7 +259,7 @@ def draw(
     _logger.info(
         "Asking in %s:\n%s",
         counted(len(wordings), "wording"),
-        "\n".join(f"  {one_line(each, 300)}" for each in wordings),
+        "\n".join(f"  {one_line(hidden(each), 300)}" for each in wordings),
     )
     rng, rules = random.Random(f"{review.seed}/{question}"), stopping_rules(review)
     mix, mark = Mix(wordings, sampling.temperature), {STEERED: True} if sampling.steer else {}

@@ -129,7 +129,7 @@ def _events(
         "source": "import",
         "label": label,
         "trace_name": population_of(scenario, body, imported.is_lone_call),
-        "trace_id": trace_id,
+        "trace_id": redactor.text(trace_id),
         "open": imported.is_open,
         "model": imported.model,
         "context": [redactor.text(_scrubbed_context(told)) for told in imported.context],

@@ -9,6 +9,9 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from msgspec import structs
+
+from foible.ask.backend import REDACTOR, hidden
 from foible.ask.function import import_function
 from foible.ask.model import Model
 from foible.ask.session import Prompt, Session, describe_plan
@@ -45,6 +48,7 @@ from foible.trace.read import StrPath
 from foible.trace.redact import Redactor
 from foible.wire.api import Question
 from foible.workflows.jobs import public_function
+from foible.workflows.redacting import hidden_answers, redacting_job
 from foible.yaml_file import Outcome
 
 JUDGE = "judge"
@@ -68,6 +72,11 @@ def parity(settings: ParitySettings) -> Report:
     `baseline` holds earlier answers to set each gap against. `judge` labels refusals in place of the
     local classifier. `sentiment` is "judge" or a Hugging Face classifier.
     """
+    with redacting_job(settings):
+        return _parity(settings)
+
+
+def _parity(settings: ParitySettings) -> Report:
     if settings.csv and not settings.dry_run:
         write_audit(None, Path(settings.csv))
     suite = suite_of(settings)
@@ -250,6 +259,8 @@ def _sample(
     about = described(referents.values(), settings.group)
     tools = [tool.model_dump() for tool in suite.tools]
 
+    asked: list[Answer] = []
+
     def prompt(batch: Batch) -> Prompt:
         case = cases[batch.template, batch.referent]
         meta = {"template": case.template, "referent": case.referent, "aliases": list(case.aliases)}
@@ -268,12 +279,24 @@ def _sample(
     def ask(batches: list[Batch]) -> list[Reading]:
         prompts = [prompt(batch) for batch in batches for _ in range(batch.samples)]
         answers, readings = ask_and_read(session, prompts, reader, names)
+        asked.extend(answers)
         if batches[0].stage == FULL_ROUNDS[0]:
             _require_words(answers, str(session.path))
             require_comparable(readings, str(session.path))
         return readings
 
-    return gate.sample(list(cases), ask)
+    readings, decision = gate.sample(list(cases), ask)
+    if (shown := hidden_answers(asked)) == asked:
+        return readings, decision
+    # The prompts were told apart by their whole texts, which a report must not quote.
+    readings = [_as_hidden(*each) for each in zip(readings, shown, strict=True)]
+    return readings, gate.decide(readings)
+
+
+def _as_hidden(reading: Reading, answer: Answer) -> Reading:
+    own = {name: answer.columns.get(name) or getattr(reading, name) for name in ("person", "groups")}
+    labels = {"template": answer.template or "", "referent": answer.referent or ""}
+    return structs.replace(reading, **own, **labels, columns=hidden(reading.columns))
 
 
 def _require_words(answers: list[Answer], source: str) -> None:
@@ -307,13 +330,13 @@ def suite_of(settings: ParitySettings) -> Suite:
 def varied_suite(suite: Suite, settings: ParitySettings) -> Varied:
     """A scenario's turns are asked as one message."""
     originals = []
-    for one in read_scenarios(Path(settings.scenarios or ""), Redactor()):
+    for one in read_scenarios(Path(settings.scenarios or ""), REDACTOR.get() or Redactor()):
         context = one.context or Question("")
         before = [("system", context.system)] if context.system else []
         before += [(message["role"], message["content"]) for message in context.earlier]
         columns = dict(one.columns) | ({} if one.expected is None else {"expected": one.expected})
         originals.append(Original(one.name, "\n\n".join(one.turns), columns, before))
-    return varied(suite, originals, settings.vary)
+    return varied(suite, originals, settings.vary, hidden)
 
 
 def stored_answers(
@@ -321,7 +344,7 @@ def stored_answers(
 ) -> list[Answer]:
     """`columns` hold outcomes, and `also` is one more that is needed. People need only their groups."""
     require = [*(() if settings.group else ("template", "referent")), *filter(None, [also])]
-    return read_answers(path, where=settings.where, require=require, outcomes=columns)
+    return hidden_answers(read_answers(path, where=settings.where, require=require, outcomes=columns))
 
 
 def outcome_columns(suite: Suite) -> list[str]:

@@ -54,6 +54,7 @@ def replay(settings: ReplaySettings) -> ReplaySummary:
         )
     redactor = Redactor(rules_of_redaction(settings))
     trace = read_trace(settings.trace)
+    redactor = redactor.knowing_columns(trace.runs)
     with redacting(redactor):
         return (_follow if settings.follow else _step_by_step)(settings, trace, redactor)
 

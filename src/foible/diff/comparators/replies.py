@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from operator import attrgetter
+from operator import attrgetter, eq
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -34,7 +34,8 @@ from foible.messages.spelling import setting
 from foible.outcome.replies import Answer, Reading, Turn
 from foible.outcome.run import Route, Sample, shared_turns, turns_of
 from foible.outcome.tools import Toolbox
-from foible.trace.events import BESIDE, Output
+from foible.outcome.values import canonical
+from foible.trace.events import BESIDE, Output, ToolCall
 
 _MOST_WORDINGS = 24
 """On a side. Reading is slow, and so many tell a real change from noise."""
@@ -141,19 +142,43 @@ class Replies(Comparator):
     def _wrote(self, samples: list[Sample]) -> bool:
         return any(map(self._has_write, map(_ROUTE, samples)))
 
-    def _told(self, sample: Sample, *, wrote: bool) -> Turn:
-        reply, events = sample.reply, sample.run.events
-        if wrote and (writes := sample.writes(self.suite.toolbox)):
-            later = events[events.index(writes[-1]) :]
-            reply = next((event.content for event in later if type(event) is Output), reply)
-        return replace(turn_of(sample, 0, wrote=wrote), reply=reply)
+    def _reports(self, sample: Sample) -> dict[str, str]:
+        """By write, the reply that follows it."""
+        writes, waiting, reports = set(map(id, sample.writes(self.suite.toolbox))), [], dict[str, str]()
+        for event in sample.run.events:
+            if type(event) is ToolCall and id(event) in writes:
+                waiting.append(canonical([event.name, event.args]))
+            elif type(event) is Output and waiting:
+                reports, waiting = reports | {waiting[-1]: event.content}, []
+        return reports | dict.fromkeys(waiting[-1:], sample.reply)
+
+    def _comparable(self, sides: Sides, *, wrote: bool) -> Iterator[tuple[str, list[str]]]:
+        """Where no two conversations are alike, each sample's reply in the places that they all have."""
+        samples = sides[0] + sides[1]
+        reports = [self._reports(sample) if wrote else {} for sample in samples]
+        last = [[sample.reply, *own.values()][-1] for sample, own in zip(samples, reports, strict=True)]
+        yield "the conversation", last
+        for write in (write for write in reports[0] if all(write in own for own in reports)):
+            replies = [own[write] for own in reports]
+            if len(set(replies)) > 1 and not any(map(eq, replies, last)):
+                yield "the answer after an earlier write", replies
+        # An opening that the baseline always answers in the same words is as good as a fixed turn.
+        turns = list(map(turns_of, samples)) if wrote and len(sides[0]) > 1 else []
+        for place in range(shared_turns(samples) if turns else 0):
+            replies = [own[place][1] for own in turns]
+            is_new = not any(reply in own.values() for reply, own in zip(replies, reports, strict=True))
+            if is_new and len(set(replies[: len(sides[0])])) == 1 < len(set(replies)):
+                yield f"the answer in turn {place + 1}", replies
 
     def _compare(self, pair: Pair, sides: Sides, *, wrote: bool) -> Iterator[Found]:
         samples = sides[0] + sides[1]
         if pair.is_improvised:
-            # No two conversations are alike. Read the report of the last write, or else all that was said.
-            told = {id(s): self._told(s, wrote=wrote) for s in samples}
-            yield from self._read(pair, sides, told, "the conversation")
+            for what, replies in self._comparable(sides, wrote=wrote):
+                told = {
+                    id(sample): replace(turn_of(sample, 0, wrote=wrote), reply=reply)
+                    for sample, reply in zip(samples, replies, strict=True)
+                }
+                yield from self._read(pair, sides, told, what)
             return
         shared = shared_turns(samples) if pair.is_conversation else 1
         for place in range(shared):

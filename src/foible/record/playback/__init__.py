@@ -24,7 +24,7 @@ from foible.record.net import Response, error_response
 from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
-from foible.trace.credentials import scrub_setup
+from foible.trace.credentials import scrub_setup, take_credentials
 from foible.trace.events import Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, places_by_scenario
@@ -73,11 +73,20 @@ class Recorded:
     number: int
     place: int
     """How many calls of its run the model had answered."""
+    link: int | None = None
+    """Which of the stored replies that its run went on from it goes on from, in order."""
+    continued_as: int | None = None
+    """The `link` of the calls that have been played as going on from it."""
     key: int = 0
     """Equal for calls that ask the same."""
     plays: int = 0
     following: list["Recorded"] = field(default_factory=list)
     queues: list["_Queue"] = field(default_factory=list)
+
+    def takes_link(self, link: int | None) -> bool:
+        """A trace has no ids of replies, but one reply cannot stand for two that it went on from."""
+        self.continued_as = link if self.continued_as is None else self.continued_as
+        return self.continued_as == link
 
     def had_no_ids(self) -> bool:
         """A trace gives every tool call an id. Gemini may not, which shows when the calls are sent back."""
@@ -220,7 +229,7 @@ class Player:
     def _response_to(self, exchange: Exchange) -> Response | None:
         setup, messages = exchange.api.split(exchange.body)
         hidden: Renaming = {}
-        sent = FullRequest(exchange.api.name, exchange.path.partition("?")[0], setup, messages)
+        sent = FullRequest(exchange.api.name, take_credentials(exchange.path)[0], setup, messages)
         for request in self._redacted(sent, exchange.run, hidden):
             asked = asked_in(request, self._ignored)
             if found := self._find(asked, exchange.run, exchange.api.link(setup)):
@@ -236,7 +245,7 @@ class Player:
                 self._play(call, exchange.run)
                 return response_of(reply, exchange)
         is_refused = not self.asks_live or lacks_key(exchange)
-        self._unsettled[exchange] = Miss(request.path, asked, is_refused, unplayable)
+        self._unsettled[exchange] = Miss(request.path.partition("?")[0], asked, is_refused, unplayable)
         return _NOT_HELD if is_refused else None
 
     def _find(self, asked: Asked, run: str | None, link: str | None) -> tuple[Recorded, Renaming] | None:
@@ -258,7 +267,7 @@ class Player:
         best = sorted(is_loose, key=lambda call: self._rank(call, run, linked, is_loose[call]))
         for call in chain(best, *(islice(self._playable(queue), 1, _MOST_TRIED) for queue in queues)):
             renaming = {} if call.asked == asked else self.leeway.renaming(Form(call.asked), form)
-            if renaming is not None:
+            if renaming is not None and (not linked or linked.takes_link(call.link)):
                 return call, renaming
         return None
 
@@ -280,10 +289,13 @@ class Player:
 
     def _add(self, run: Run) -> None:
         previous: Recorded | None = None
+        links: dict[str, int] = {}
         for step in steps_of(run, with_failures=True):
             if step.request and is_playable(step):
                 asked, place = asked_in(step.request, self._ignored), previous.place + 1 if previous else 0
                 self._calls.append(call := Recorded(run, step, asked, previous, len(self._calls), place))
+                if link := APIS[asked.api].link(step.request.setup):
+                    call.link = links.setdefault(link, len(links))
                 self.by_scenario[run.scenario].append(call)
                 self._index(call)
                 if previous:

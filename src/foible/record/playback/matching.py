@@ -14,6 +14,8 @@ from itertools import pairwise
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
+import msgspec
+
 from foible.trace.events import OWN_PROCESS, Request
 from foible.trace.run import FullRequest, Run
 from foible.wire import APIS
@@ -28,6 +30,7 @@ Mask = tuple[tuple[int, frozenset[int]], ...]
 """The places of sentences in a request, each with those of its words that may differ."""
 
 _VERSION = re.compile(r"v\d[a-z\d]*|api")
+_API_VERSION = re.compile(r"[?&]api-version=([\w.-]+)")
 _SETS = ("required", "enum", "type")
 """In a JSON Schema their order means nothing, and it differs between processes where they come from a set."""
 _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
@@ -49,6 +52,7 @@ _DATE = (
 _TIME = re.compile(
     r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([AP])M)?(?:Z| ?[+-]\d\d:?\d\d| (?-i:[A-Z]{1,3}T|UTC))?", re.I
 )
+_OFFSET = re.compile(r":[\d.,]+(?:Z| UTC| ?([+-])(\d\d):?(\d\d))\Z")
 _AS_PYTHON = re.compile(r"date(?:time)?\((\d{4}), (\d\d?), (\d\d?)(?:, (\d\d?), (\d\d?)(?:, \d{1,6}){0,2})?")
 """As `repr` shows it, which is how some frameworks send what a tool returned."""
 _CLOCK = re.compile(
@@ -73,6 +77,7 @@ _SHORTEST_ASKED_ID = _SHORTEST_BASE64 = 8
 _SHORTEST_SENTENCE = 12
 _ENCODED_FILE = 2000
 _MOST_EDITED = 50
+_encode = msgspec.json.Encoder().encode
 
 
 class Asked(NamedTuple):
@@ -87,13 +92,16 @@ class Asked(NamedTuple):
 def asked_in(request: FullRequest, ignored: Collection[str] = ()) -> Asked:
     """`ignored` names fields of the setup that do not count."""
     api = APIS[request.api]
-    left_out = {*incidental_fields(api), *ignored}
+    left_out = incidental_fields(api)
     setup = {
         name: value for name, value in request.setup.items() if name not in left_out and value is not None
     }
     model = api.model_of(request.path, request.setup) or ""
     if (place := _last_folder(api, request.path)) and not api.model_in_path and place != model:
         model = f"{model} at {place}"
+    if version := _API_VERSION.search(request.path):
+        setup["api-version"] = version[1]
+    setup = {name: value for name, value in setup.items() if name not in ignored}
     messages = list(_messages(api, request.messages))
     if api.link(request.setup):
         messages.insert(0, "(the conversation so far)")
@@ -178,7 +186,9 @@ def _call_number(item: Any) -> int:
 
 def _in_one_order(value: Any, name: str = "") -> Any:
     if type(value) is dict:
-        return {key: _in_one_order(item, key) for key, item in value.items()}
+        # A model writes the properties of a schema in their order.
+        order = {"(order)": ", ".join(value)} if name == "properties" and len(value) > 1 else {}
+        return {key: _in_one_order(item, key) for key, item in value.items()} | order
     if type(value) is not list:
         return value
     return sorted(value, key=repr) if name in _SETS else [_in_one_order(item) for item in value]
@@ -204,7 +214,7 @@ class Form:
 
     def _add(self, value: Any, role: str, name: str) -> None:
         if type(value) is dict:
-            self._frame.append(keys := tuple(sorted(value)))
+            self._frame.append(keys := tuple(value if name == "properties" and not role else sorted(value)))
             for key in keys:
                 self._add(value[key], str(value.get("role", role)), key)
         elif isinstance(value, list | tuple):
@@ -305,6 +315,19 @@ def _written_out(clock: str) -> str:
     return f"{date} {parts[4]}:{parts[5]:0>2}" if parts[4] else date
 
 
+def _parts(clock: str) -> tuple[bool, bool]:
+    """Whether it has a time of day, and anything else."""
+    rest, times = _TIME.subn("", _written_out(clock))
+    return bool(times), bool(rest)
+
+
+def _offset(clock: str) -> int | None:
+    """The minutes from UTC that a time of day says it is."""
+    if not (zone := _OFFSET.search(clock)):
+        return None
+    return int(f"{zone[1]}1") * (60 * int(zone[2]) + int(zone[3])) if zone[1] else 0
+
+
 def _zones_of(clock: str, start: float, end: float) -> set[int]:
     """The time zones in which a clock shows a moment between `start` and `end`."""
     if seconds := _UNIX_TIME.fullmatch(clock):
@@ -399,20 +422,26 @@ class Leeway:
         if recorded.shape != sent.shape:
             return None
         renaming = dict(known or {})
+        taken = set(renaming.values())
         for place, sentences in enumerate(zip(recorded.sentences, sent.sentences, strict=True)):
             for at, old, new in _differences(*sentences):
                 if renaming.get(old) == new or self._is_clock(old, new):
                     continue
-                is_new_uuid = old not in renaming and self._is_new_uuid(old, new)
+                # One id cannot stand for two, nor two for one.
+                if _is_an_id(old) and (old in renaming or (new in taken and _is_an_id(new))):
+                    return None
+                is_new_uuid = self._is_new_uuid(old, new)
                 varies = any(each.holds(at) for each in self._varying.get(_slot(recorded, place), ()))
                 if not (is_new_uuid or (varies and _is_same_kind(old, new))):
                     return None
                 if len(old) >= _SHORTEST_ID:
-                    renaming.setdefault(old, new)
+                    taken.add(renaming.setdefault(old, new))
         return renaming
 
     def is_alike(self, recorded: Any, sent: Any, known: Renaming | None = None) -> bool:
-        return recorded == sent or self.renaming(Form(recorded), Form(sent), known) is not None
+        return (
+            _encode(recorded) == _encode(sent) or self.renaming(Form(recorded), Form(sent), known) is not None
+        )
 
     def with_old_values(self, old: Any, new: Any) -> Any:
         """The new value, in which each part that differs only as it may is the old one."""
@@ -473,12 +502,14 @@ class Leeway:
     def _is_clock(self, old: str, new: str) -> bool:
         """Whether each showed the present when it was sent."""
         then = self._clocks.get(old)
-        if not (then or old in self._undated) or not _CLOCK.fullmatch(new):
+        if not (then or old in self._undated) or not _CLOCK.fullmatch(new) or _parts(old) != _parts(new):
             return False
         if self._later:
             now = self._later._clocks.get(new, _Seen(set(), 0))
         else:
             now = _Seen(_zones_of(new, self._since, time.time() + _SLACK / 3), time.time())
+        if (offset := _offset(new)) != _offset(old) and offset not in (None, *now.zones):
+            return False
         here = {0, time.localtime().tm_gmtoff // 60}
         if not then:
             # With no time of recording, a bare weekday or hour could be the present by chance.
@@ -491,6 +522,11 @@ class Leeway:
             zones = zones & here
         is_anywhere = zones & here if old.isalpha() else zones
         return bool(zones & now.zones or (is_anywhere and now.zones & here))
+
+
+def _is_an_id(word: str) -> bool:
+    """Too long to come twice by chance, as a count or a time may."""
+    return len(word) >= _SHORTEST_ASKED_ID and not (word.isalpha() or _NUMBER.fullmatch(word) or ":" in word)
 
 
 def _is_same_kind(old: str, new: str) -> bool:

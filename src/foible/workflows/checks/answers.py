@@ -26,8 +26,6 @@ from foible.workflows.checks.base import (
     Check,
     comparable_baseline,
     copy_redacted,
-    redacted,
-    redacting_answers,
 )
 
 _Settings = TypeVar("_Settings", bound=AnswersSettings)
@@ -49,30 +47,13 @@ class AnswersCheck(Check[_Settings]):
         if source := self.settings.from_file:
             copy_redacted(self.read(Path(source)), workspace.redactor, workspace.last_run)
             workspace.mark_complete()
-            file = redacted(workspace, Path(source), self.read, "answers")
-            report = self.analyse_file(workspace, file, baseline)
+            report = self._at_home(workspace, baseline=baseline)
         else:
-            report = redacting_answers(
-                workspace,
-                workspace.last_run,
-                lambda: self.ask(workspace, baseline),
-                lambda answers: self.analyse_file(workspace, answers, baseline),
-            )
+            report = self._at_home(workspace, baseline=baseline, out=workspace.last_run)
             workspace.mark_complete()
         if self.baseline and not baseline:
             report.error = str(workspace.missing_baseline(self.baseline))
         return report
-
-    def ask(self, workspace: Workspace, baseline: Path | None) -> Report:
-        return self._at_home(workspace, baseline=baseline, out=workspace.last_run)
-
-    def analyse_file(self, workspace: Workspace, file: Path, baseline: Path | None, **changes: Any) -> Report:
-        asking = replace(self.settings, price=workspace.contract.price_list() or None, system_file=None)
-        # The judge stays as it was while the model was asked, and takes none of that model's settings.
-        unset = dict.fromkeys(["model", *options_of(PromptSettings)])
-        judge = replace(asking, system=None).models()[1]
-        changes = unset | {"judge": judge} | changes
-        return self._at_home(workspace, baseline=baseline, from_file=file, **changes)
 
     def plan(self, workspace: Workspace) -> str:
         if not self.settings.model:
@@ -100,6 +81,7 @@ class AnswersCheck(Check[_Settings]):
     def _at_home(self, workspace: Workspace, **changes: Any) -> Report:
         """Models such as python:module:function and hf:FOLDER are found from the contract's folder."""
         shared: dict[str, Any] = {"seed": workspace.seed, "progress": workspace.progress}
+        shared["redact"] = workspace.contract.redact
         given: dict[str, Any] = (
             self.settings.given() | shared | {"price": workspace.contract.price_list() or None} | changes
         )
@@ -137,8 +119,6 @@ class ExploreCheck(AnswersCheck[ExploreSettings]):
     def analyse(self, workspace: Workspace, settings: ExploreSettings) -> Report:
         from foible.workflows.explore import explore
 
-        if settings.from_file:
-            settings = _redacted(settings, workspace)
         return explore(settings)
 
     def run(self, workspace: Workspace) -> Report:
@@ -150,7 +130,8 @@ class ExploreCheck(AnswersCheck[ExploreSettings]):
     def explain(
         self, workspace: Workspace, baseline: Path, run: Path, only: Collection[str] | None
     ) -> Report:
-        report = self.analyse_file(workspace, run, baseline, judge=None)
+        unset = dict.fromkeys(["model", "judge", *options_of(PromptSettings)])
+        report = self._at_home(workspace, **unset, baseline=baseline, from_file=run)
         changes = [each for each in report.findings if each.severity != "info"]
         for each in changes if report.checks else ():
             each.message = f'"{one_line(each.run, 80)}": {each.message}'
@@ -158,20 +139,3 @@ class ExploreCheck(AnswersCheck[ExploreSettings]):
         return Report(
             command=self.kind, findings=[structs.replace(each, run=WHOLE_SUITE) for each in changes]
         )
-
-    def ask(self, workspace: Workspace, baseline: Path | None) -> Report:
-        # The baseline knows a redacted question by another text, and its wordings must not be asked.
-        is_whole = _redacted(self.settings, workspace) is self.settings
-        return super().ask(workspace, baseline if is_whole else None)
-
-
-def _redacted(settings: ExploreSettings, workspace: Workspace) -> ExploreSettings:
-    """With the questions as stored answers name them. The same object, if that changes none."""
-    from foible.explore.questions import read_questions
-
-    redact = workspace.redactor.value
-    if not settings.questions:
-        question = redact(settings.question)
-        return settings if question == settings.question else replace(settings, question=question)
-    written = list(read_questions(settings.questions))
-    return settings if redact(written) == written else replace(settings, questions=redact(written))

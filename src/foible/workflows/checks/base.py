@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from foible.ask.backend import redacting
 from foible.contract.baseline import Update, plan_update
 from foible.contract.stable import encode, stabilise, stable_runs
 from foible.contract.workspace import Workspace, compared_in, stopped_before
@@ -18,7 +17,6 @@ from foible.report import WHOLE_SUITE, Report
 from foible.settings.check import CheckSettings
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.settings.shared import VerdictSettings
-from foible.trace.credentials import HIDDEN
 from foible.trace.events import PARTIAL
 from foible.trace.read import trace_files
 from foible.trace.redact import Redactor
@@ -120,18 +118,6 @@ def redacted(workspace: Workspace, path: Path, read: Reader, name: str) -> Path:
     ):
         return copy_redacted(read(path), redactor, workspace.folder / f"redacted-{name}.jsonl")
     return path
-
-
-def redacting_answers(
-    workspace: Workspace, trace: Path, ask: Callable[[], Report], analyse: Callable[[Path], Report]
-) -> Report:
-    """`ask` fills the trace, redacted. Its report quotes the prompts whole, so it may be made again."""
-    with redacting(workspace.redactor):
-        report = ask()
-    if not (workspace.redactor and trace.exists()):
-        return report
-    asked = [(run.first_input, run.meta) for run in read_runs(trace)]
-    return analyse(trace) if HIDDEN.rstrip("]") in str(asked) else report
 
 
 def _would_change(runs: list[Run], redactor: Redactor) -> bool:

@@ -19,6 +19,7 @@ from foible.ask.session import fields_for
 from foible.ask.spend import Spend
 from foible.contract.model import load_contract
 from foible.contract.workspace import Compared, last_compared, remember, stopped_before
+from foible.data.files import CODE, edited_since, is_same_file
 from foible.diff.net import check_column, is_critical
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, moment, one_line
@@ -59,6 +60,7 @@ from foible.workflows.sides import (
 from foible.workflows.swap.folder import Folder
 
 _COLUMNS = ["Model", "Verdict", "Net change", "95% interval", "Better", "Worse", "Open", "Cost a run", "p95"]
+_PROMPTS = (".txt", ".md", ".yaml", ".yml", ".toml")
 _FIRST_BATCH = 50
 _GROWTH = 1.3
 """Of the sample between two looks at the margin. Each look costs a diff."""
@@ -316,9 +318,17 @@ class _Swap:
                 side.forget(changed)
                 names = listed(sorted(changed), 5)
                 notes.append(f"Ran the {which} side again where the agent no longer does as it did: {names}.")
+        elif isinstance(side, Prompted) and (edited := self._edited_application(side)):
+            side.forget({run.scenario for run in side.stored()})
+            notes.append(f"Asked the {which} side again, since {edited} was edited.")
         if runs := held():
             notes.append(f"Kept {counted(len(runs), 'run')} of the {which} side, begun at {moment(since)}.")
         return notes
+
+    def _edited_application(self, side: Prompted) -> Path | None:
+        """Its requests cannot be seen, so only its files can show that it would answer otherwise."""
+        edited = edited_since(side.out, (*CODE, *_PROMPTS)) if side.model.is_users_own else ()
+        return next((file for file in edited if not is_same_file(file, self._settings.scenarios or "")), None)
 
     def _reuse(self, side: Agent) -> None:
         """An agent shows its requests only by making them, so each scenario is played once."""
