@@ -107,7 +107,8 @@ def plan_update(
             changes.append(Change("added", name, [_overview(new[name])]))
         elif kept := keep_alike and _kept(old[name], new[name], found.get(name, []) + everywhere):
             merged[name] = kept
-            changes += [Change("kept", name, [_additions(old[name], kept)])] * (not _are_equal(old[name], kept))
+            is_renewed = not _are_equal(old[name], kept)
+            changes += [Change("kept", name, [_additions(old[name], kept)])] * is_renewed
         elif slower & {name, WHOLE_SUITE} or _differs(old[name], new[name]):
             merged[name] = new[name]
             changes.append(Change("changed", name, list(_explain(old[name], new[name], found.get(name, [])))))

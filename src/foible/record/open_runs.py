@@ -80,6 +80,7 @@ class RunWriter:
         reasons = [error, run.error, "part of this run could not be stored" if run.lost else None]
         error = "; ".join(filter(None, reasons)) or None
         self._summary.failed += error is not None
+        self._summary.unfinished = (meta or {}).get("unfinished") or self._summary.unfinished
         # The user did not end a conversation that failed.
         meta = {key: value for key, value in (meta or {}).items() if not (error and key == "ending")} or None
         self.store(run, [RunEnd(ts=now_ms(), status="error" if error else "ok", error=error, meta=meta)])

@@ -67,6 +67,8 @@ class Summary(Struct, kw_only=True):
     """The first 10,000."""
     models: set[str] = set()
     """As the requests named them, before any rewriting."""
+    unfinished: str | None = None
+    """Why the latest run that could not be finished was not."""
     unused_rules: list[str] = []
     """Rules of redaction that hid nothing."""
     last_error: str | None = None
@@ -141,6 +143,8 @@ class Summary(Struct, kw_only=True):
                 f"nothing was recorded: every model call was left out ({listed(calls)}).",
                 "A note above says why. foible record --help names the APIs that it records.",
             )
+        if self.unfinished:
+            raise FoibleError(f"nothing was recorded. {self.unfinished}")
         if self.crashes:
             raise FoibleError(
                 "nothing was recorded: the command failed before it called a model.",

@@ -7,7 +7,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "e
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
 _OF_THE_FORMAT = ("role", "type")
+_known_values = lru_cache(maxsize=1)(KnownValues)
 _logger = logging.getLogger(__name__)
 
 
@@ -311,7 +312,7 @@ class Redactor:
     def error(self, text: str) -> str:
         """What a program says as it fails may quote any run, and is no part of one."""
         text = self.text(text)
-        return _without(text, KnownValues(self._latest.copy()).spans) if self._latest else text
+        return _without(text, _known_values(tuple(self._latest.copy())).spans) if self._latest else text
 
     def shortened(self, text: str, seen: dict[str, Any]) -> str:
         """Text whose values may be cut short. `seen` has them whole, as `remembering` notes them."""
