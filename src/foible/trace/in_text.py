@@ -104,10 +104,15 @@ class KnownValues:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._spellings: dict[str, list[str]] = {}
+        self._keys: list[str] = []
+        self.add(values)
+
+    def add(self, values: Iterable[str]) -> None:
         for value in sorted(values, key=lambda value: (-len(value), value)):
             if not _COMMON.fullmatch(value) and (key := "".join(map(_folded, _WORD.findall(value)))):
+                self._keys += [key] * (key not in self._spellings)
                 self._spellings.setdefault(key, []).append(value)
-        self._keys = sorted(self._spellings)
+        self._keys.sort()
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         words, done = list(_WORD.finditer(text)), 0

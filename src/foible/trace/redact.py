@@ -253,7 +253,7 @@ class Redactor:
     def _learns(self, memory: _Memory, hidden: dict[str, Any]) -> bool:
         """Whether there are more values to hide. One that the user typed is stored already."""
         met, memory.met = dict.fromkeys(memory.places.values_in(hidden), "") | memory.met, {}
-        new = met.keys() - memory.values - self._cells
+        new = {value for value in met if value not in memory.values and value not in self._cells}
         for value in KnownValues(new).among(memory.typed) if new else ():
             new.discard(value)
             if (field := met[value]) and field not in self._exposed:
@@ -266,7 +266,7 @@ class Redactor:
         if new:
             memory.values |= new
             self._latest.extend(new)
-            memory.known = KnownValues(memory.values)
+            memory.known.add(new)
         return bool(new)
 
     def _hide(self, field: str, value: Any) -> str:
