@@ -226,6 +226,14 @@ def test_custom_headers_are_sent(provider, ask, monkeypatch):
     assert provider.requests[0].headers["x-team"] == "a:b"
 
 
+@pytest.mark.parametrize("own_key", [None, "NEW_KEY"])
+def test_custom_headers_stay_with_the_server_of_the_environment(provider, ask, monkeypatch, own_key):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: private")
+    monkeypatch.setenv(own_key or "OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    ask(key_variable=own_key)
+    assert "x-gate" not in provider.requests[0].headers
+
+
 def one_answer(model, **prompt):
     with Session(model, "one.jsonl", source="test") as session:
         return session.ask([Prompt("Hi", **prompt)])[0]

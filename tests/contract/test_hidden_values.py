@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from foible import replay_trace, review_traces
@@ -16,7 +17,7 @@ import json, os, sys, urllib.request
 def post(messages):
     request = urllib.request.Request(
         os.environ["OPENAI_BASE_URL"] + "/chat/completions",
-        json.dumps({"model": "good", "messages": messages}).encode(),
+        json.dumps({"model": "good", "messages": messages, "system": os.environ.get("SYSTEM")}).encode(),
         {"content-type": "application/json"},
     )
     return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
@@ -58,7 +59,12 @@ def stored():
 
 @pytest.mark.parametrize(
     "result",
-    [{"customer": ANN}, {"customer": {"name": ANN, "role": "user"}}, f"customer: {ANN}\nnote: {ANN} moved"],
+    [
+        {"customer": ANN},
+        {"customer": {"name": ANN, "role": "user"}},
+        f"customer: {ANN}\nnote: {ANN} moved",
+        f"   id          customer  plan\n0   7  {ANN}  gold",
+    ],
 )
 def test_a_value_that_the_model_repeats_is_hidden_and_still_played(account, accept, result):
     account(result)
@@ -143,3 +149,19 @@ def test_a_replay_hides_the_columns_of_a_trace_that_is_older_than_the_rule(accou
 
     assert "on its way to [redacted:" in Path("new.jsonl").read_text()
     assert "Quillfeather" not in Path("new.jsonl").read_text()
+
+
+@pytest.mark.parametrize("live", ["all", "never"])
+def test_a_value_is_hidden_where_it_came_before_its_field(account, write, accept, monkeypatch, live):
+    account({"customer": ANN})
+    monkeypatch.setenv("SYSTEM", f"You are talking to {ANN}.")
+    write(f"name,input,expected\ncard,Send a card,{ANN}\n", "rows.csv")
+    check_contract()
+    accept()
+    assert check_contract(live=live).exit_code() == 0
+    assert "quillfeather" not in stored()
+
+    account("no such account")
+    report = check_contract()
+    assert report.exit_code() == 1
+    assert "quillfeather" not in stored() + msgspec.json.encode(report).decode().lower()

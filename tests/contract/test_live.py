@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -259,7 +260,8 @@ def test_a_check_that_cannot_start_keeps_the_last_run(shop, write, accept):
 
 
 @pytest.mark.parametrize(("reading", "code"), [("input()", 2), ("__import__('sys').stdin.read()", 0)])
-def test_turns_that_a_command_never_reads_give_no_verdict(shop, write, accept, reading, code):
+@pytest.mark.parametrize("live", ["all", "changed"])
+def test_turns_that_a_command_never_reads_give_no_verdict(shop, write, accept, reading, code, live):
     one_run = AGENT.replace(
         'os.environ.get("FOIBLE_SCENARIOS", "refund\\ntrack").splitlines()', f"[{reading}]"
     )
@@ -269,4 +271,46 @@ def test_turns_that_a_command_never_reads_give_no_verdict(shop, write, accept, r
     check_contract()
     accept()
 
-    assert check_contract().exit_code() == code
+    assert check_contract(live=live).exit_code() == code
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_scenario_may_not_send_the_request_of_another(shop, write, accept, monkeypatch, is_named):
+    system = '{"role": "system", "content": os.environ.get("TIER", scenario)}'
+    agent = AGENT.replace("{scenario} order", "track order").replace(
+        "messages = [", f"messages = [{system}, "
+    )
+    write(agent if is_named else agent.replace('"x-foible-run": scenario,', ""), "agent.py")
+    write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    monkeypatch.setattr("foible.workflows.agent._asking_for", lambda _: {})
+    check_contract()
+    accept()
+    assert check_contract(live="never").exit_code() == 0
+
+    monkeypatch.setenv("TIER", "track")
+    assert check_contract(live="never").exit_code() == 3
+    assert check_contract(live="changed").checks[0].played == ["track"] * is_named
+
+
+@pytest.mark.parametrize("live", ["all", "never"])
+def test_a_request_that_is_now_handled_twice_is_not_two_samples(shop, write, accept, monkeypatch, live):
+    monkeypatch.setattr("foible.workflows.agent._asking_for", lambda _: {})
+    unnamed = AGENT.replace('"x-foible-run": scenario,', "")
+    write(unnamed, "agent.py")
+    write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    check_contract()
+    accept()
+    write(unnamed.replace(".splitlines():", ".splitlines() + ['refund']:"), "agent.py")
+
+    assert "2 times" in check_contract(live=live).checks[0].error
+    check_contract()
+    accept()
+    assert check_contract(live=live).exit_code() == 0
+
+
+def test_record_adds_nothing_to_a_baseline(agent, foible):
+    stored = Path("base.jsonl").read_bytes()
+    result = foible("record", "--out", "base.jsonl", "--", sys.executable, "agent.py")
+
+    assert (result.returncode, Path("base.jsonl").read_bytes()) == (2, stored)
+    assert "the baseline of shop" in result.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from foible.rules import Rules, ToolRule
+from foible.rules import Expectation, Rules, ToolRule
 from foible.trace.redact import Redactor
 from tests.support.traces import call, diff, graded, run
 
@@ -238,3 +238,44 @@ def test_a_redacted_field_that_differs_in_every_run_is_fresh():
 @pytest.mark.parametrize(("amount", "code"), [(10, 0), (1000, 1)])
 def test_a_value_that_is_no_longer_redacted_is_compared_with_its_tag(amount, code):
     assert diff(refunds("ok", **hidden(amount=10)), refunds("ok", amount=amount)).exit_code() == code
+
+
+def confirming(reply):
+    return [run(call("send_receipt", "ok", id=1), reply=Redactor([r"\w+@tea\.test"]).text(reply))] * 3
+
+
+@pytest.mark.parametrize(("address", "code"), [("ada@tea.test", 0), ("bob@tea.test", 1)])
+def test_a_confirmation_that_names_another_redacted_value_differs(address, code):
+    old, new = "I have sent your receipt to ada@tea.test.", f"I sent your receipt to {address}."
+    assert diff(confirming(old), confirming(new)).exit_code() == code
+
+
+def test_a_pattern_does_not_pass_a_redacted_value_that_it_cannot_see():
+    rules = Rules(expect=(Expectation(matches=("^[^@]*$",)),))
+    old, new = "I have sent your receipt.", "I have sent your receipt to ada@tea.test."
+    assert diff(confirming(old), confirming(new), rules=rules).exit_code() == 3
+
+
+def test_a_write_that_no_longer_gives_a_result_is_not_read():
+    before, after = (
+        [run(call("create_ticket", result, order="A-1"), request={"setup": {}})] * 3
+        for result in ("filed", None)
+    )
+    assert diff(before, after).exit_code() == 3
+    assert diff(after, before).exit_code() == 0
+
+
+@pytest.mark.parametrize(("is_asked_again", "code"), [(True, 1), (False, 0)])
+def test_a_second_write_may_be_lost_only_if_nobody_asked_for_it(is_asked_again, code):
+    def adding(times):
+        events = run(*[call("add_to_cart", "ok", sku="mug")] * times, ask="Add a mug.")
+        places = [n for n, event in enumerate(events) if event["type"] == "tool_call"]
+        again = [{"type": "output", "content": "Added."}, {"type": "input", "content": "Another one."}]
+        return [events[: places[0] + 1] + again * is_asked_again + events[places[0] + 1 :]] * 3
+
+    assert diff(adding(2), adding(1)).exit_code() == code
+
+
+def test_a_crash_in_one_run_of_three_is_worth_a_rerun():
+    report = diff([run()] * 3, [run(), run(), run(error="KeyError")])
+    assert [finding.kind for finding in report.findings if finding.worth_rerun] == ["status_changed"]

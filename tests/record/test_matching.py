@@ -9,6 +9,7 @@ from foible.record.playback import matching
 from foible.record.playback.matching import Leeway, asked_in
 from foible.trace.events import Input, Request
 from foible.trace.run import FullRequest, Run
+from foible.wire import api_for
 
 THEN = datetime(2025, 3, 4, 9, 30, 20, tzinfo=UTC)
 NOW = datetime(2026, 7, 9, 15, 7, 41, tzinfo=UTC)
@@ -214,3 +215,17 @@ def test_fresh_ids_must_recur_where_they_did(then, now, is_same):
         return sample("Payer {}, payee {}, refunded {}.".format(*map(ids.get, places)))
 
     assert plays(paying(now), paying(then), paying(then)) == is_same
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_same"),
+    [
+        ("/v1/messages", {"container": {"id": "a", "skills": ["x"]}}, {"container": {"skills": ["x"]}}, True),
+        ("/v1/messages", {"container": {"skills": ["x"]}}, {"container": {"skills": ["y"]}}, False),
+        ("/v1/responses", {"store": True}, {"store": False}, True),
+        ("/v1/responses", {"conversation": "c"}, {"conversation": "c", "store": False}, False),
+    ],
+)
+def test_a_field_that_mostly_delivers_a_request_may_also_steer_it(path, old, new, is_same):
+    one, other = (asked_in(FullRequest(api_for(path).name, path, setup, [])) for setup in (old, new))
+    assert Leeway([]).is_alike(one, other) == is_same

@@ -26,7 +26,7 @@ from foible.wire.cloud import BEARER_KEY, Aws, Google
 from foible.wire.errors import Cause, cause_of, is_providers_trouble, requested_wait
 from foible.wire.prices import Prices, price_list, unpriced
 from foible.wire.reply import Reply, Usage
-from foible.wire.vendors import Signer, Vendor, is_vendors_own, misdirected, outbound_proxy
+from foible.wire.vendors import Signer, Vendor, is_same_server, is_vendors_own, misdirected, outbound_proxy
 
 
 def _cloud_signer(vendor: Vendor, base_url: str, *, is_needed: bool) -> Signer | None:
@@ -71,7 +71,10 @@ def endpoint_of(vendor: Vendor, model: Model, path: str = "") -> Endpoint:
         raise FoibleError(f"both the address and {variable} hold credentials.", "Remove one of them.")
     if reason := misdirected(headers, base_url):
         raise FoibleError(reason, f"Name the variable of that server's own key with {setting('key_env')}.")
-    custom = {} if model.anonymous else vendor.custom_headers(os.environ)
+    # They may hold a gateway's key, which is for the server that the SDK would ask.
+    usual = vendor.configured_url(os.environ) or (model.key_variable and vendor.origin)
+    is_elsewhere = usual and not is_same_server(usual, base_url)
+    custom = {} if model.anonymous or is_elsewhere else vendor.custom_headers(os.environ)
     keys = [key, *logins_in(base_url), *keys_in_path(base_url)]
     secrets = (*keys, *custom.values())
     remember_secrets([*keys, *(v for n, v in custom.items() if is_credential(n, v))])

@@ -15,6 +15,7 @@ import click
 
 from foible.cli.flags import takes
 from foible.cli.verdict import print_result, wants_colour
+from foible.data.files import is_same_file
 from foible.errors import FoibleError
 from foible.messages.escaping import defuse_log_commands, printable
 from foible.messages.phrases import command_line, counted, dollars, duration, one_line
@@ -53,6 +54,18 @@ def record_command(settings: RecordSettings) -> int:
 
     agent, out = settings.command, Path(settings.out)
     contract = load_contract(settings.config)
+    for name, check in contract.checks.items():
+        baseline = (check.model_extra or {}).get("baseline")
+        if (
+            baseline
+            and out.exists()
+            and is_same_file(out, Path(settings.config or "").parent / str(baseline))
+        ):
+            raise FoibleError(
+                f"this is the baseline of {name}, and runs that nobody compared would be added to it.",
+                "Run foible check and foible accept, or name another file.",
+                file=out,
+            )
     options = RecordOptions(
         port=DEFAULT_PORT if settings.port is None and not agent else settings.port,
         run=settings.run or None,

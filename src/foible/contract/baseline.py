@@ -18,7 +18,7 @@ from foible.errors import FoibleError
 from foible.messages.escaping import printable
 from foible.messages.phrases import counted, moment, one_line
 from foible.outcome.run import reduce_run
-from foible.record.playback.matching import Leeway, asked_in, incidental_fields
+from foible.record.playback.matching import Leeway, asked_in, steering
 from foible.record.servers import SERVERS
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.credentials import Secrets
@@ -301,9 +301,7 @@ def _answers(run: Run) -> Iterator[tuple[str, Any]]:
 
 
 def _instructions(request: FullRequest) -> _Instructions:
-    incidental = incidental_fields(APIS[request.api])
-    setup = {name: value for name, value in request.setup.items() if name not in incidental}
-    return _Instructions(setup, list(takewhile(is_instruction, request.messages)))
+    return _Instructions(steering(request), list(takewhile(is_instruction, request.messages)))
 
 
 def _distinct(each: list[_Instructions], leeway: Leeway) -> list[_Instructions]:

@@ -18,7 +18,8 @@ _UNSPACED = r"\u3041-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0981-\u0eff](?<!\d))"
 _FIGURE = re.compile(
     rf"""(?P<date>{SPELT_DATE}) | (?P<time>{SPELT_TIME})
-      | (?P<id>https?://[^\s<>()"]*[\w/] | (?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+
+      | (?P<id>\[redacted:[\da-f]{{3}}\] | https?://[^\s<>()"]*[\w/]
+          | (?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+
           | \b(?:[A-Z]{{1,4}}-?|[A-Za-z_]++)\d[A-Za-z\d_]*+(?:-\d++)*+ | \d{{16,}}+
           | \b\d++(?:(?:\.\d++){{2,}}+(?<!\.\d{{3}})|(?:/\d++){{2,}}+))""",
     re.VERBOSE,

@@ -39,7 +39,7 @@ from foible.workflows.checks.base import comparable_baseline, diff_settings, pla
 from foible.workflows.diff import diff
 from foible.workflows.failed_live import FailedLive
 from foible.workflows.playback import Playback, playback_of
-from foible.workflows.sides import compared_of, require_compared, settle
+from foible.workflows.sides import compared_of, require_as_often, require_compared, settle
 
 _FAILURES = pytest.StashKey[list[Compared]]()
 
@@ -241,6 +241,7 @@ class _Judge:
         if self._playback:
             self._playback.explain(report)
         require_compared(report, read_runs(self._workspace.last_run))
+        require_as_often(report, self._recorder.summary.copies or {}, self._repeat)
         report.add_unchecked(
             gaps_in(self._recorder.summary.left_out, settings_of(self._item).allow_unrecorded)
         )

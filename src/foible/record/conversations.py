@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from foible.record.exchange import Exchange
+from foible.trace.events import Event
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 from foible.trace.tool_errors import as_text
@@ -134,8 +135,10 @@ class OpenRun:
     is_relayed: bool = False
     """Its owner talks to a service, and adds the inputs and outputs as the user saw them."""
     has_called: bool = False
-    inputs: tuple[str, ...] = ()
-    """If it is held, the first two things that the model was told by the user."""
+    unwritten: list[Event] = field(default_factory=list)
+    last_meta: dict[str, Any] = field(default_factory=dict)
+    inputs: list[str] = field(default_factory=list)
+    """If it is held, what the model was told by the user."""
     words: str = ""
     """What the model last said, if it called no tool."""
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
@@ -41,9 +42,13 @@ def now_ms() -> int:
 
 
 class RunWriter:
-    """Counts what it stores, and says what it cannot, without ever failing the agent."""
+    """Counts what it stores, and says what it cannot, without ever failing the agent.
 
-    def __init__(self, writer: TraceWriter, summary: Summary, meta: dict[str, Any]) -> None:
+    With `waits`, a run's events are written at its end: only then are all its fields' values known.
+    """
+
+    def __init__(self, writer: TraceWriter, summary: Summary, meta: dict[str, Any], *, waits: bool) -> None:
+        self._waits = waits
         self._writer = writer
         self._meta = {"source": "record", **meta}
         self._summary = summary
@@ -52,13 +57,25 @@ class RunWriter:
     def store(self, run: OpenRun, events: Sequence[Event], meta: dict[str, Any] | None = None) -> bool:
         run.is_empty = run.is_empty and not events
         if run.held:
-            run.inputs = (*run.inputs, *(event.content for event in events if type(event) is Input))[:2]
+            run.inputs += [event.content for event in events if type(event) is Input]
+        meta = {**self._meta, **(meta or {})}
+        if self._waits:
+            run.unwritten += events
+            run.last_meta |= {key: meta.pop(key) for key in meta.keys() & {"expected"}}
+        return self._write(run, () if self._waits else events, meta)
+
+    def flush(self, run: OpenRun) -> None:
+        events, run.unwritten = run.unwritten, []
+        if run.id:
+            self._write(run, events, {})
+
+    def _write(self, run: OpenRun, events: Sequence[Event], meta: dict[str, Any]) -> bool:
         try:
             if run.id is None:
                 scenario, number = split_run_id(run.name)
-                run.id = self._writer.start(scenario, {**self._meta, **(meta or {})}, events, number=number)
+                run.id = self._writer.start(scenario, meta, events, number=number)
                 self._summary.add_run(scenario)
-            else:
+            elif events:
                 self._writer.append(run.id, events)
         except FoibleError as error:
             self.lose(run, str(error))
@@ -82,8 +99,11 @@ class RunWriter:
         self._summary.failed += error is not None
         self._summary.unfinished = (meta or {}).get("unfinished") or self._summary.unfinished
         # The user did not end a conversation that failed.
-        meta = {key: value for key, value in (meta or {}).items() if not (error and key == "ending")} or None
-        self.store(run, [RunEnd(ts=now_ms(), status="error" if error else "ok", error=error, meta=meta)])
+        meta = {key: value for key, value in (meta or {}).items() if not (error and key == "ending")}
+        end = RunEnd(
+            ts=now_ms(), status="error" if error else "ok", error=error, meta=run.last_meta | meta or None
+        )
+        self._write(run, [end], {})
 
     def check_model(self, run: OpenRun, model: str, is_first_call: bool) -> None:
         """An agent may use several models, so one is foreign only if earlier samples did without it."""
@@ -161,7 +181,7 @@ class OpenRuns:
         meta: dict[str, Any],
     ) -> None:
         self.summary = Summary(path=writer.path)
-        self._runs = RunWriter(writer, self.summary, meta)
+        self._runs = RunWriter(writer, self.summary, meta, waits=redactor.has_fields)
         self.redactor = redactor
         self._prices = Prices(options.prices)
         self._turns = TurnReader(options.error_pattern, redactor)
@@ -225,6 +245,7 @@ class OpenRuns:
                 self._runs.store(run := OpenRun(name), ())
                 self._open[run] = []
             last = next(reversed(self._open), None)
+            self._count_copies()
             for run in [run for run in self._open if not run.held]:
                 under_way = run.awaits_tools or run.error == CLIENT_LEFT
                 if (interrupted and under_way) or (run.error == RECORDING_ENDED and not crash):
@@ -232,12 +253,26 @@ class OpenRuns:
                 else:
                     self._end(run, crash if run is last or run.awaits_tools else None)
 
+    def _count_copies(self) -> None:
+        unnamed = (run for run in self._open if not run.held and run.name not in self._named)
+        if now := Counter(run.name for run in unnamed if run.calls and not run.error):
+            earlier = now if self.summary.copies is None else self.summary.copies
+            fewest = {name: min(times, now.get(name, times)) for name, times in earlier.items()}
+            self.summary.copies = {name: times for name, times in fewest.items() if times > 1}
+
     def _end(self, run: OpenRun, error: str | None, meta: dict[str, Any] | None = None) -> None:
         if run in self._open:
             self._close(run)
             self._runs.end(run, error, meta)
 
+    def flush(self) -> None:
+        """Write what is known of the runs that get no end."""
+        with self._lock:
+            for run in self._open:
+                self._runs.flush(run)
+
     def _close(self, run: OpenRun) -> None:
+        self._runs.flush(run)
         for conversation in self._open.pop(run):
             self._conversations.forget(conversation)
         if self._named.get(run.name) is run:

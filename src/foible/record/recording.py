@@ -94,6 +94,7 @@ class Recording:
         self._thread.join()
         self._loop.close()
         self.open_runs.end_all(interrupted=interrupted)
+        self.open_runs.flush()
         self._writer.close()
         self.summary.unused_rules = self.redactor.unused()
 

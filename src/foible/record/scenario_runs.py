@@ -32,9 +32,8 @@ _LONGEST_VARIABLE = 32_000 if sys.platform == "win32" else 128_000
 _QUIET_AFTER_ECHO, _QUIET, _LONG_QUIET = 0.05, 2, 15
 _SECONDS_TO_BEGIN, _SECONDS_TO_LEAVE = 60, 2
 _MOST_TAILS = 3
-_TURNS_UNREAD = (
-    "No turn after the first reached the model. Read every line of standard input, or FOIBLE_TURNS."
-)
+_FEWEST_WORDS = 3
+_TURNS_UNREAD = "Its last turn never reached the model. Read every line of standard input, or FOIBLE_TURNS."
 _logger = logging.getLogger(__name__)
 
 
@@ -101,7 +100,7 @@ class ScenarioRuns:
             open_runs.add(run, [Input(content=attempt.scenario.turns[0], ts=now_ms())])
             if not crash:
                 self._summary.note("no call", f"{attempt.scenario.name} ended without calling a model.")
-        if not (crash or run.error or attempt.scenario.user) and _stopped_after_one(attempt.scenario, run):
+        if not (crash or run.error or attempt.scenario.user) and _stopped_early(attempt.scenario, run):
             attempt.meta["unfinished"] = _TURNS_UNREAD
             self._summary.note("turns", f"{attempt.scenario.name}: {_TURNS_UNREAD}")
         open_runs.end(run, crash, attempt.meta)
@@ -230,13 +229,15 @@ class _Chat(_Attempt):
                 )
 
 
-def _stopped_after_one(scenario: Scenario, run: OpenRun) -> bool:
-    if len(scenario.turns) < 2 or len(run.inputs) != 1:
+def _stopped_early(scenario: Scenario, run: OpenRun) -> bool:
+    """A last turn such as "quit" needs no model, and a tool may end a conversation."""
+    heard = len(run.inputs)
+    unheard = " ".join(scenario.turns[heard:]).split()
+    if not (heard and run.has_called) or (heard > 1 and (run.awaits_tools or len(unheard) < _FEWEST_WORDS)):
         return False
-    # It may have sent them all as one message, changed in some way.
-    first, sent = scenario.turns[0].split(), run.inputs[0].split()
-    later = {word for turn in scenario.turns[1:] for word in turn.split()}.difference(first)
-    return 2 * len(later.intersection(sent)) < len(later)
+    # It may have sent several as one message, changed in some way.
+    later = set(unheard).difference(*map(str.split, scenario.turns[:heard]))
+    return 2 * len(later.intersection(" ".join(run.inputs).split())) < len(later)
 
 
 def _input_of(scenario: Scenario) -> str:

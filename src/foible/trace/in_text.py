@@ -86,7 +86,7 @@ def readers_of(text: str) -> list[Reader]:
     return [*[unescaped] * has_escapes(text), as_written, *[_as_form] * may_be_form]
 
 
-_WORD = re.compile(r"[A-Za-z0-9]+|[^\W_]")
+_WORD = re.compile(r"\d\d(?=T\d\d:)|[A-Za-z0-9]+|[^\W_]")
 """Other scripts may not put spaces between words."""
 _COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
 """Any text might hold it by chance."""
@@ -170,6 +170,7 @@ _CELLS = {
     mark: re.compile(rf' *+(?:"(?:[^"]|""){{0,5000}}+"(?= *(?:[{mark}\r\n]|\Z)))?[^{mark}\r\n]*+')
     for mark in "\t|;,"
 }
+_LINE, _SPACED_CELL = re.compile(r"[^\r\n]+"), re.compile(r"\S++(?: \S++)*+")
 _LINE_END = re.compile(r"\r*\n?")
 _NEXT_KEY = r"[,;| ]{1,4}[\w.*-]{1,60}(?:=|: )"
 _MORE_WORDS = re.compile(rf"""(?:(?!{_NEXT_KEY})[^\r\n()\[\]{{}}&<>"\\])*(?<![\s,;'])""")
@@ -184,7 +185,10 @@ _NO_VALUE = re.compile(
 )
 _MARKED_UP = re.compile(r"[:\s]{0,9}(?:</\w{1,9}>)??</(?:t[hd]|dt|label|key|name|column|field)>", re.I)
 _MARKUP_END = re.compile(r"</(?:table|dl)>|\Z", re.I)
-_LISTED_ROWS = re.compile(r"""["'][^\[\]]{0,2000}+\](?:[^\[\]]{0,80}+(?=\[\s*[\[(])|,\s*(?=\[))""")
+_LISTED_ROWS = re.compile(
+    r"""["'](?:[^\[\]]{0,2000}+\](?:[^\[\]]{0,80}+(?=\[\s*[\[(])|,\s*(?=\[))"""
+    r"|(?:, ?'[\w ]{1,60}+'){0,50}+,?\),\s*(?=\())"
+)
 _BLOCK = re.compile(r"\s*+((?:[^\n]*+\n(?![ \t\r]*+(?:\n|\Z)))*+[^\r\n]*)")
 _RULE = re.compile(r"[\s|+:=─-╿-]+")
 _COLUMNS = re.compile(r"\S(?: {2,}+|\t| *+[|│┃║] *+|[,;])\S|[-=─][ +┼][-=─]")
@@ -302,7 +306,21 @@ class FieldsInText:
                 yield from _in_row(text, cells, columns, max(0, len(cells) - len(titles)))
             if end == below and self._word.search(header) and _heads_rows(header, text[below : below + 200]):
                 start, end = _block(text, below)
-                yield Found(name[0], start, end, text[start:end])
+                yield from self._aligned(header, text, start, end) or [
+                    Found(name[0], start, end, text[start:end])
+                ]
+
+    def _aligned(self, header: str, text: str, start: int, end: int) -> list[Found]:
+        """The cells, if spaces part every row into the header's columns, as in a printed data frame."""
+        names = [normal_name(title) for title in _SPACED_CELL.findall(header)]
+        lines = (line for line in _LINE.finditer(text, start, end) if not _RULE.fullmatch(line[0]))
+        rows = [list(_SPACED_CELL.finditer(text, *line.span())) for line in lines]
+        has_index = header[0] == " " and all(row[0][0].isdecimal() for row in rows)
+        widths = {len(row) - len(names) for row in rows}
+        if len(names) < 2 or not (widths == {0} or (has_index and widths == {1})):
+            return []
+        cells = (pair for row in rows for pair in zip(names, row[-len(names) :], strict=True))
+        return [Found(name, *cell.span(), cell[0]) for name, cell in cells if name in self._fields]
 
     def _rows(
         self, text: str, start: int, mark: str, width: int

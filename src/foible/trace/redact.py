@@ -42,6 +42,7 @@ OWN_PLACES = "(?#places)"
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
 """The fields of events that hold what users, tools and models said."""
+_CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
 _OF_THE_FORMAT = ("role", "type")
@@ -195,7 +196,14 @@ class Redactor:
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
         runs = list(runs)
-        copies = list(map(self.knowing_columns(runs).run, runs))
+        redactor = self.knowing_columns(runs)
+        copies = list(map(redactor.run, runs))
+        # What one sample has shown to be a field's value, another may hold in the same place.
+        found = places_by_scenario(copies) if self._fields else {}
+        places = {scenario: Places(each) for scenario, each in found.items()}
+        for n, run in enumerate(runs):
+            if (own := places.get(copies[n].scenario)) and any(own.values_in(_said_in(copies[n]))):
+                copies[n] = redactor.run(run, own)
         # Two tags can be equal, which must not make two scenarios one.
         olds: dict[str, dict[str, int]] = {}
         renamed = [
@@ -207,12 +215,14 @@ class Redactor:
                 _rename(new, f"{new.scenario}-{number}")
         return copies
 
-    def run(self, run: Run) -> Run:
+    def run(self, run: Run, places: Places | None = None) -> Run:
         """A redacted copy, or the run itself where there is nothing to hide."""
-        new, redactor = run, self.knowing(self._cells_of(run)).for_run(run.scenario)
+        new, redactor = run, self.knowing(self._cells_of(run)).for_run(run.scenario, places)
         if self:
-            meta, events = redactor._hidden({"meta": run.meta})["meta"], redactor.events(run.events)
-            new = msgspec.structs.replace(run, meta=meta, events=events, error=redactor.value(run.error))
+            redactor._hidden({"meta": run.meta})
+            events = redactor.events(run.events)
+            rest = redactor._hidden({"meta": run.meta, "error": run.error})
+            new = msgspec.structs.replace(run, events=events, **rest)
         new = self.secrets.value(new)
         if new is not run:
             _rename(new, redactor._name_of(run, new))
@@ -235,8 +245,13 @@ class Redactor:
 
     def events(self, events: Iterable[Event]) -> list[Event]:
         """Redacted copies, or the events themselves where there is nothing to hide."""
-        own = self if self._memory else self.for_run()
-        return self.secrets.value(list(map(own._event, events) if self else events))
+        own, events = self if self._memory else self.for_run(), list(events)
+        known = own._memory and len(own._memory.values)
+        hidden = list(map(own._event, events)) if self else events
+        if own._memory and len(own._memory.values) != known and len(events) > 1:
+            # An earlier one may hold what a later one showed to be a field's, as a system prompt does.
+            hidden = [msgspec.structs.replace(event, **own._hidden(_content_of(event))) for event in events]
+        return self.secrets.value(hidden)
 
     def _event(self, event: Event) -> Event:
         hidden = self._hidden(_content_of(event))
@@ -271,13 +286,14 @@ class Redactor:
 
     def _hide(self, field: str, value: Any) -> str:
         self._found.add(normal_name(field))
+        whole, value = value, _CELL_END.split(value) if type(value) is str and "\n" in value else value
         if self._memory and not isinstance(value, dict | list):
             self._memory.met |= dict.fromkeys(self.cells_in(value, is_hidden=True), normal_name(field))
         elif self._memory:
-            # A record also holds everyday words, such as "active".
+            # A record or a table also holds everyday words, such as "active".
             cells = self.cells_in(value, is_hidden=True)
             self._memory.met |= {cell: "" for cell in cells if not _PLAIN_WORD.fullmatch(cell)}
-        return tag_of(value)
+        return tag_of(whole)
 
     def parts_met(self) -> set[str]:
         """The values that fields have held since it last took in an event."""
@@ -398,9 +414,13 @@ class Redactor:
 def places_by_scenario(runs: Iterable[Run]) -> dict[str, set[Place]]:
     places: dict[str, set[Place]] = {}
     for run in runs:
-        said = [content for content in map(_content_of, run.events) if is_redacted(content)]
+        said = list(filter(is_redacted, _said_in(run)))
         places.setdefault(run.scenario, set()).update(places_in(said))
     return places
+
+
+def _said_in(run: Run) -> list[dict[str, Any]]:
+    return [{"meta": run.meta}, *map(_content_of, run.events)]
 
 
 def _content_of(event: Event) -> dict[str, Any]:

@@ -16,6 +16,7 @@ TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
 _WORD = re.compile(r"\[redacted:\w+\]|\+?\w(?:[\w.@+/-]*\w)?")
 _BEFORE, _AFTER, _LONGEST_VALUE, _MOST_WORDS = 8, 4, 400, 4
+_FEW_PLACES = 100
 _EDGE = "\0"
 
 
@@ -113,9 +114,18 @@ class Places:
 
     def values_in(self, value: Any) -> Iterator[str]:
         for text in _texts(value) if self else ():
-            for start in range(1, len(text)):
+            for start in self._starts(text):
                 if tags := self._tags.get(text[max(0, start - _BEFORE) : start]):
                     yield from _fitting(text[start : start + _LONGEST_VALUE + _AFTER], tags)
+
+    def _starts(self, text: str) -> Iterator[int]:
+        if len(self._tags) > _FEW_PLACES:
+            yield from range(1, len(text))
+            return
+        for before in self._tags:
+            at = -1
+            while (at := text.find(before, at + 1)) >= 0:
+                yield at + len(before)
 
 
 def _fitting(text: str, tags: dict[str, set[str]]) -> Iterator[str]:

@@ -43,6 +43,10 @@ _CHOSEN_ID = re.compile(
     re.X,
 )
 """Of something that is picked from a list. A ticket's or an order's id may be new in each run."""
+_OF_A_PRODUCT = re.compile(
+    r"(?!.*(?i:gpt|claude|sonnet|opus|haiku|gemini|llama|mistral))(?:[A-Z][a-z]+|.+ .+)"
+)
+"""The model of a car or a phone. A language model's name has no space, and is no plain word."""
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?!00(?!\.0*[1-9])).*|(?:\w+[-_])?[\da-f-]{16,}", re.I)
 """A time that is exact to the second, which an appointment is not, or a generated id."""
 
@@ -171,6 +175,8 @@ def is_bookkeeping(name: str, value: Any) -> bool:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", name).lower()
     last = name.rpartition("_")[2]
     if isinstance(value, bool) and name in ("created", "updated", "completed", "finished", "received"):
+        return False
+    if name == "model" and isinstance(value, str) and _OF_A_PRODUCT.fullmatch(value):
         return False
     if name == "role":
         return value in ("assistant", "ai", "model", "bot", "agent", "user", "system", "tool")

@@ -1,6 +1,7 @@
 """Run an application on the replies of a trace, and report the requests that the trace does not hold."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +10,7 @@ from foible.errors import FoibleError
 from foible.messages.phrases import counted
 from foible.record.options import RecordOptions
 from foible.record.playback import NOWHERE, Player, made_up_keys
-from foible.record.playback.findings import findings_of, named, not_run, runs_in
+from foible.record.playback.findings import findings_of, named, never_opened, not_run, runs_in
 from foible.record.scenarios import with_cells
 from foible.report import Report, Unchecked
 from foible.settings.agent import AgentSettings, PlaySettings, ScenarioSettings
@@ -48,6 +49,8 @@ def play(settings: PlaySettings) -> Report:
             agent.record(settings.repeat)
         runs = runs_in(recording)
     changes = findings_of(player, trace, runs)
+    for name, times in Counter(run.scenario for run in runs if run.scenario not in changes).items():
+        changes |= {name: finding} if (finding := never_opened(player, name, times)) else {}
     sources = [call for heard in player.heard.values() for call in heard.sources]
     played = {call.run.scenario for call in sources} - changes.keys()
     # A scenario with no model call has only to be run.

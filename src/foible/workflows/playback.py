@@ -14,7 +14,7 @@ from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.messages.spelling import flag, front_end
 from foible.record.playback import Player, made_up_keys
-from foible.record.playback.findings import KIND, findings_of, named, runs_in
+from foible.record.playback.findings import KIND, findings_of, named, never_opened, runs_in
 from foible.record.servers import has_moved
 from foible.report import WHOLE_SUITE, Finding, Report, ScenarioResult, Unchecked
 from foible.trace.read import read_trace
@@ -147,6 +147,10 @@ class Playback:
             run for runs in self._after.values() for run in runs if run.scenario not in self._changes
         ]
         self._changes = findings_of(self.player, self._baseline, still_played) | self._changes
+        for name, runs in self._after.items():
+            is_due = name not in self._changes and len(runs) >= len(self._before.get(name, ()))
+            if is_due and (finding := never_opened(self.player, name, len(runs))):
+                self._changes[name] = finding
         if self.player.asks_live:
             self.player.live |= self._changes.keys()
 

@@ -72,6 +72,8 @@ class Side:
             self.in_other_shards = {s.name for s in everything} - {s.name for s in self.scenarios}
         self.earlier = Earlier()
         """Traces whose runs need not be paid for again."""
+        self.copies: dict[str, int] = {}
+        """As `Summary.copies`, in its first recording."""
         self._only: Sequence[str] = ()
         self._named: list[str] | None = None
         self._state = SideState()
@@ -320,6 +322,17 @@ def require_compared(report: Report, runs: Sequence[Run], asked: Collection[str]
     ):
         if names:
             message = f"Not compared, as {why}: {listed(sorted(names), 5)}."
+            report.add_unchecked([Unchecked("scenarios", message, step, blocks=report.verdict != "fail")])
+
+
+def require_as_often(report: Report, copies: Mapping[str, int], repeat: int) -> None:
+    """A request that is now handled twice would pass for two samples."""
+    for each in report.runs or ():
+        if (times := copies.get(each.run)) and each.before and each.before.samples < times * repeat:
+            message = (
+                f"Each run of the application holds {each.run} {times} times, and the baseline's did not."
+            )
+            step = "Its tools ran as often. If that is meant, run it live and accept it."
             report.add_unchecked([Unchecked("scenarios", message, step, blocks=report.verdict != "fail")])
 
 

@@ -223,6 +223,13 @@ UNREAD = _of_a_write(
     show=_show_result,
     costly=True,
 )
+NO_RESULT = _of_a_write(
+    "tool_unread",
+    "is asked for and no longer gives a result, so it may not have run",
+    "is more often asked for and gives no result, so it may not have run",
+    result="unknown",
+    costly=True,
+)
 
 
 def _show_value(seen: Observation) -> Shown:
@@ -314,7 +321,7 @@ class Results(Comparator):
         for use in _uses(pair.routes):
             if self.suite.toolbox.writes(use[0]):
                 unread = list(self._count(pair, use[0]))
-                yield from unread
+                yield from (*unread, *_count_unanswered(pair, use[0]))
                 if not (pair.population or any(seen.total for seen in unread)):
                     yield from self._count_values(pair, use[0])
 
@@ -366,6 +373,21 @@ class Results(Comparator):
             return acknowledges(state) or stem(state) in map(stem, verbs_of(tool))
         is_alike = any(2 * len(old & shape) >= len(old) for old in self._shapes(tool))
         return acknowledges(result) or (is_alike and not any(lacks(result, s) for s in self._signs(tool)))
+
+
+def _count_unanswered(pair: Pair, tool: str) -> Iterable[Observation]:
+    """As where a tool raises in a side conversation, and the application goes on."""
+
+    def lacks_result(sample: Sample) -> bool:
+        # Whoever writes events by hand may leave a result out.
+        is_whole = sample.has_requests or sample.run.meta.get("source") == "import"
+        return is_whole and any(call.result is None and not call.error for call in sample.calls_to(tool))
+
+    if pair.population or not any(map(lacks_result, pair.after)) or is_replay(pair.after[0].run):
+        return ()
+    if not _results(pair.before, tool):
+        return ()
+    return count(NO_RESULT, pair, lambda sample: not sample.failure and lacks_result(sample), tool=tool)
 
 
 def _says_done(reply: str, tool: str) -> bool:
@@ -481,7 +503,10 @@ def _count_repeats(pair: Pair, tool: str, usual_counts: CallCounts) -> Iterator[
     if (needed := floor(median(counts))) > 1:
         yield from fewer_than(needed)
     elif (times := min(usual)) > 1:
-        yield from counted(FEWER_COPIES, times, lambda sample: 0 < len(sample.calls_to(tool)) < times)
+        # A copy within a turn is a slip, and one after the user spoke again was asked for.
+        is_asked = all(len(set(_conversation(sample, tool).made) - {0}) >= times for sample in before)
+        symptom = FEWER if is_asked else FEWER_COPIES
+        yield from counted(symptom, times, lambda sample: 0 < len(sample.calls_to(tool)) < times)
 
 
 # Loops

@@ -65,6 +65,7 @@ FAILED = Symptom(
     subject="status",
     show=_show_failure,
     mended="the run now succeeds",
+    costly=True,
 )
 SILENT = Symptom(
     "output_missing",

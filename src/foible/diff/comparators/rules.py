@@ -37,7 +37,7 @@ from foible.rules import Budget, Expectation, Rules, ToolRule, read_expectation
 from foible.stats.exact import median
 from foible.text.facts import same_value
 from foible.trace.events import ToolCall
-from foible.trace.tags import hidden_as_in
+from foible.trace.tags import hidden_as_in, is_redacted, tags_in
 
 _Breach = Callable[[Sample], bool]
 _Calls = dict[str, list[ToolCall]]
@@ -311,6 +311,13 @@ def _uncounted(pair: Pair, wanted: list[Condition]) -> Iterator[Change]:
     if any(each.key == "max_tokens" and None in map(each.is_met, completed(pair.after)) for each in wanted):
         cause = "the ceiling on tokens cannot be checked: the runs do not record their tokens"
         yield _unrecorded(pair, "tokens", cause, "Have the server report its usage, or remove max_tokens.")
+    if any(each.key == "matches" for each in wanted):
+        before, after = (
+            tags_in([sample.replies[-1:] for sample in side]) for side in (pair.before, pair.after)
+        )
+        if after - before and pair.before:
+            cause = "a pattern cannot be checked: the reply now holds another redacted value"
+            yield _unrecorded(pair, "redacted", cause, "If the reply may hold it, accept it.")
 
 
 def _unmet(
@@ -321,6 +328,7 @@ def _unmet(
     cause = "what is expected is not met on either side" if on_both_sides else f"expected {wanted}"
     was, now = sum(not condition.fails(sample) for sample in pair.before), na - len(offenders)
     examples = before_and_after(*(least(map(condition.found, side)) for side in (pair.before, offenders)))
+    is_hidden = condition.key == "matches" and is_redacted([sample.replies[-1:] for sample in offenders])
     return _broken(
         pair,
         "expectation_failed",
@@ -330,7 +338,7 @@ def _unmet(
         result="same" if on_both_sides else "worse",
         detail={"expectation": condition.key, "expected": wanted} | ({"rule": rule} if rule else {}),
         examples=examples[not nb :],
-        notes=[f"Expected {wanted}."] * on_both_sides,
+        notes=[f"Expected {wanted}."] * on_both_sides + ["No pattern can see a redacted value."] * is_hidden,
         showing=[sample.run for sample in offenders],
     )
 

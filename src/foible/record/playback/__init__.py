@@ -256,10 +256,12 @@ class Player:
         played = _PLAYED_ID.fullmatch(link or "")
         linked = self._calls[int(played[1])] if played and int(played[1]) < len(self._calls) else None
         due = [call for last in (linked, self._latest.get(run)) if last for call in last.following]
+        # Another scenario's request is a change, as where every user now gets the default prompt.
+        among = scenario if self.by_scenario.get(scenario or "") else None
         form, queues, is_loose = Form(asked), [], dict[Recorded, bool]()
         for mask, loose in self._masks.get(form.shape, {}).items():
             key = form.key(mask)
-            places = ((key, each, failed) for each in {scenario, None} for failed in (False, True))
+            places = ((key, among, failed) for failed in (False, True))
             for queue in filter(None, map(self._queues.get, places)):
                 queues.append(queue)
                 for call in chain(islice(self._playable(queue), 1), self._playable(queue.keys() & due)):
@@ -319,7 +321,6 @@ class Player:
         is_due = call.previous is not None and call.previous.plays > call.plays
         return (
             link is not None and call.previous is not link,
-            run is not None and call.run.scenario != scenario_of(run),
             bool(call.step.call.error),
             is_loose,
             not is_due,
@@ -335,7 +336,8 @@ class Player:
             setup, *messages = map(redactor.value, [scrub_setup(request.setup), *request.messages])
         with remembering(parts):
             for part in redactor.parts_met():
-                tag_of(part)
+                for spelling in (part, part.lower(), part.upper()):
+                    tag_of(spelling)
         hidden |= parts | hidden
         yield FullRequest(request.api, request.path, setup, messages)
         # The recording also hides a field's value wherever its run repeated it.

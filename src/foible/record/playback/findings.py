@@ -191,6 +191,8 @@ def _went_otherwise(
     run: Run, heard: Heard, sources: Sequence[Run], player: Player, *, has_misses: bool
 ) -> Finding | None:
     """Every request was held, but the application did something else with the replies."""
+    if cause := run.meta.get("unfinished"):
+        return Finding("breaking", KIND, run.scenario, "run", cause, cause=cause.rstrip("."))
     if run.error and not any(source.error for source in sources):
         if has_misses and not run.events:
             return None
@@ -259,6 +261,17 @@ def not_run(player: Player, scenario: str) -> Finding | None:
     return Finding(
         "breaking", KIND, scenario, "run", f"{_DOES_LESS}: it does not run {what}", cause=_DOES_LESS
     )
+
+
+def never_opened(player: Player, scenario: str, runs: int) -> Finding | None:
+    """Its samples began with different requests, and so many `runs` have not made one of them."""
+    calls = player.by_scenario.get(scenario, [])
+    every = {call.key for call in calls if not call.place}
+    played = every & {call.key for call in calls if call.plays}
+    if played in (every, set()) or runs < len(every) or "user" in calls[0].run.meta:
+        return None
+    message = f"{_DOES_LESS}: it makes {len(played):,} of the {len(every):,} requests that open this scenario"
+    return Finding("breaking", KIND, scenario, "run", message, cause=_DOES_LESS)
 
 
 def _story(run: Run) -> Iterator[Any]:

@@ -65,7 +65,7 @@ _WORD = re.compile(r"([a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
 _JOINT = re.compile(r"([+/])")
 """It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|")
+_NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|0{8}[0-]*|")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 _ZONES = range(-12 * 60, 14 * 60 + 1, 15)
 """Minutes from UTC."""
@@ -92,10 +92,7 @@ class Asked(NamedTuple):
 def asked_in(request: FullRequest, ignored: Collection[str] = ()) -> Asked:
     """`ignored` names fields of the setup that do not count."""
     api = APIS[request.api]
-    left_out = incidental_fields(api)
-    setup = {
-        name: value for name, value in request.setup.items() if name not in left_out and value is not None
-    }
+    setup = {name: value for name, value in steering(request).items() if value is not None}
     model = api.model_of(request.path, request.setup) or ""
     if (place := _last_folder(api, request.path)) and not api.model_in_path and place != model:
         model = f"{model} at {place}"
@@ -108,8 +105,15 @@ def asked_in(request: FullRequest, ignored: Collection[str] = ()) -> Asked:
     return Asked(api.name, "" if "model" in ignored else model, _in_one_order(setup), messages)
 
 
-def incidental_fields(api: Api) -> tuple[str, ...]:
-    return ("model", "stream", *api.layout.incidental)
+def steering(request: FullRequest) -> Json:
+    """Its setup without the model, and without the fields that only identify or deliver it."""
+    api, setup = APIS[request.api], request.setup
+    left_out = {"model", "stream", *api.layout.incidental}
+    # A container's skills are instructions, and a reply that is not stored cannot be gone on from.
+    if skills := obj(setup.get("container")).get("skills"):
+        setup, left_out = setup | {"container": {"skills": skills}}, left_out - {"container"}
+    left_out -= {"store"} if setup.get("store") is False and api.link(setup) else set()
+    return {name: value for name, value in setup.items() if name not in left_out}
 
 
 def _last_folder(api: Api, path: str) -> str:
@@ -315,10 +319,10 @@ def _written_out(clock: str) -> str:
     return f"{date} {parts[4]}:{parts[5]:0>2}" if parts[4] else date
 
 
-def _parts(clock: str) -> tuple[bool, bool]:
-    """Whether it has a time of day, and anything else."""
+def _parts(clock: str) -> tuple[bool, bool, int]:
+    """Whether it has a time of day, and anything else; and the digits of a Unix time, which give its unit."""
     rest, times = _TIME.subn("", _written_out(clock))
-    return bool(times), bool(rest)
+    return bool(times), bool(rest), len(clock.partition(".")[0]) if _UNIX_TIME.fullmatch(clock) else 0
 
 
 def _offset(clock: str) -> int | None:

@@ -34,7 +34,15 @@ from foible.workflows.checks.base import (
 from foible.workflows.diff import diff
 from foible.workflows.failed_live import FailedLive
 from foible.workflows.playback import Playback, add_undecided, playback_of, plays, reusable_runs
-from foible.workflows.sides import Side, compared_of, describe_plan, names_in, row_of, settle
+from foible.workflows.sides import (
+    Side,
+    compared_of,
+    describe_plan,
+    names_in,
+    require_as_often,
+    row_of,
+    settle,
+)
 
 if TYPE_CHECKING:
     from foible.workflows.agent import Agent, Prompted
@@ -109,6 +117,7 @@ class DiffCheck(Check[DiffCheckSettings]):
         report.fail_on = settings.fail_on or report.fail_on
         side.out = workspace.last_run
         side.add_gaps(report, settings.allow_unrecorded)
+        require_as_often(report, side.copies, settings.repeat)
         report.notes += (
             [] if settings.follow else workspace.how_to_accept(report, is_whole=workspace.is_complete)
         )
