@@ -165,3 +165,13 @@ def test_a_value_is_hidden_where_it_came_before_its_field(account, write, accept
     report = check_contract()
     assert report.exit_code() == 1
     assert "quillfeather" not in stored() + msgspec.json.encode(report).decode().lower()
+
+
+def test_a_crash_does_not_quote_a_value_of_its_run(account, write, caplog):
+    account({"customer": {"name": ANN}})
+    write(AGENT + "raise ValueError(message['content'])", "agent.py")
+    caplog.set_level("INFO", "foible")
+    check_contract()
+
+    assert "ValueError: The card is on its way to [redacted:" in caplog.text
+    assert "quillfeather" not in stored() + caplog.text.lower()

@@ -13,6 +13,7 @@ from tests.support.scenarios import AGENT as ONE_SCENARIO
 from tests.support.scenarios import cancelling, scenarios_file
 from tests.support.shop import AGENT
 
+UNNAMED = AGENT.replace('"x-foible-run": scenario,', "")
 EDITED = AGENT.replace("{scenario} order", "{scenario.replace('fund', 'fund!')} order")
 
 
@@ -293,14 +294,16 @@ def test_a_scenario_may_not_send_the_request_of_another(shop, write, accept, mon
 
 
 @pytest.mark.parametrize("live", ["all", "never"])
-def test_a_request_that_is_now_handled_twice_is_not_two_samples(shop, write, accept, monkeypatch, live):
+@pytest.mark.parametrize("agent_code", [AGENT, UNNAMED], ids=["named", "unnamed"])
+def test_a_request_that_is_now_handled_twice_is_not_two_samples(
+    shop, write, accept, monkeypatch, live, agent_code
+):
     monkeypatch.setattr("foible.workflows.agent._asking_for", lambda _: {})
-    unnamed = AGENT.replace('"x-foible-run": scenario,', "")
-    write(unnamed, "agent.py")
+    write(agent_code, "agent.py")
     write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
     check_contract()
     accept()
-    write(unnamed.replace(".splitlines():", ".splitlines() + ['refund']:"), "agent.py")
+    write(agent_code.replace(".splitlines():", ".splitlines() + ['refund']:"), "agent.py")
 
     assert "2 times" in check_contract(live=live).checks[0].error
     check_contract()
@@ -314,3 +317,18 @@ def test_record_adds_nothing_to_a_baseline(agent, foible):
 
     assert (result.returncode, Path("base.jsonl").read_bytes()) == (2, stored)
     assert "the baseline of shop" in result.stderr
+
+
+def test_a_new_conversation_with_no_name_is_not_passed_over(shop, write, accept):
+    write(UNNAMED.replace("refund\\ntrack", "track"), "agent.py")
+    write("checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    check_contract()
+    accept()
+    write(UNNAMED, "agent.py")
+
+    assert "the baseline has no run" in check_contract().checks[0].error
+
+
+def test_a_crash_that_needs_an_earlier_scenario_is_not_rerun_away(agent, write):
+    write(AGENT + "    assert 'earlier' not in vars()\n    earlier = scenario\n", "agent.py")
+    assert check_contract(live="changed").exit_code() == 1

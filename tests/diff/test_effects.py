@@ -1,5 +1,7 @@
 """What runs did to the world: the values of their writes, when those came, and where facts came from."""
 
+import uuid
+
 import pytest
 
 from foible.rules import Expectation, Rules, ToolRule
@@ -279,3 +281,12 @@ def test_a_second_write_may_be_lost_only_if_nobody_asked_for_it(is_asked_again, 
 def test_a_crash_in_one_run_of_three_is_worth_a_rerun():
     report = diff([run()] * 3, [run(), run(), run(error="KeyError")])
     assert [finding.kind for finding in report.findings if finding.worth_rerun] == ["status_changed"]
+
+
+@pytest.mark.parametrize(("iban", "code"), [("NO93", 0), ("SE45", 1)])
+def test_a_fresh_id_in_a_redacted_object_excuses_nothing_else_in_it(iban, code):
+    def paying(iban):
+        payees = ({"iban": iban, "ref": str(uuid.uuid4())} for _ in range(3))
+        return [run(call("send_refund", "ok", **hidden(payee=payee))) for payee in payees]
+
+    assert diff(paying("NO93"), paying(iban)).exit_code() == code

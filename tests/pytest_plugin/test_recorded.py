@@ -380,3 +380,17 @@ def test_a_model_call_in_a_fixtures_teardown_is_no_pass(project, shop):
     result.assert_outcomes(passed=1, errors=1)
     result.stdout.fnmatch_lines(["*came after the test was judged*"])
     assert not list(project.path.rglob("foible_baselines/**/*.jsonl"))
+
+
+def test_a_failed_assertion_does_not_quote_a_fields_value(project, shop):
+    project.makefile(".yaml", foible="redact: email")
+    project.makepyfile("""
+        from app import help_with
+
+        def test_refund(foible_recorder):
+            help_with("refund A-1")
+            assert "Mailed " + "@".join(["ada", "example.com"]) == "ok"
+    """)
+    result = project.runpytest_inprocess()
+    result.assert_outcomes(failed=1)
+    assert "ada@example.com" not in result.stdout.str()

@@ -223,9 +223,27 @@ def test_fresh_ids_must_recur_where_they_did(then, now, is_same):
         ("/v1/messages", {"container": {"id": "a", "skills": ["x"]}}, {"container": {"skills": ["x"]}}, True),
         ("/v1/messages", {"container": {"skills": ["x"]}}, {"container": {"skills": ["y"]}}, False),
         ("/v1/responses", {"store": True}, {"store": False}, True),
-        ("/v1/responses", {"conversation": "c"}, {"conversation": "c", "store": False}, False),
+        ("/v1/responses", {"conversation": "c"}, {"conversation": "d"}, False),
     ],
 )
 def test_a_field_that_mostly_delivers_a_request_may_also_steer_it(path, old, new, is_same):
     one, other = (asked_in(FullRequest(api_for(path).name, path, setup, [])) for setup in (old, new))
     assert Leeway([]).is_alike(one, other) == is_same
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%S+00:00", "%Y-%m-%d %H:%M:%S", "%s"])
+@pytest.mark.parametrize(("days", "is_same"), [(30, True), (14, False)])
+def test_a_time_that_moves_with_the_clock_keeps_its_distance(form, days, is_same):
+    def asking(at, days):
+        cutoff = at - timedelta(days)
+        return sample(
+            f"Refund orders after {int(cutoff.timestamp()) if form == '%s' else f'{cutoff:{form}}'}.", at=at
+        )
+
+    assert plays(asking(NOW, days), asking(THEN, 30), asking(THEN + timedelta(seconds=5), 30)) == is_same
+
+
+@pytest.mark.parametrize(("ticket", "is_same"), [("REFUND-56101", True), ("CHARGE-56101", False)])
+def test_a_word_that_varies_keeps_its_steady_prefix(ticket, is_same):
+    samples = (sample(f"The ticket is {each}.") for each in (ticket, "REFUND-31367", "REFUND-90214"))
+    assert plays(*samples) == is_same

@@ -473,17 +473,17 @@ def test_the_order_of_a_schemas_properties_is_part_of_a_request(through, play, s
     assert (play(asking(order))[0] != 400) == is_played
 
 
-@pytest.mark.parametrize("goes_on", [True, False])
-def test_a_conversation_must_go_on_from_the_reply_that_it_did(through, play, serve, goes_on):
+@pytest.mark.parametrize(("goes_on", "store"), [(True, True), (False, True), (True, False)])
+def test_a_conversation_must_go_on_from_the_reply_that_it_did(through, play, serve, goes_on, store):
     async def provider(request):
         reply = Reply(model="m", id=f"resp_{uuid.uuid4().hex}", text="Yes.")
         kind, body = api_for("/v1/responses").respond(reply, "/v1/responses", await request.json())
         return web.Response(body=body, content_type=kind)
 
-    def chatting(goes_on):
+    def chatting(goes_on, store=True):
         def chat(url):
             create = openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0).responses.create
-            first = last = create(model="m", input="One").id
+            first = last = create(model="m", input="One", store=store).id
             with contextlib.suppress(openai.BadRequestError):
                 for turn in "Two", "Three":
                     last = create(model="m", input=turn, previous_response_id=last if goes_on else first).id
@@ -492,7 +492,7 @@ def test_a_conversation_must_go_on_from_the_reply_that_it_did(through, play, ser
 
     for _ in range(2):
         through("trace.jsonl", chatting(True), target=serve(provider))
-    assert bool(play(chatting(goes_on))[1]) != goes_on
+    assert bool(play(chatting(goes_on, store))[1]) != (goes_on and store)
 
 
 @pytest.mark.parametrize("guardrail", [{"guardrailIdentifier": "g1", "guardrailVersion": "1"}, {}])

@@ -384,3 +384,21 @@ def test_rows_with_equal_tags_stay_apart():
     runs = [Run("", scenario_name(n), {"columns": {"who": n}}, [Input(content=n)]) for n in names * 2]
     hidden = Redactor(["who"]).runs(runs)
     assert len({run.first_input for run in hidden}) < len({run.scenario for run in hidden}) == 300
+
+
+def test_an_object_that_is_hidden_in_parts_shows_no_value_and_stays_as_it_is():
+    redactor = Redactor(["payee"])
+    payee = {"name": "Ann", "ann@tea.test": {"seen_at": 7}, "banks": [{"code": 12, "request_id": "r-5"}]}
+    hidden = redactor.value({"payee": payee})
+
+    assert re.sub(r"\[redacted:\w+\]", "", json.dumps(hidden)) == json.dumps(
+        {"payee": {"banks": [{"request_id": "", "(rest)": ""}], "(rest)": ""}}
+    )
+    assert redactor.value(hidden) == hidden
+
+
+@pytest.mark.parametrize(
+    "text", ["[('id', 1), ('email', 'a@tea.test')]", "[('id','email'),(1,'a@tea.test')]"]
+)
+def test_a_field_is_hidden_in_printed_tuples(text):
+    assert "tea.test" not in Redactor(["email"]).text(text)

@@ -12,6 +12,8 @@ from foible import diff_traces, replay_trace, swap_model
 from foible.ask import caller
 from foible.ask.backend import CostLimitReached
 from foible.errors import FoibleError
+from foible.record.options import RecordOptions
+from foible.settings.agent import AgentSettings
 from foible.trace.read import read_trace
 from foible.workflows import agent
 from tests.support.desk import REQUEST, URL, desk, desk_model
@@ -204,3 +206,18 @@ def test_an_examples_other_inputs_are_sent_or_refused(swap, provider):
     for to, template in (("newer", {"prompt": "{context} {input}"}), ("newest", {"system": "{context}"})):
         swap(to, None, user=None, scenarios="s.jsonl", **template)
         assert "It is shut." in json.dumps(provider.requests[-1].body)
+
+
+@pytest.mark.parametrize(
+    ("ending", "error"), [("raise EOFError", None), ("raise KeyError('session')", "KeyError")]
+)
+def test_a_crash_after_the_users_last_line_fails_the_run(provider, ending, error):
+    chat = CHAT.replace("while True:", "import sys\nfor line in sys.stdin:").replace('input("You: ")', "line")
+    chat += ending
+    settings = AgentSettings(
+        [sys.executable, "-S", "-c", chat], scenarios="s.csv", user="customer", target=provider.origin
+    )
+    agent.Agent(settings, "t.jsonl", RecordOptions(target=provider.origin)).record(1)
+
+    [run] = read_trace("t.jsonl").runs
+    assert (run.error and run.error.split(": ")[1]) == error

@@ -314,3 +314,20 @@ def test_only_failed_takes_a_scenario_that_was_lost_to_an_outage(swap, provider,
     assert swap(to, count=40, retries=0).exit_code() != 0
     provider.script = summing
     assert compared(swap("right", count=40, only="failed")) == failed
+
+
+def test_a_resume_trades_no_good_run_for_a_crash_and_keeps_no_crash_that_is_mended(serve):
+    provider = Provider(serve, cancelling)
+    agent = [*AGENT[:-1], "exec(open('code.txt').read())"]
+    options = {"scenarios": scenarios_file("hello", "bye"), "target": provider.origin, "out": "kept"}
+
+    def swap(ending, **more):
+        Path("code.txt").write_text(f"{AGENT[-1]}\n{ending}")
+        return package.swap_model(agent, to="lazy", latency=1e6, **options, **more)
+
+    assert swap("assert 'bye' not in os.environ['FOIBLE_INPUT']").exit_code() == 3
+    assert swap("", resume=True).exit_code() == 0
+    stored = Path("kept/before.jsonl").read_bytes()
+    with pytest.raises(FoibleError, match="The stored runs stay"):
+        swap("prnt()", resume=True)
+    assert Path("kept/before.jsonl").read_bytes() == stored

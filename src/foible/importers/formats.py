@@ -186,7 +186,14 @@ _LANGFUSE_TRACE_FIELDS = {
     "userid",
     "tags",
 }
-_LANGFUSE_BLANKS: tuple[object, ...] = (None, "", "null", "{}", {})
+_LANGFUSE_BLANKS: tuple[object, ...] = (
+    "<fully masked due to failed mask function>",
+    None,
+    "",
+    "null",
+    "{}",
+    {},
+)
 
 
 def _langfuse_record(row: Fields) -> Span | None:

@@ -60,7 +60,7 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
         settings, workspace = settings_of(item), workspace_of(item, "pytest")
         workspace = dataclasses.replace(workspace, live=item.config.getoption("foible_live"))
         seen: dict[str, Any] = {}
-        item.stash[REDACT] = lambda text: workspace.redactor.shortened(text, seen)
+        item.stash[REDACT] = workspace.redactor.text
         stack.enter_context(workspace.fresh(WAIT_SECONDS))
         playback = playback_of(workspace, nearby(baseline_of(item)), os.environ)
         failed_live = FailedLive(workspace, baseline_of(item))
@@ -77,6 +77,7 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
                 **workspace.contract.recording(),
             )
         stack.enter_context(recorder)
+        item.stash[REDACT] = lambda text: recorder.redactor.shortened(text, seen)
         environment = stack.enter_context(pytest.MonkeyPatch.context())
         for variable, value in (recorder.env | (playback.keys if playback else {})).items():
             environment.setenv(variable, value)
@@ -95,7 +96,9 @@ class _TestRecorder(Recorder):
 
     def _start(self) -> Recording:
         self._options = replace(self._options, player=self._player)
-        return super()._start()
+        recording = super()._start()
+        self.redactor = recording.redactor
+        return recording
 
     @contextmanager
     def scenario(self, name: str, /, **meta: Any) -> Iterator[RecordedRun]:

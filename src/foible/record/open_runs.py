@@ -44,11 +44,13 @@ def now_ms() -> int:
 class RunWriter:
     """Counts what it stores, and says what it cannot, without ever failing the agent.
 
-    With `waits`, a run's events are written at its end: only then are all its fields' values known.
+    Where a field is redacted, a run's events are written at its end, when all its values are known.
     """
 
-    def __init__(self, writer: TraceWriter, summary: Summary, meta: dict[str, Any], *, waits: bool) -> None:
-        self._waits = waits
+    def __init__(
+        self, writer: TraceWriter, summary: Summary, meta: dict[str, Any], redactor: Redactor
+    ) -> None:
+        self._redactor, self._waits = redactor, redactor.has_fields
         self._writer = writer
         self._meta = {"source": "record", **meta}
         self._summary = summary
@@ -60,6 +62,8 @@ class RunWriter:
             run.inputs += [event.content for event in events if type(event) is Input]
         meta = {**self._meta, **(meta or {})}
         if self._waits:
+            # An error may quote them before the run ends.
+            self._redactor.for_finished(events)
             run.unwritten += events
             run.last_meta |= {key: meta.pop(key) for key in meta.keys() & {"expected"}}
         return self._write(run, () if self._waits else events, meta)
@@ -181,7 +185,7 @@ class OpenRuns:
         meta: dict[str, Any],
     ) -> None:
         self.summary = Summary(path=writer.path)
-        self._runs = RunWriter(writer, self.summary, meta, waits=redactor.has_fields)
+        self._runs = RunWriter(writer, self.summary, meta, redactor)
         self.redactor = redactor
         self._prices = Prices(options.prices)
         self._turns = TurnReader(options.error_pattern, redactor)
@@ -254,8 +258,7 @@ class OpenRuns:
                     self._end(run, crash if run is last or run.awaits_tools else None)
 
     def _count_copies(self) -> None:
-        unnamed = (run for run in self._open if not run.held and run.name not in self._named)
-        if now := Counter(run.name for run in unnamed if run.calls and not run.error):
+        if now := Counter(run.name for run in self._open if run.calls and not (run.held or run.error)):
             earlier = now if self.summary.copies is None else self.summary.copies
             fewest = {name: min(times, now.get(name, times)) for name, times in earlier.items()}
             self.summary.copies = {name: times for name, times in fewest.items() if times > 1}

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -32,6 +33,7 @@ _LONGEST_VARIABLE = 32_000 if sys.platform == "win32" else 128_000
 _QUIET_AFTER_ECHO, _QUIET, _LONG_QUIET = 0.05, 2, 15
 _SECONDS_TO_BEGIN, _SECONDS_TO_LEAVE = 60, 2
 _MOST_TAILS = 3
+_END_OF_INPUT = re.compile(r"EOF|(?i:end of (?:file|input))|StopIteration|Aborted|AFTER_CLOSE|NoSuchElement")
 _FEWEST_WORDS = 3
 _TURNS_UNREAD = "Its last turn never reached the model. Read every line of standard input, or FOIBLE_TURNS."
 _logger = logging.getLogger(__name__)
@@ -165,7 +167,7 @@ class _Chat(_Attempt):
 
     def __init__(self, scenario: Scenario, command: Command, recording: Recording, script: Script) -> None:
         super().__init__(scenario, command, recording)
-        self._script, self._replies = script, 0
+        self._command, self._script, self._replies = command, script, 0
         self._printed, self._printed_at = bytearray(), 0.0
         self._has_left = False
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -180,14 +182,16 @@ class _Chat(_Attempt):
         assert self.process.stdin
         with suppress(OSError):
             self.process.stdin.close()
-        if not self.process.ending(patience=_SECONDS_TO_LEAVE):
+        if not (has_ended := self.process.ending(patience=_SECONDS_TO_LEAVE)):
             Process.stop_all([self.process])
         crash = super().wait()
         if self.meta.get("ending") == "closed" and self._replies < 2 and not (crash or self.run.error):
             del self.meta["ending"]
             self.meta["unfinished"] = "The command did not wait for the user's next line on standard input."
         # Many programs take the end of their input for an error.
-        return crash if self._has_left else None
+        said = self._command.last_lines(self.stderr, self._recording.redactor) if crash and has_ended else []
+        is_fault = said and not any(map(_END_OF_INPUT.search, said))
+        return crash if self._has_left or is_fault else None
 
     def _read(self) -> None:
         assert self.process.stdout

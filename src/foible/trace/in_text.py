@@ -204,7 +204,9 @@ class FieldsInText:
         self._name = re.compile(names, re.I)
         self._word = re.compile(rf"(?<![^\W_])(?<![^\W_][_-])(?:{names})(?![_-]?[^\W_])", re.I)
         self._pair = re.compile(
-            rf"""["'](?:[\w.]{{1,60}}\.)?({names})["']\s*:\s*|(?<![\w-])({names})=""", re.I
+            rf"""["'](?:[\w.]{{1,60}}\.)?({names})["']\s*:\s*|(?<![\w-])({names})="""
+            rf"""|\(["']({names})["'], ?(?=(?:'[^']{{0,999}}+'|"[^"]{{0,999}}+"|[\d.]++)\)(?:, ?\(|[\])]))""",
+            re.I,
         )
         self._line = re.compile(rf"^([ \t]*+(?:- )*+)({names}):(?![^\s]) *+([^\r\n]*)", re.I | re.M)
         self._element = re.compile(
@@ -228,7 +230,7 @@ class FieldsInText:
         """JSON that was cut short, a query, and what Python prints of an object."""
         end = 0
         while field := self._pair.search(text, end):
-            name, start = field[1] or field[2], field.end()
+            name, start = field[1] or field[2] or field[3], field.end()
             if (end := _end_of_value(text, start)) == start:
                 continue
             is_bare = (

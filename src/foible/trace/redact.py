@@ -29,7 +29,7 @@ from foible.trace.in_text import (
 )
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
-from foible.trace.tags import TAG, Place, Places, is_redacted, places_in, remembering, tag_of
+from foible.trace.tags import TAG, Place, Places, is_redacted, places_in, remembering, tag_of, tags_of
 from foible.trace.tool_errors import as_text
 
 _FIELD_NAME = re.compile(r"[\w-]+")
@@ -164,7 +164,10 @@ class Redactor:
         return self.for_run(places=places)._hidden({key: value})[key]
 
     def for_finished(self, events: Iterable[Event]) -> "Redactor":
-        """One for a run that is all at hand, so that a value is also hidden before a field holds it."""
+        """One for a run that is all at hand, so that a value is also hidden before a field holds it.
+
+        From then on, this one's errors are without those values too.
+        """
         own = self.for_run()
         if own._memory:
             for event in events:
@@ -284,7 +287,7 @@ class Redactor:
             memory.known.add(new)
         return bool(new)
 
-    def _hide(self, field: str, value: Any) -> str:
+    def _hide(self, field: str, value: Any) -> Any:
         self._found.add(normal_name(field))
         whole, value = value, _CELL_END.split(value) if type(value) is str and "\n" in value else value
         if self._memory and not isinstance(value, dict | list):
@@ -293,7 +296,7 @@ class Redactor:
             # A record or a table also holds everyday words, such as "active".
             cells = self.cells_in(value, is_hidden=True)
             self._memory.met |= {cell: "" for cell in cells if not _PLAIN_WORD.fullmatch(cell)}
-        return tag_of(whole)
+        return tags_of(whole)
 
     def parts_met(self) -> set[str]:
         """The values that fields have held since it last took in an event."""
@@ -333,8 +336,12 @@ class Redactor:
     def shortened(self, text: str, seen: dict[str, Any]) -> str:
         """Text whose values may be cut short. `seen` has them whole, as `remembering` notes them."""
         with remembering(seen):
-            text = self.text(text)
-        values = {*self.secrets.values, *(each for each in seen.values() if type(each) is str)}
+            text = self.error(text)
+        values = {
+            *self.secrets.values,
+            *self._latest.copy(),
+            *(each for each in seen.values() if type(each) is str),
+        }
         for value in sorted((each for each in values if not is_redacted(each)), key=len, reverse=True):
             text = _without_pieces(text, value)
         return text

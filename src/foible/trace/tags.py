@@ -13,6 +13,13 @@ from foible.trace.in_text import unescaped
 from foible.trace.tool_errors import as_text
 
 TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
+REST = "(rest)"
+"""In an object that is hidden in parts, the key of one tag for all the other fields."""
+_PLAIN_KEY = re.compile(r"[a-z][A-Za-z_]*")
+_FRESH_KEY = re.compile(
+    r"(?i:(?:request|trace|session|correlation|idempotency)_?(?:id|key)|nonce|etag|timestamp|\w+_at)|\w+At"
+)
+_FRESH_VALUE = re.compile(r"(?:[a-z]+_)?(?=.*[a-f])[\da-f-]{16,}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S*", re.I)
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
 _WORD = re.compile(r"\[redacted:\w+\]|\+?\w(?:[\w.@+/-]*\w)?")
 _BEFORE, _AFTER, _LONGEST_VALUE, _MOST_WORDS = 8, 4, 400, 4
@@ -29,6 +36,31 @@ def tag_of(value: Any) -> str:
         # A tag that two values share cannot be traced back.
         originals[tag] = value if as_text(originals.get(tag, value)) == as_text(value) else tag
     return tag
+
+
+def tags_of(value: Any) -> Any:
+    """Its tag. A part of an object that may be new in every run has its own, or it would excuse the rest."""
+    if type(value) is list and any(type(item) is dict and _holds_fresh(item) for item in value):
+        return list(map(tags_of, value))
+    if type(value) is not dict or not _holds_fresh(value):
+        return tag_of(value)
+    fresh = {key: tags_of(item) for key, item in value.items() if _is_fresh(key, item)}
+    rest = {key: item for key, item in value.items() if key not in fresh}
+    return fresh | ({REST: tag_of(rest)} if rest else {})
+
+
+def _holds_fresh(value: Any) -> bool:
+    if type(value) is list:
+        return any(map(_holds_fresh, value))
+    return type(value) is dict and any(_is_fresh(*each) for each in value.items())
+
+
+def _is_fresh(key: Any, value: Any) -> bool:
+    """Only a plain key is shown. An object that is already hidden stays as it is."""
+    if not (type(key) is str and _PLAIN_KEY.fullmatch(key)):
+        return bool(key == REST)
+    is_made_up = type(value) is str and (is_tag(value) or _FRESH_VALUE.fullmatch(value))
+    return bool(is_made_up or _FRESH_KEY.fullmatch(key) or _holds_fresh(value))
 
 
 def _digest(value: Any) -> str:

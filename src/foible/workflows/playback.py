@@ -94,14 +94,28 @@ class Playback:
         """A played scenario has the baseline's own runs, and one that was asked has those that were live."""
         self._review()
         runs = [run for name in self._after if name in self.asked for run in self._live_runs(name)]
-        standing = [*self._played, *self.undecided, *self._unreached]
+        standing = [*self.played, *self.undecided, *self._unreached]
         runs += [self._as_of_today(run) for name in standing for run in self._before.get(name, [])]
         copy_redacted([*runs, *more], self._redactor, trace)
 
     def unchanged(self) -> list[Run]:
         """The recorded runs of the scenarios whose requests are the same."""
         self._review()
-        return [self._as_of_today(run) for name in self._played for run in self._before[name]]
+        return [self._as_of_today(run) for name in self.played for run in self._before[name]]
+
+    def without_mended(self, runs: list[Run]) -> list[Run]:
+        """Less the scenarios that always crashed and no longer do. A new crash must cost no good run."""
+        for name, finding in self._changes.items():
+            if finding.kind == "run_failed":
+                raise FoibleError(
+                    f"in {name}, {finding.cause}", "Mend the application and resume. The stored runs stay."
+                )
+        mended = {
+            name
+            for name in self.played
+            if all(run.error for run in self._before[name]) and not any(r.error for r in self._after[name])
+        }
+        return [run for run in runs if run.scenario not in mended]
 
     def explain(self, report: Report) -> None:
         """Add to the comparison of the last run what was played, what was asked and what was neither."""
@@ -109,7 +123,7 @@ class Playback:
         if unreached := self._unreached:
             message = f"The application stopped before {named(unreached)}."
             report.add_unchecked([Unchecked("scenarios", message)])
-        if played := self._played:
+        if played := self.played:
             report.notes.append(
                 f"Played from the baseline, since their requests are the same: {named(played)}. "
                 "That cannot show a change at the provider."
@@ -118,10 +132,10 @@ class Playback:
         for name in self.asked & self._changes.keys():
             causes.setdefault(self._changes[name].cause, []).append(name)
         report.notes += [f"Asked live, since {cause}: {named(names)}." for cause, names in causes.items()]
-        report.played = self._played
+        report.played = self.played
 
     @property
-    def _played(self) -> list[str]:
+    def played(self) -> list[str]:
         heard = self.player.heard
         return [
             name
@@ -131,7 +145,7 @@ class Playback:
 
     @property
     def asked(self) -> set[str]:
-        return self._after.keys() - self._played - self.undecided.keys()
+        return self._after.keys() - self.played - self.undecided.keys()
 
     @property
     def _unreached(self) -> list[str]:
@@ -166,7 +180,7 @@ class Playback:
         return [run for run in self._after[name] if not (run.id in heard and heard[run.id].sources)]
 
     def _wanted(self, repeat: int) -> list[str]:
-        unplayed = [name for name in self._played if not all(c.plays for c in self.player.by_scenario[name])]
+        unplayed = [name for name in self.played if not all(c.plays for c in self.player.by_scenario[name])]
         return sorted(
             [name for name in self.asked if len(self._live_runs(name)) < repeat]
             + [name for name in unplayed if len(self._after[name]) < len(self._before[name])]
@@ -226,6 +240,8 @@ def unchanged_runs(
         with _quietly(), playback.player.excusing(FoibleError):
             agent.record(1, None if agent.scenarios is None else paid.keys())
         runs = playback.unchanged()
+        if resumes:
+            runs = playback.without_mended(runs)
     finally:
         playback.recording.unlink(missing_ok=True)
     # A command that goes through its own scenarios cannot be made to run just the rest.

@@ -22,9 +22,11 @@ from foible.importers.answer_tables import read_trace_or_table
 from foible.messages.phrases import counted, dollars, listed, one_line, suggestion
 from foible.messages.spelling import setting
 from foible.options.values import SHARD
+from foible.outcome.tools import Toolbox
 from foible.record.scenarios import Scenario, read_scenarios, shard_of, with_cells
 from foible.record.unrecorded import Route, gaps_in, tally
 from foible.report import WHOLE_SUITE, Report, Unchecked, note_unread
+from foible.rules import Rules
 from foible.settings.agent import ScenarioSettings
 from foible.settings.diff import DiffSettings
 from foible.settings.swap import SidesSettings
@@ -117,10 +119,7 @@ class Side:
             if self.covers(run.scenario) and (among is None or row_of(run.scenario) in among)
         ]
         # A sub-agent's run has a name of its own, and opens with an argument of the call that started it.
-        calls = (call.args for run in own for call in run.tool_calls if self.scenarios is None)
-        tasks = {
-            task for args in calls if isinstance(args, dict) for task in args.values() if type(task) is str
-        }
+        tasks = _tasks_in(own if self.scenarios is None else ())
         return {run.scenario for run in own} | {run.scenario for run in runs if run.first_input in tasks}
 
     def fill(self, times: int, only: Collection[str] | None = None) -> None:
@@ -306,11 +305,15 @@ def require_known(only: Iterable[str], names: Collection[str]) -> None:
 def require_compared(report: Report, runs: Sequence[Run], asked: Collection[str] | None = None) -> None:
     """`runs` are the new side's. With no `asked`, the scenarios that the application named are meant."""
     if asked is None:
-        # A name made from the first message may be that of a call that the model chose to delegate.
+        # The model words a task that it delegates, and so the name of that run.
+        tasks, toolbox = _tasks_in(runs), Toolbox(Rules(), runs)
         asked = {
             run.scenario
             for run in runs
-            if run.scenario != scenario_name(run.first_input or "") and run.meta.get("source") != "import"
+            if run.meta.get("source") != "import"
+            if run.scenario != scenario_name(run.first_input or "")
+            or any(toolbox.writes(call.name) for call in run.tool_calls)
+            or not _is_delegated(run.first_input or "", tasks)
         }
     seen = _seen(runs)
     unpaired = {row_of(each.run) for each in report.runs or () if each.after and not each.before}
@@ -323,6 +326,15 @@ def require_compared(report: Report, runs: Sequence[Run], asked: Collection[str]
         if names:
             message = f"Not compared, as {why}: {listed(sorted(names), 5)}."
             report.add_unchecked([Unchecked("scenarios", message, step, blocks=report.verdict != "fail")])
+
+
+def _is_delegated(opening: str, tasks: Collection[str]) -> bool:
+    return opening in tasks or any(" " in task and task in opening for task in tasks)
+
+
+def _tasks_in(runs: Iterable[Run]) -> set[str]:
+    calls = (call.args for run in runs for call in run.tool_calls)
+    return {task for args in calls if isinstance(args, dict) for task in args.values() if type(task) is str}
 
 
 def require_as_often(report: Report, copies: Mapping[str, int], repeat: int) -> None:

@@ -328,7 +328,7 @@ def _unmet(
     cause = "what is expected is not met on either side" if on_both_sides else f"expected {wanted}"
     was, now = sum(not condition.fails(sample) for sample in pair.before), na - len(offenders)
     examples = before_and_after(*(least(map(condition.found, side)) for side in (pair.before, offenders)))
-    is_hidden = condition.key == "matches" and is_redacted([sample.replies[-1:] for sample in offenders])
+    is_hidden = condition.reads_replies and is_redacted([sample.replies[-1:] for sample in offenders])
     return _broken(
         pair,
         "expectation_failed",
@@ -338,7 +338,8 @@ def _unmet(
         result="same" if on_both_sides else "worse",
         detail={"expectation": condition.key, "expected": wanted} | ({"rule": rule} if rule else {}),
         examples=examples[not nb :],
-        notes=[f"Expected {wanted}."] * on_both_sides + ["No pattern can see a redacted value."] * is_hidden,
+        notes=[f"Expected {wanted}."] * on_both_sides
+        + ["A redacted value is seen only whole, and by no pattern."] * is_hidden,
         showing=[sample.run for sample in offenders],
     )
 

@@ -31,7 +31,7 @@ from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import Places, remembering, tag_of, tags_in
+from foible.trace.tags import REST, Places, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -77,6 +77,8 @@ class Recorded:
     """Which of the stored replies that its run went on from it goes on from, in order."""
     continued_as: int | None = None
     """The `link` of the calls that have been played as going on from it."""
+    is_stored: bool = True
+    """False if the provider, asked as it now was, would no longer keep the reply."""
     key: int = 0
     """Equal for calls that ask the same."""
     plays: int = 0
@@ -86,7 +88,12 @@ class Recorded:
     def takes_link(self, link: int | None) -> bool:
         """A trace has no ids of replies, but one reply cannot stand for two that it went on from."""
         self.continued_as = link if self.continued_as is None else self.continued_as
-        return self.continued_as == link
+        return self.continued_as == link and self.is_stored
+
+    def has_link(self, link: str | None) -> bool:
+        """To a reply that was not played, and so is one that somebody chose."""
+        request = self.step.request
+        return not request or "conversation" in request.setup or link == APIS[request.api].link(request.setup)
 
     def had_no_ids(self) -> bool:
         """A trace gives every tool call an id. Gemini may not, which shows when the calls are sent back."""
@@ -242,6 +249,8 @@ class Player:
                 reply.calls = [replace(each, id=None) for each in reply.calls]
             if not (unplayable := _STALE if STALE in call.run.meta else _unplayable(setup, messages, reply)):
                 self._unsettled[exchange] = found
+                was = call.step.request.setup.get("store") if call.step.request else None
+                call.is_stored = setup.get("store") is not False or was is False
                 self._play(call, exchange.run)
                 return response_of(reply, exchange)
         is_refused = not self.asks_live or lacks_key(exchange)
@@ -269,7 +278,7 @@ class Player:
         best = sorted(is_loose, key=lambda call: self._rank(call, run, linked, is_loose[call]))
         for call in chain(best, *(islice(self._playable(queue), 1, _MOST_TRIED) for queue in queues)):
             renaming = {} if call.asked == asked else self.leeway.renaming(Form(call.asked), form)
-            if renaming is not None and (not linked or linked.takes_link(call.link)):
+            if renaming is not None and (linked.takes_link(call.link) if linked else call.has_link(link)):
                 return call, renaming
         return None
 
@@ -436,7 +445,8 @@ def _renamed(value: Any, renaming: Renaming) -> Any:
     if not renaming:
         return value
     if type(value) is dict:
-        return {name: _renamed(item, renaming) for name, item in value.items()}
+        fields = {name: _renamed(item, renaming) for name, item in value.items()}
+        return fields.pop(REST) | fields if type(fields.get(REST)) is dict else fields
     if type(value) is list:
         return [_renamed(item, renaming) for item in value]
     if type(value) is int and (new := str(renaming.get(str(value)))).isdecimal():

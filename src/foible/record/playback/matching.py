@@ -9,8 +9,11 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
+from math import inf
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
@@ -69,6 +72,8 @@ _NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|0{8}[0-]
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 _ZONES = range(-12 * 60, 14 * 60 + 1, 15)
 """Minutes from UTC."""
+_ZONE_GAPS = range(-14 * 60, 14 * 60 + 1, 30)
+_PREFIX = re.compile(r"(?:[A-Za-z]{3,}[-_])+")
 _SLACK = 180
 """The seconds by which a clock may be read before its request is sent."""
 _DAY_SECONDS = 86400
@@ -108,11 +113,10 @@ def asked_in(request: FullRequest, ignored: Collection[str] = ()) -> Asked:
 def steering(request: FullRequest) -> Json:
     """Its setup without the model, and without the fields that only identify or deliver it."""
     api, setup = APIS[request.api], request.setup
-    left_out = {"model", "stream", *api.layout.incidental}
-    # A container's skills are instructions, and a reply that is not stored cannot be gone on from.
+    left_out = {"model", "stream", *api.layout.incidental} - {"conversation"}
+    # A container's skills are instructions.
     if skills := obj(setup.get("container")).get("skills"):
         setup, left_out = setup | {"container": {"skills": skills}}, left_out - {"container"}
-    left_out -= {"store"} if setup.get("store") is False and api.link(setup) else set()
     return {name: value for name, value in setup.items() if name not in left_out}
 
 
@@ -319,6 +323,17 @@ def _written_out(clock: str) -> str:
     return f"{date} {parts[4]}:{parts[5]:0>2}" if parts[4] else date
 
 
+def _moment(clock: str) -> tuple[float, bool] | None:
+    """The Unix time of one that is in ISO 8601 or a number, and whether it says its zone."""
+    if seconds := _UNIX_TIME.fullmatch(clock):
+        return int(seconds[1]), True
+    with suppress(ValueError):
+        if ":" in clock:
+            moment = datetime.fromisoformat(clock)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), bool(moment.tzinfo)
+    return None
+
+
 def _parts(clock: str) -> tuple[bool, bool, int]:
     """Whether it has a time of day, and anything else; and the digits of a Unix time, which give its unit."""
     rest, times = _TIME.subn("", _written_out(clock))
@@ -389,6 +404,10 @@ class Leeway:
         self._uuids: dict[str, Run] = {}
         self._constant: set[str] = set()
         self._varying: defaultdict[str, set[_Place]] = defaultdict(set)
+        self._offsets: dict[str, float] = {}
+        """For each full date and time, the seconds by which it lay after the start of its run."""
+        self._partners: defaultdict[str, set[str]] = defaultdict(set)
+        """For a word that varies, what other samples had in its place."""
         self._later = Leeway([*runs, *later]) if later else None
         samples: defaultdict[str, list[Run]] = defaultdict(list)
         for run in runs:
@@ -436,7 +455,7 @@ class Leeway:
                     return None
                 is_new_uuid = self._is_new_uuid(old, new)
                 varies = any(each.holds(at) for each in self._varying.get(_slot(recorded, place), ()))
-                if not (is_new_uuid or (varies and _is_same_kind(old, new))):
+                if not (is_new_uuid or (varies and _is_same_kind(old, new) and self._is_steady(old, new))):
                     return None
                 if len(old) >= _SHORTEST_ID:
                     taken.add(renaming.setdefault(old, new))
@@ -473,6 +492,8 @@ class Leeway:
         start = (run.ts or 0) / 1000
         end = max([start + busy, *((event.ts or 0) / 1000 for event in run.events)])
         for word in _marks_in(run):
+            if run.ts and (moment := _moment(word)):
+                self._offsets.setdefault(word, moment[0] - start)
             if _UUID.fullmatch(word):
                 first = self._uuids.setdefault(word, run)
                 # One process may give all its conversations the same new id.
@@ -498,6 +519,22 @@ class Leeway:
                     self._varying[slot].add(place)
                 if not is_in_step:
                     break
+        for was, now in pairs:
+            self._partners[was].add(now)
+            self._partners[now].add(was)
+
+    def _is_steady(self, old: str, new: str) -> bool:
+        """Whether it keeps what the samples of a varying word share: a prefix, or a distance from now."""
+        if not (partners := self._partners.get(old)):
+            return True
+        if (prefix := _PREFIX.match(commonprefix([old, *partners]))) and not new.startswith(prefix[0]):  # noqa: RUF071
+            return False
+        offset = self._offsets.get(old)
+        if offset is None or any(abs(self._offsets.get(each, inf) - offset) > _SLACK for each in partners):
+            return True
+        seconds, has_zone = _moment(new) or (inf, True)
+        now = self._later._offsets.get(new, inf) if self._later else seconds - time.time()
+        return any(abs(now - offset - 60 * zone) <= _SLACK for zone in ((0,) if has_zone else _ZONE_GAPS))
 
     def _is_new_uuid(self, old: str, new: str) -> bool:
         is_new = new not in (self._constant if self._later else self._uuids)

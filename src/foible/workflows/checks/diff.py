@@ -240,6 +240,9 @@ class DiffCheck(Check[DiffCheckSettings]):
 
         def record(scenarios: Collection[str] | None) -> None:
             wanted = agent.wanted if scenarios is None else scenarios
+            if scenarios is not None and agent.scenarios is None:
+                # A scenario may go wrong only after others, and those cost nothing to play.
+                wanted = sorted({*scenarios, *playback.played})
             if wanted is None or (wanted := [name for name in wanted if name not in done]):
                 with playback.player.excusing(FoibleError):
                     agent.record(1, wanted)
