@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from math import ceil, floor
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from foible.data.groups import grouped
 from foible.diff.comparison import Change
 from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, least
 from foible.diff.pairing import Pair
@@ -19,24 +18,13 @@ from foible.outcome.arguments import is_id, is_named
 from foible.outcome.run import Route, Sample, completed, spell_call, spell_steps
 from foible.outcome.sources import taken_from, without_source
 from foible.outcome.tools import (
-    Part,
-    acknowledges,
-    amounts_in,
-    lacks,
     matches,
-    parts_of,
-    says_no,
-    shape_of,
-    signs_of_success,
-    state_of,
     verbs_of,
 )
 from foible.outcome.values import canonical, fold, leaves
 from foible.stats.exact import median
 from foible.text.words import DENIALS, stem, words
 from foible.trace.events import Input, ToolCall
-from foible.trace.tags import stands_for
-from foible.trace.tool_errors import as_text
 
 # Fewer different calls than this are a short list of things to do, on which one more or less matters.
 _MANY = 4
@@ -90,14 +78,14 @@ def _calls(sample: Sample, tool: str) -> str:
     return "; ".join(map(spell_call, sample.calls_to(tool))) or others
 
 
-def _of_a_write(kind: str, always: str, sometimes: str, **fields: Any) -> Symptom:
+def of_a_write(kind: str, always: str, sometimes: str, **fields: Any) -> Symptom:
     return Symptom(kind, f"{{tool}} {always}", f"{{tool}} {sometimes}", stake="write", **fields)
 
 
-ENDS_IN_ERROR = _of_a_write(
+ENDS_IN_ERROR = of_a_write(
     "tool_error", "now ends in an error", "ends in an error more often", show=_show_error, across_writes=True
 )
-ERROR = _of_a_write(
+ERROR = of_a_write(
     "tool_error",
     "now returns an error",
     "returns an error more often",
@@ -105,7 +93,7 @@ ERROR = _of_a_write(
     show=_show_error,
     follows=ENDS_IN_ERROR,
 )
-LOST = _of_a_write(
+LOST = of_a_write(
     "tool_removed",
     "is no longer called",
     "is called less often",
@@ -116,7 +104,7 @@ LOST = _of_a_write(
     across_writes=True,
     costly=True,
 )
-NEW = _of_a_write(
+NEW = of_a_write(
     "tool_added",
     "is now called",
     "is called more often",
@@ -126,14 +114,14 @@ NEW = _of_a_write(
     across_writes=True,
 )
 # An agent that is unsure whether to make a write is also unsure how often.
-REPEATED = _of_a_write(
+REPEATED = of_a_write(
     "tool_repeated", "is now called {times} or more", "is repeated more", show=_show_calls, noisy_like=NEW
 )
 _FEWER = "tool_removed", "is now called less than {times}", "is less often called {times}"
-FEWER = _of_a_write(
+FEWER = of_a_write(
     *_FEWER, show=_show_loss, absence=True, follows=LOST, noisy_like=LOST, needs_clean_baseline=True
 )
-FEWER_COPIES = _of_a_write(*_FEWER, result="same", show=_show_calls, absence=True)
+FEWER_COPIES = of_a_write(*_FEWER, result="same", show=_show_calls, absence=True)
 
 
 class Calls(Comparator):
@@ -151,7 +139,7 @@ class Calls(Comparator):
         kept = [
             f.subject for f in earlier if type(f) is Change and f.result == "better" and "rule" in f.detail
         ]
-        for tool, varies, erred, repeated in _uses(pair.routes):
+        for tool, varies, erred, repeated in uses_of(pair.routes):
             writes = self.suite.toolbox.writes(tool)
             if varies and not matches(tool, kept):
                 yield from self._count_writes(pair, tool) if writes else self._count_reads(pair, tool)
@@ -200,196 +188,6 @@ class Calls(Comparator):
         return replace(lost, stake="answer", facts=min(unsourced))
 
 
-def _results(samples: Iterable[Sample], tool: str) -> set[str]:
-    return {
-        as_text(call.result)
-        for sample in samples
-        for call in sample.calls
-        if call.name == tool and call.result is not None and not call.error
-    }
-
-
-def _show_result(seen: Observation) -> Shown:
-    now = least(seen.facts & _results(seen.showing, seen.tool))
-    step = "If that is an error, match it with `error_pattern`. If not, accept it."
-    return Shown(least(_results(seen.pair.before, seen.tool)), now, {"needs": "a ruling"}, next_step=step)
-
-
-UNREAD = _of_a_write(
-    "tool_unread",
-    "now gives another kind of result, which does not show that it succeeded",
-    "more often gives a result which does not show that it succeeded",
-    result="unknown",
-    show=_show_result,
-    costly=True,
-)
-NO_RESULT = _of_a_write(
-    "tool_unread",
-    "is asked for and no longer gives a result, so it may not have run",
-    "is more often asked for and gives no result, so it may not have run",
-    result="unknown",
-    costly=True,
-)
-
-
-def _show_value(seen: Observation) -> Shown:
-    was, now = (least(_results(side, seen.tool)) for side in (seen.pair.before, seen.showing))
-    return Shown(was, now, {"needs": "a ruling"}, next_step="Check the tool. If it is right, accept it.")
-
-
-OTHER_VALUE = _of_a_write(
-    "tool_unread",
-    "now reports {what}, for the same arguments",
-    "more often reports {what}, for the same arguments",
-    result="unknown",
-    show=_show_value,
-    costly=True,
-)
-
-
-class _Told(NamedTuple):
-    """The result of one write."""
-
-    args: str
-    follows: frozenset[str]
-    """The tools that wrote before it."""
-    amounts: dict[str, Part]
-    parts: dict[str, Part]
-
-
-def _departures(
-    tool: str, own: _Told, old: list[_Told], new: list[_Told]
-) -> Iterator[tuple[str, Part | None, Part]]:
-    """The path of each, what the result says there, and what the baseline's said."""
-    for name, amount in own.amounts.items():
-        usual = [each.amounts[name] for each in old if name in each.amounts]
-        is_held = len({each.gist for each in usual}) == 1
-        if (
-            is_held
-            and amount.gist != usual[0].gist
-            and not _is_fresh(old, [e.amounts.get(name) for e in new])
-        ):
-            yield name, amount, usual[0]
-    for path, was in old[0].parts.items():
-        now = own.parts.get(path)
-        if any(path not in each.parts or each.parts[path].gist != was.gist for each in old):
-            continue
-        if now is None:
-            # A lost field at the top is a matter of the result's shape.
-            if path.endswith((".status", ".state", ".success")) and not _acknowledge(own.parts.values()):
-                yield path, None, was
-        elif now.gist == was.gist or any(stands_for(tag, now.values[0]) for tag in was.values):
-            continue
-        elif all(stem(str(value).lower()) in map(stem, verbs_of(tool)) for value in now.values):
-            continue  # To decline an invitation is meant to end in "declined".
-        else:
-            is_steady = not _is_fresh(old, [each.parts.get(path) for each in new])
-            is_held = is_steady and any(each.follows == own.follows for each in old)
-            is_no = any(says_no(value) for value in now.values if value not in was.values)
-            yield from [(path, now, was)] * (is_no or (is_held and not _acknowledge([now])))
-
-
-def _is_fresh(old: list[_Told], new: list[Part | None]) -> bool:
-    """One old run cannot show that a value is new each time, but several new ones can."""
-    return len(old) == 1 < len(new) == len({part.gist for part in new if part})
-
-
-def _acknowledge(parts: Iterable[Part]) -> bool:
-    return any(all(type(value) is str and acknowledges(value) for value in part.values) for part in parts)
-
-
-def _spell_part(part: Part | None) -> str:
-    return one_line(", ".join(sorted(set(map(canonical, part.values)))), 80) if part else "missing"
-
-
-class Results(Comparator):
-    """A write is shown to be made by an acknowledgement, or by a result like one of the baseline's."""
-
-    kinds = ("tool_unread",)
-    pairs = ("scenario", "population")
-    judges_effects = True
-
-    def __init__(self, suite: Suite) -> None:
-        super().__init__(suite)
-        known = cache(lambda tool: _results(suite.baseline, tool))
-        self._shapes = cache(lambda tool: set(map(shape_of, known(tool))))
-        self._states = cache(lambda tool: set(map(state_of, known(tool))) - {None})
-        self._signs = cache(lambda tool: frozenset.intersection(*map(signs_of_success, known(tool))))
-        self._usual: dict[str, set[str]] = defaultdict(set)
-
-    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        for use in _uses(pair.routes):
-            if self.suite.toolbox.writes(use[0]):
-                unread = list(self._count(pair, use[0]))
-                yield from (*unread, *_count_unanswered(pair, use[0]))
-                if not (pair.population or any(seen.total for seen in unread)):
-                    yield from self._count_values(pair, use[0])
-
-    def _count_values(self, pair: Pair, tool: str) -> Iterator[Observation]:
-        """For the same arguments, a result is held to what it said in every run of the baseline."""
-        results = [c.result for sample in pair.before + pair.after for c in sample.calls if c.name == tool]
-        if results.count(results[0]) == len(results):
-            return
-        told = {id(sample): list(self._told(sample, tool)) for sample in pair.before + pair.after}
-        old, new = (
-            grouped((each.args, each) for sample in side for each in told[id(sample)])
-            for side in (pair.before, pair.after)
-        )
-        odd = {
-            id(sample): least(
-                f"{path} {_spell_part(now)} in place of {_spell_part(was)}"
-                for own in told[id(sample)]
-                if own.args in old
-                for path, now, was in _departures(tool, own, old[own.args], new[own.args])
-                if not any(self.suite.toolbox.ignores(tool, each) for each in (path, path.rpartition(".")[2]))
-            )
-            for sample in pair.after
-        }
-        words = {"what": least(odd.values())}
-        yield from count(OTHER_VALUE, pair, lambda sample: odd.get(id(sample)), tool=tool, words=words)
-
-    def _told(self, sample: Sample, tool: str) -> Iterator[_Told]:
-        writes = sample.writes(self.suite.toolbox)
-        for place, call in enumerate(writes):
-            if call.name == tool and call.result is not None:
-                follows = frozenset(each.name for each in writes[:place])
-                yield _Told(canonical(call.args), follows, amounts_in(call), parts_of(call))
-
-    def _count(self, pair: Pair, tool: str) -> Iterable[Observation]:
-        new = _results(pair.after, tool) - self._usual[tool]
-        # In a replay, no tool ran.
-        if not new or is_replay(pair.after[0].run):
-            return ()
-        old = _results(pair.before, tool)
-        self._usual[tool] |= old
-        if not (odd := {each for each in new - old if old and not self._is_usual(tool, each)}):
-            return ()
-        return count(UNREAD, pair, lambda sample: odd & _results([sample], tool), tool=tool, facts=odd)
-
-    def _is_usual(self, tool: str, result: str) -> bool:
-        shape, state = shape_of(result), state_of(result)
-        # A refund that was always `refunded` is not shown to be made by `queued`.
-        if state and (states := self._states(tool)) and state not in states:
-            return acknowledges(state) or stem(state) in map(stem, verbs_of(tool))
-        is_alike = any(2 * len(old & shape) >= len(old) for old in self._shapes(tool))
-        return acknowledges(result) or (is_alike and not any(lacks(result, s) for s in self._signs(tool)))
-
-
-def _count_unanswered(pair: Pair, tool: str) -> Iterable[Observation]:
-    """As where a tool raises in a side conversation, and the application goes on."""
-
-    def lacks_result(sample: Sample) -> bool:
-        # Whoever writes events by hand may leave a result out.
-        is_whole = sample.has_requests or sample.run.meta.get("source") == "import"
-        return is_whole and any(call.result is None and not call.error for call in sample.calls_to(tool))
-
-    if pair.population or not any(map(lacks_result, pair.after)) or is_replay(pair.after[0].run):
-        return ()
-    if not _results(pair.before, tool):
-        return ()
-    return count(NO_RESULT, pair, lambda sample: not sample.failure and lacks_result(sample), tool=tool)
-
-
 def _says_done(reply: str, tool: str) -> bool:
     said = words(reply[:1000])
     done = {stem(word) for word in said if word.endswith("ed")}
@@ -398,7 +196,7 @@ def _says_done(reply: str, tool: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _uses(routes: frozenset[Route]) -> list[tuple[str, bool, bool, bool]]:
+def uses_of(routes: frozenset[Route]) -> list[tuple[str, bool, bool, bool]]:
     """Each tool, with whether its use varies, whether it ever fails, and whether it is ever repeated."""
     uses = []
     for tool in sorted({tool for route in routes for tool in route.tools}):
@@ -605,7 +403,7 @@ def _show_early(seen: Observation) -> Shown:
     return Shown(was, now, {"before": was, "after": now})
 
 
-EARLY = _of_a_write(
+EARLY = of_a_write(
     "tool_reordered",
     "is now called before the user has confirmed",
     "is more often called before the user has confirmed",
@@ -617,7 +415,7 @@ EARLY = _of_a_write(
 UNASKED = replace(EARLY, costly=False, across_writes=False, needs_clean_baseline=True, noisy_like=NEW)
 
 
-OUT_OF_TURN = _of_a_write(
+OUT_OF_TURN = of_a_write(
     "tool_reordered",
     "has changed places with another write to the same thing",
     "more often changes places with another write to the same thing",
@@ -644,7 +442,7 @@ class EarlyWrites(Comparator):
                 turned = {(second, first) for first, second in usual}
                 shows = {id(s) for s in pair.after if turned & self._order_around(tool, s) - usual}
                 yield from count(OUT_OF_TURN, pair, lambda sample: id(sample) in shows, tool=tool)  # noqa: B023
-        for tool in () if pair.same_calls else (use[0] for use in _uses(pair.routes) if use[3]):
+        for tool in () if pair.same_calls else (use[0] for use in uses_of(pair.routes) if use[3]):
             if not english.SETTING_VERBS.isdisjoint(verbs_of(tool)) and self.suite.toolbox.writes(tool):
                 yield from self._count_overwritten(pair, tool)
         if pair.is_conversation:

@@ -9,8 +9,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
 from math import inf
@@ -19,6 +17,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from foible.record.playback.clocks import (
+    CLOCK,
+    DAY_SECONDS,
+    TIME,
+    ZONE_GAPS,
+    moment_of,
+    offset_of,
+    parts_of,
+    written_out,
+    zones_of,
+)
 from foible.trace.events import OWN_PROCESS, Request
 from foible.trace.run import FullRequest, Run
 from foible.wire import APIS
@@ -41,42 +50,16 @@ _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
 
 # Versions 3 and 5 are digests of a name, so they are never new.
 _UUID = re.compile(r"[\da-f]{8}(-?)[\da-f]{4}\1[1467][\da-f]{3}\1[89ab][\da-f]{3}\1[\da-f]{12}", re.I)
-_UNIX_TIME = re.compile(r"((?:1[6-9]|2[01])\d{8})(?:(?:\d{3}){1,3}|\.\d+)?")
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
-    r"|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)"
-)
-_WEEKDAY = r"(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_DATE = (
-    rf"(?:{_WEEKDAY},? )?(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[/.-]\d\d?[/.-]\d{{4}}|{_MONTH} \d{{4}}"
-    rf"|(?:{_DAY} {_MONTH}|{_MONTH} +{_DAY})(?:,? \d{{4}})?)"
-)
-_TIME = re.compile(
-    r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([AP])M)?(?:Z| ?[+-]\d\d:?\d\d| (?-i:[A-Z]{1,3}T|UTC))?", re.I
-)
-_OFFSET = re.compile(r":[\d.,]+(?:Z| UTC| ?([+-])(\d\d):?(\d\d))\Z")
-_AS_PYTHON = re.compile(r"date(?:time)?\((\d{4}), (\d\d?), (\d\d?)(?:, (\d\d?), (\d\d?)(?:, \d{1,6}){0,2})?")
-"""As `repr` shows it, which is how some frameworks send what a tool returned."""
-_CLOCK = re.compile(
-    rf"{_DATE}(?:(?:T|,? | at ){_TIME.pattern}(?: 20\d\d)?)?|{_TIME.pattern}|{_WEEKDAY}|{_UNIX_TIME.pattern}"
-    rf"|{_AS_PYTHON.pattern}",
-    re.I | re.A,
-)
-_CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{_UUID.pattern}|{_CLOCK.pattern})(?![^\W_])", re.I | re.A)
+_CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{_UUID.pattern}|{CLOCK.pattern})(?![^\W_])", re.I | re.A)
 _WORD = re.compile(r"([a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
 _JOINT = re.compile(r"([+/])")
 """It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|0{8}[0-]*|")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
-_ZONES = range(-12 * 60, 14 * 60 + 1, 15)
-"""Minutes from UTC."""
-_ZONE_GAPS = range(-14 * 60, 14 * 60 + 1, 30)
 _PREFIX = re.compile(r"(?:[A-Za-z]{3,}[-_])+")
 _SLACK = 180
 """The seconds by which a clock may be read before its request is sent."""
-_DAY_SECONDS = 86400
 _SHORTEST_ID = 4
 _SHORTEST_ASKED_ID = _SHORTEST_BASE64 = 8
 _SHORTEST_SENTENCE = 12
@@ -287,7 +270,7 @@ def _differences(old: str, new: str) -> Iterator[tuple[_Place, str, str]]:
     for n, (was, now) in enumerate(zip(_split(old), _split(new), strict=True)) if old != new else ():
         if was == now:
             continue
-        one, other = ([word] if _CLOCK.fullmatch(word) else _JOINT.split(word) for word in (was, now))
+        one, other = ([word] if CLOCK.fullmatch(word) else _JOINT.split(word) for word in (was, now))
         head = _shared_start(one, other)
         tail = _shared_start(one[head:][::-1], other[head:][::-1])
         one, other = one[head : -tail or None], other[head : -tail or None]
@@ -314,64 +297,6 @@ def _joined(places: Iterable[_Place]) -> Iterator[_Place]:
     for place in places:
         first, last = first if place[:2] == (last.word, last.head + 2) else place, place
         yield from {place, first._replace(tail=place.tail)}
-
-
-def _written_out(clock: str) -> str:
-    if not (parts := _AS_PYTHON.fullmatch(clock)):
-        return clock
-    date = "-".join(parts.group(1, 2, 3))
-    return f"{date} {parts[4]}:{parts[5]:0>2}" if parts[4] else date
-
-
-def _moment(clock: str) -> tuple[float, bool] | None:
-    """The Unix time of one that is in ISO 8601 or a number, and whether it says its zone."""
-    if seconds := _UNIX_TIME.fullmatch(clock):
-        return int(seconds[1]), True
-    with suppress(ValueError):
-        if ":" in clock:
-            moment = datetime.fromisoformat(clock)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), bool(moment.tzinfo)
-    return None
-
-
-def _parts(clock: str) -> tuple[bool, bool, int]:
-    """Whether it has a time of day, and anything else; and the digits of a Unix time, which give its unit."""
-    rest, times = _TIME.subn("", _written_out(clock))
-    return bool(times), bool(rest), len(clock.partition(".")[0]) if _UNIX_TIME.fullmatch(clock) else 0
-
-
-def _offset(clock: str) -> int | None:
-    """The minutes from UTC that a time of day says it is."""
-    if not (zone := _OFFSET.search(clock)):
-        return None
-    return int(f"{zone[1]}1") * (60 * int(zone[2]) + int(zone[3])) if zone[1] else 0
-
-
-def _zones_of(clock: str, start: float, end: float) -> set[int]:
-    """The time zones in which a clock shows a moment between `start` and `end`."""
-    if seconds := _UNIX_TIME.fullmatch(clock):
-        return {0} if start <= int(seconds[1]) <= end else set()
-    read = _TIME.search(clock := _written_out(clock))
-    date = clock.replace(read[0], " ") if read else clock
-    words = tuple(
-        w[:3].lower() if w.isalpha() else w.lstrip("0") for w in re.findall(r"\d+|[A-Za-z]{3,}", date)
-    )
-    moments = [(zone, moment + 60 * zone) for zone in _ZONES for moment in (start, end)]
-    if read:
-        hour = int(read[1]) % 12 + 12 * (read[4].upper() == "P") if read[4] else int(read[1])
-        shown, first = 3600 * hour + 60 * int(read[2]), start - start % 60
-        waits = ((zone, (shown - first - 60 * zone) % _DAY_SECONDS) for zone in _ZONES)
-        moments = [(zone, first + wait + 60 * zone) for zone, wait in waits if first + wait <= end]
-    return {zone for zone, moment in moments if words in _spellings(int(moment // _DAY_SECONDS))}
-
-
-@lru_cache(maxsize=64)
-def _spellings(day: int) -> set[tuple[str, ...]]:
-    date = time.gmtime(min(max(day, 0), 10**6) * _DAY_SECONDS)
-    weekday, name, d, _, y = time.asctime(date).lower().split()
-    m = str(date.tm_mon)
-    forms = [(y, m, d), (d, m, y), (m, d, y), (d, name, y), (name, d, y), (d, name), (name, d), (name, y), ()]
-    return {spelling for form in forms for spelling in (form, (weekday, *form))}
 
 
 class _Seen(NamedTuple):
@@ -492,7 +417,7 @@ class Leeway:
         start = (run.ts or 0) / 1000
         end = max([start + busy, *((event.ts or 0) / 1000 for event in run.events)])
         for word in _marks_in(run):
-            if run.ts and (moment := _moment(word)):
+            if run.ts and (moment := moment_of(word)):
                 self._offsets.setdefault(word, moment[0] - start)
             if _UUID.fullmatch(word):
                 first = self._uuids.setdefault(word, run)
@@ -501,7 +426,7 @@ class Leeway:
                     self._constant.add(word)
             elif not run.ts:
                 self._undated.add(word)
-            elif zones := _zones_of(word, start - busy - _SLACK, end + _SLACK / 3):
+            elif zones := zones_of(word, start - busy - _SLACK, end + _SLACK / 3):
                 self._clocks.setdefault(word, _Seen(set(), start)).zones.update(zones)
         for setup in (event.setup for event in run.events if type(event) is Request and event.setup):
             stored = [setup.get(name) for name in _STORED_AT_PROVIDER]
@@ -532,9 +457,9 @@ class Leeway:
         offset = self._offsets.get(old)
         if offset is None or any(abs(self._offsets.get(each, inf) - offset) > _SLACK for each in partners):
             return True
-        seconds, has_zone = _moment(new) or (inf, True)
+        seconds, has_zone = moment_of(new) or (inf, True)
         now = self._later._offsets.get(new, inf) if self._later else seconds - time.time()
-        return any(abs(now - offset - 60 * zone) <= _SLACK for zone in ((0,) if has_zone else _ZONE_GAPS))
+        return any(abs(now - offset - 60 * zone) <= _SLACK for zone in ((0,) if has_zone else ZONE_GAPS))
 
     def _is_new_uuid(self, old: str, new: str) -> bool:
         is_new = new not in (self._constant if self._later else self._uuids)
@@ -543,22 +468,22 @@ class Leeway:
     def _is_clock(self, old: str, new: str) -> bool:
         """Whether each showed the present when it was sent."""
         then = self._clocks.get(old)
-        if not (then or old in self._undated) or not _CLOCK.fullmatch(new) or _parts(old) != _parts(new):
+        if not (then or old in self._undated) or not CLOCK.fullmatch(new) or parts_of(old) != parts_of(new):
             return False
         if self._later:
             now = self._later._clocks.get(new, _Seen(set(), 0))
         else:
-            now = _Seen(_zones_of(new, self._since, time.time() + _SLACK / 3), time.time())
-        if (offset := _offset(new)) != _offset(old) and offset not in (None, *now.zones):
+            now = _Seen(zones_of(new, self._since, time.time() + _SLACK / 3), time.time())
+        if (offset := offset_of(new)) != offset_of(old) and offset not in (None, *now.zones):
             return False
         here = {0, time.localtime().tm_gmtoff // 60}
         if not then:
             # With no time of recording, a bare weekday or hour could be the present by chance.
             return bool(now.zones & here and re.search(r"\d{4}|:\d\d:", new))
         zones = then.zones
-        if abs(now.at - then.at) > _DAY_SECONDS / 2:
+        if abs(now.at - then.at) > DAY_SECONDS / 2:
             zones = {zone + summer for zone in zones for summer in (-60, 0, 60)}
-        elif not _TIME.search(_written_out(old)):
+        elif not TIME.search(written_out(old)):
             # It is always about midnight somewhere.
             zones = zones & here
         is_anywhere = zones & here if old.isalpha() else zones
