@@ -2,12 +2,13 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from foible import replay_trace, review_traces
+from foible import replay_trace, review_traces, swap_model
 from foible.workflows.check import check_contract
 from tests.support.server import chat_completion
 
@@ -175,3 +176,55 @@ def test_a_crash_does_not_quote_a_value_of_its_run(account, write, caplog):
 
     assert "ValueError: The card is on its way to [redacted:" in caplog.text
     assert "quillfeather" not in stored() + caplog.text.lower()
+
+
+def test_a_value_that_moves_out_of_its_field_is_not_shown_by_playback(account, accept):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    account({"holder": ANN})
+    [shown] = [finding.notes for finding in check_contract(live="never").findings if finding.unconfirmed]
+
+    assert '"holder": "[redacted:' in shown[-1]
+
+
+def test_a_swap_hides_on_the_new_side_what_the_old_side_showed_to_be_a_field(account, monkeypatch, write):
+    account({"customer": ANN})
+    monkeypatch.setenv("SYSTEM", f"You are talking to {ANN}.")
+    write(
+        AGENT.replace(
+            'os.environ["ACCOUNT"]', 'os.environ["ACCOUNT"] * (not os.path.exists("swap/after.jsonl"))'
+        ),
+        "agent.py",
+    )
+    report = swap_model(
+        [sys.executable, "agent.py"],
+        to="new",
+        scenarios="rows.csv",
+        out="swap",
+        config="foible.yaml",
+        repeat=1,
+    )
+
+    assert report.exit_code() == 1
+    assert "quillfeather" not in stored()
+
+
+def test_a_redacted_value_that_is_new_in_every_run_is_played_with_todays(
+    serve, shop, write, accept, monkeypatch
+):
+    async def model(request):
+        told = [json.loads(message["content"]) for message in (await request.json())["messages"][2:3]]
+        step = len((await request.json())["messages"]) // 2
+        calls = [("get_account", {}), ("send_card", *told)][step : step + 1]
+        return chat_completion(None if calls else "Done.", calls, "good")
+
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{serve(model)}/v1")
+    monkeypatch.setenv("SENT", os.devnull)
+    write(AGENT.replace('os.environ["ACCOUNT"]', 'json.dumps({"pin": os.urandom(8).hex()})'), "agent.py")
+    write("name,input\ncard,Send a card\n", "rows.csv")
+    write(CONTRACT.replace("repeat: 1", "repeat: 3") + "redact: [pin]")
+    check_contract()
+    accept()
+
+    assert [check_contract(live=live).exit_code() for live in ("never", "all")] == [0, 0]

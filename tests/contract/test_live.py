@@ -332,3 +332,8 @@ def test_a_new_conversation_with_no_name_is_not_passed_over(shop, write, accept)
 def test_a_crash_that_needs_an_earlier_scenario_is_not_rerun_away(agent, write):
     write(AGENT + "    assert 'earlier' not in vars()\n    earlier = scenario\n", "agent.py")
     assert check_contract(live="changed").exit_code() == 1
+
+
+def test_a_command_that_always_crashes_is_no_pass_for_the_scenarios_that_ran_first(agent, write):
+    write(AGENT.replace("FOIBLE_SCENARIOS", "UNSET") + "raise SystemExit(1)", "agent.py")
+    assert "failed in 3 of 3 runs" in check_contract(only="refund").checks[0].error

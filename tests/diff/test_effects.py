@@ -290,3 +290,31 @@ def test_a_fresh_id_in_a_redacted_object_excuses_nothing_else_in_it(iban, code):
         return [run(call("send_refund", "ok", **hidden(payee=payee))) for payee in payees]
 
     assert diff(paying("NO93"), paying(iban)).exit_code() == code
+
+
+@pytest.mark.parametrize(("ignored", "code"), [((), 3), (("body",), 0)])
+def test_a_redacted_text_that_is_worded_anew_each_time_is_not_passed(ignored, code):
+    before, after = (
+        [
+            run(call("send_email", "ok", **hidden(body=f"{hello}, you get ${amount}.")))
+            for hello in ("Hi", "Hey", "So")
+        ]
+        for amount in (18.5, 185)
+    )
+    rules = Rules(tools={"send_email": ToolRule(ignore_args=ignored)})
+    assert diff(before, after, rules=rules).exit_code() == code
+
+
+def test_a_turn_that_is_no_longer_answered_fails_though_a_later_one_is():
+    def chat(first):
+        events = run(call("get_order", "ok"), ask="Where is it?", reply=first)
+        return [
+            [
+                *events[:-1],
+                {"type": "input", "content": "Thanks."},
+                {"type": "output", "content": "Bye."},
+                events[-1],
+            ]
+        ] * 3
+
+    assert graded(diff(chat("In Oslo."), chat(""))) == {("breaking", "output_missing", "output")}

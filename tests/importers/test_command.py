@@ -153,3 +153,12 @@ def test_progress_rises_to_its_total():
     imported(EXPORT, progress=lambda done, total, status="": shares.append(done / total))
     assert shares == sorted(shares)
     assert shares[-1] == 1
+
+
+@pytest.mark.parametrize(("output", "replies"), [({"answer": ""}, []), ({"output": None}, ["Done."])])
+def test_an_empty_answer_is_not_filled_in_from_the_model(output, replies):
+    rows = [
+        observation("r", "SPAN", input="Hi", output=output),
+        observation("g", "GENERATION", "r", output="Done."),
+    ]
+    assert imported(rows)[0].outputs == replies

@@ -232,10 +232,10 @@ def test_a_field_that_mostly_delivers_a_request_may_also_steer_it(path, old, new
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%dT%H:%M:%S+00:00", "%Y-%m-%d %H:%M:%S", "%s"])
-@pytest.mark.parametrize(("days", "is_same"), [(30, True), (14, False)])
+@pytest.mark.parametrize(("days", "is_same"), [(30, True), (14, False), (30.25, False)])
 def test_a_time_that_moves_with_the_clock_keeps_its_distance(form, days, is_same):
     def asking(at, days):
-        cutoff = at - timedelta(days)
+        cutoff = (at - timedelta(days)).astimezone(UTC if "+" in form else None)
         return sample(
             f"Refund orders after {int(cutoff.timestamp()) if form == '%s' else f'{cutoff:{form}}'}.", at=at
         )
@@ -247,3 +247,8 @@ def test_a_time_that_moves_with_the_clock_keeps_its_distance(form, days, is_same
 def test_a_word_that_varies_keeps_its_steady_prefix(ticket, is_same):
     samples = (sample(f"The ticket is {each}.") for each in (ticket, "REFUND-31367", "REFUND-90214"))
     assert plays(*samples) == is_same
+
+
+@pytest.mark.parametrize(("ticket", "is_same"), [("fadecafe", True), ("blocked", False), ("declined", False)])
+def test_an_id_that_varies_may_not_become_a_word(ticket, is_same):
+    assert plays(*(sample(f"The refund is {each}.") for each in (ticket, "3fa9c210", "b77e01d4"))) == is_same

@@ -402,3 +402,10 @@ def test_an_object_that_is_hidden_in_parts_shows_no_value_and_stays_as_it_is():
 )
 def test_a_field_is_hidden_in_printed_tuples(text):
     assert "tea.test" not in Redactor(["email"]).text(text)
+
+
+@pytest.mark.parametrize(
+    "value", [{"Name": "email", "Value": "a@tea.test"}, "Key (email)=(a@tea.test) exists."]
+)
+def test_a_field_is_hidden_as_aws_and_postgres_name_it(value):
+    assert "tea.test" not in str(Redactor(["email"]).value(value))

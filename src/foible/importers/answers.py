@@ -27,6 +27,14 @@ _SHORTEST_EXCERPT = 40
 _DEEPEST = 16
 
 
+def says_nothing(output: Any) -> bool:
+    """Its field for the answer is empty, as is the rest. An `output` of None is only a function's result."""
+    fields = {name: value for key, value in mapping(output).items() for name in folded({key: True})}
+    if not any(fields.get(key, True) in (None, "") for key in ("answer", "reply", "response", "finalanswer")):
+        return False
+    return all(value in (None, "") or _is_envelope(key, value) for key, value in mapping(output).items())
+
+
 def reply_of(path: Sequence[tuple[Any, Any]], said: str | None) -> str | None:
     """`path` has the input and output of each span around the last model call, which `said` that.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
-from foible.importers.answers import reply_of
+from foible.importers.answers import reply_of, says_nothing
 from foible.importers.payloads import Message, messages_in, question_in, reply_in
 from foible.importers.span import Span
 from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of
@@ -199,6 +199,8 @@ def _question(path: list[Step]) -> str | None:
 
 
 def _answer(path: list[Step]) -> str | None:
+    if len(path) > 1 and says_nothing(path[0].span.output):
+        return None
     said = next((step.answer for step in path if step.answer and not step.tool_requests), None)
     if answer := reply_of([(step.span.input, step.span.output) for step in path], said):
         return answer

@@ -30,6 +30,7 @@ from foible.record.playback import Player
 from foible.record.playback.findings import runs_in
 from foible.record.recorder import RecordedRun, Recorder
 from foible.record.recording import Recording
+from foible.record.scenarios import with_baseline
 from foible.record.unrecorded import gaps_in
 from foible.report import WHOLE_SUITE, Report, with_unread
 from foible.settings.agent import MAX_SAMPLES
@@ -74,7 +75,8 @@ def recording(item: pytest.Item) -> Iterator[Recorder]:
                 playback.player if playback else None,
                 target=settings.target,
                 model=item.config.getoption("foible_swap") or settings.model,
-                **workspace.contract.recording(),
+                **workspace.contract.recording()
+                | {"redact": with_baseline(workspace.contract.redact, baseline_of(item))},
             )
         stack.enter_context(recorder)
         item.stash[REDACT] = lambda text: recorder.redactor.shortened(text, seen)

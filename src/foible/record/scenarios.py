@@ -18,7 +18,7 @@ from foible.tables import Row, column_name, read_records
 from foible.trace.answers import cell_text
 from foible.trace.names import scenario_name
 from foible.trace.read import read_trace
-from foible.trace.redact import OWN_PATTERN, OWN_PLACES, OWN_VALUES, Redactor, places_by_scenario
+from foible.trace.redact import OWN_PATTERN, OWN_VALUES, Redactor, hiding_as
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
 from foible.wire.requests import SETTINGS
@@ -137,6 +137,7 @@ def read_scenarios(
 
 def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
     """The rules, and more for the values in the columns that they name, if `settings` has scenarios."""
+    redact = with_baseline(redact, getattr(settings, "baseline", None))
     file, redactor = getattr(settings, "scenarios", None), Redactor(redact)
     cells: dict[str, set[str]] = defaultdict(set)
     prompt, system, system_file = (getattr(settings, n, None) for n in ("prompt", "system", "system_file"))
@@ -166,22 +167,16 @@ def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
                 start = f"(?<={re.escape(before[-12:])})" if before else _STARTS
                 places.append(start + any_of(filled) + (f"(?={re.escape(after[:12])})" if after else _ENDS))
     own = {OWN_PATTERN: "|".join(places), OWN_VALUES: json.dumps(sorted(values)) if values else ""}
-    if redactor.has_fields and not any(rule.startswith(OWN_PLACES) for rule in redact):
-        own[OWN_PLACES] = _hidden_in(getattr(settings, "baseline", None))
     return (*redact, *(opening + rule for opening, rule in own.items() if rule))
 
 
-def _hidden_in(baseline: object) -> str:
-    """A row that is deleted or edited takes its values with it, though other scenarios may hold them."""
+def with_baseline(redact: Collection[str], baseline: object) -> tuple[str, ...]:
+    """A row may be deleted or a lookup skipped, while the value that it showed is still in the text."""
+    is_trace = isinstance(baseline, str | Path) and Path(baseline).suffix == ".jsonl"
     with suppress(FoibleError):
-        if (
-            isinstance(baseline, str | Path)
-            and Path(baseline).suffix == ".jsonl"
-            and Path(baseline).is_file()
-        ):
-            places = places_by_scenario(read_trace(baseline).runs)
-            return json.dumps({scenario: sorted(each) for scenario, each in places.items()})
-    return ""
+        if is_trace and Redactor(redact).has_fields and Path(str(baseline)).is_file():
+            return hiding_as(redact, read_trace(str(baseline)).runs)
+    return tuple(redact)
 
 
 def _slots(template: str | None) -> set[str]:

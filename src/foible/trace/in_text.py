@@ -204,7 +204,7 @@ class FieldsInText:
         self._name = re.compile(names, re.I)
         self._word = re.compile(rf"(?<![^\W_])(?<![^\W_][_-])(?:{names})(?![_-]?[^\W_])", re.I)
         self._pair = re.compile(
-            rf"""["'](?:[\w.]{{1,60}}\.)?({names})["']\s*:\s*|(?<![\w-])({names})="""
+            rf"""["'](?:[\w.]{{1,60}}\.)?({names})["']\s*:\s*|(?<![\w-])({names})\)?="""
             rf"""|\(["']({names})["'], ?(?=(?:'[^']{{0,999}}+'|"[^"]{{0,999}}+"|[\d.]++)\)(?:, ?\(|[\])]))""",
             re.I,
         )

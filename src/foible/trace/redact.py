@@ -45,6 +45,7 @@ _CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "e
 _CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
+_NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
 _OF_THE_FORMAT = ("role", "type")
 _known_values = lru_cache(maxsize=1)(KnownValues)
 _logger = logging.getLogger(__name__)
@@ -369,14 +370,15 @@ class Redactor:
 
     def _named_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
         """As in `{"name": "pin", "value": 1}` and `{"columns": ["pin"], "rows": [[1]]}`."""
-        if "value" in fields and (name := self._named_in(fields)):
-            return fields | {"value": self._field(name, fields["value"])}
+        for key in fields.keys() & {"value", "Value"}:
+            if name := self._named_in(fields):
+                return fields | {key: self._field(name, fields[key])}
         if sum(type(item) is list for item in fields.values()) < 2:
             return fields
         return {key: self._under_headings(item, fields.values(), 0) for key, item in fields.items()}
 
     def _named_in(self, heading: Any) -> str | None:
-        names = map(heading.get, ("name", "key", "field", "label")) if type(heading) is dict else [heading]
+        names = map(heading.get, _NAMING) if type(heading) is dict else [heading]
         return next((name for name in names if type(name) is str and self.hides(name)), None)
 
     def _under_headings(self, rows: Any, headings: Iterable[Any], first: int) -> Any:
@@ -424,6 +426,12 @@ def places_by_scenario(runs: Iterable[Run]) -> dict[str, set[Place]]:
         said = list(filter(is_redacted, _said_in(run)))
         places.setdefault(run.scenario, set()).update(places_in(said))
     return places
+
+
+def hiding_as(rules: Iterable[str], runs: Iterable[Run]) -> tuple[str, ...]:
+    """The rules, and one by which what these runs hide stays hidden in the same places."""
+    places = {scenario: sorted(each) for scenario, each in places_by_scenario(runs).items()}
+    return (*(rule for rule in rules if not rule.startswith(OWN_PLACES)), OWN_PLACES + json.dumps(places))
 
 
 def _said_in(run: Run) -> list[dict[str, Any]]:

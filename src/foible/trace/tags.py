@@ -16,9 +16,9 @@ TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 REST = "(rest)"
 """In an object that is hidden in parts, the key of one tag for all the other fields."""
 _PLAIN_KEY = re.compile(r"[a-z][A-Za-z_]*")
-_FRESH_KEY = re.compile(
+is_fresh_key = re.compile(
     r"(?i:(?:request|trace|session|correlation|idempotency)_?(?:id|key)|nonce|etag|timestamp|\w+_at)|\w+At"
-)
+).fullmatch
 _FRESH_VALUE = re.compile(r"(?:[a-z]+_)?(?=.*[a-f])[\da-f-]{16,}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S*", re.I)
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
 _WORD = re.compile(r"\[redacted:\w+\]|\+?\w(?:[\w.@+/-]*\w)?")
@@ -60,7 +60,7 @@ def _is_fresh(key: Any, value: Any) -> bool:
     if not (type(key) is str and _PLAIN_KEY.fullmatch(key)):
         return bool(key == REST)
     is_made_up = type(value) is str and (is_tag(value) or _FRESH_VALUE.fullmatch(value))
-    return bool(is_made_up or _FRESH_KEY.fullmatch(key) or _holds_fresh(value))
+    return bool(is_made_up or is_fresh_key(key) or _holds_fresh(value))
 
 
 def _digest(value: Any) -> str:

@@ -72,7 +72,7 @@ class Agent(Side):
         self._settings, self._cwd = settings, cwd
         self.models: set[str] = set()
         """As its requests named them."""
-        options = structs.replace(options, redact=self.redact, on_unrecorded=self.note_unrecorded)
+        options = structs.replace(options, on_unrecorded=self.note_unrecorded)
         if self.scenarios:
             options = structs.replace(options, names_in_headers=False)
         # A command that is recorded by hand may be a server, or wait for a person.
@@ -105,7 +105,7 @@ class Agent(Side):
     def played_by(self, playback: "Playback") -> "Agent":
         """The same agent and scenarios, with the replies of a trace wherever it holds the request."""
         meter = self._options.meter if playback.player.asks_live else None
-        options = structs.replace(self._options, player=playback.player, meter=meter)
+        options = structs.replace(self._options, player=playback.player, meter=meter, redact=self.redact)
         env = {**self.environ, **playback.keys}
         agent = Agent(
             self._settings, playback.recording, options, env=env, cwd=self._cwd, progress=self._progress
@@ -122,11 +122,12 @@ class Agent(Side):
 
         A recording that is empty, incomplete or never answered raises FoibleError.
         """
+        options = structs.replace(self._options, redact=self.redact)
         with (
             termination_as_interrupt(),
-            redacting(Redactor(self._options.redact)),
+            redacting(Redactor(self.redact)),
             self._user.playing() as script,
-            Recording(self.out, self._options, self.environ, self._listener) as recording,
+            Recording(self.out, options, self.environ, self._listener) as recording,
         ):
             if self.scenarios is None:
                 for _ in range(times):
@@ -166,7 +167,9 @@ class Agent(Side):
         return [*super().unchecked(allowed), *clients_out_of_reach(self.environ)]
 
     def _add(self, times: int, only: Collection[str] | None) -> bool:
-        return self.record(times, only).last_error is not None
+        summary = self.record(times, only)
+        self.crashes += summary.crashes
+        return summary.last_error is not None
 
 
 class _User:

@@ -23,7 +23,7 @@ from foible.messages.phrases import counted, dollars, listed, one_line, suggesti
 from foible.messages.spelling import setting
 from foible.options.values import SHARD
 from foible.outcome.tools import Toolbox
-from foible.record.scenarios import Scenario, read_scenarios, shard_of, with_cells
+from foible.record.scenarios import Scenario, read_scenarios, shard_of, with_baseline, with_cells
 from foible.record.unrecorded import Route, gaps_in, tally
 from foible.report import WHOLE_SUITE, Report, Unchecked, note_unread
 from foible.rules import Rules
@@ -52,6 +52,8 @@ class SideState(msgspec.Struct):
 
     passes: int = 0
     """How often a command that goes through its own scenarios has run to its end."""
+    crashed: int = 0
+    """How many of those passes ended in a crash."""
     size: int = 0
     """Of the trace, when that command last ended."""
     unrecorded: list[tuple[Route, int]] = []
@@ -74,6 +76,7 @@ class Side:
             self.in_other_shards = {s.name for s in everything} - {s.name for s in self.scenarios}
         self.earlier = Earlier()
         """Traces whose runs need not be paid for again."""
+        self.crashes = 0
         self.copies: dict[str, int] = {}
         """As `Summary.copies`, in its first recording."""
         self._only: Sequence[str] = ()
@@ -85,6 +88,10 @@ class Side:
     def _add(self, times: int, only: Collection[str] | None) -> bool:
         """Add samples, and say whether any model call failed."""
         raise NotImplementedError
+
+    def hide_as(self, baseline: Path) -> None:
+        """For a baseline that was made after this side."""
+        self.redact = with_baseline(self.redact, baseline)
 
     def select(self, only: Sequence[str], known: Collection[str] = ()) -> None:
         """Run only what these names or globs match. A command's own scenarios are looked for in `known`."""
@@ -127,7 +134,9 @@ class Side:
         has_errors = False
         if self.scenarios is None and only is None and self._state.passes < times:
             while self._state.passes < times:
+                earlier = self.crashes
                 has_errors |= self._add(1, self._named)
+                self._state.crashed += self.crashes > earlier
                 self._state.passes += 1
                 self._save_state()
         else:
@@ -204,7 +213,7 @@ class Side:
 
     def start_from(self, runs: Iterable[Run], times: int) -> None:
         write_atomically({self.out: encode(runs)})
-        self._state.passes = times
+        self._state.passes, self._state.crashed = times, 0
         self._save_state()
 
     def forget(self, scenarios: Collection[str]) -> None:
@@ -243,6 +252,10 @@ class Side:
         if self.scenarios is not None:
             among = [each.name for each in self.scenarios] if among is None else among
         require_compared(report, runs, among)
+        # Such a crash is laid on whichever scenario came last, which may be left out or never the same.
+        if report.verdict == "pass" and 2 * self._state.crashed > self._state.passes:
+            message = f"The command failed in {self._state.crashed} of {counted(self._state.passes, 'run')}."
+            report.add_unchecked([Unchecked("runs", message, "Mend it, and run it again.", blocks=True)])
 
 
 def state_file(trace: Path) -> Path:

@@ -77,6 +77,7 @@ SILENT = Symptom(
     mended="the run now gives a reply",
     absence=True,
 )
+SILENT_TURN = replace(SILENT, follows=SILENT)
 WORDLESS = Symptom(
     "reply_unread",
     "the model no longer says anything of substance beside its call",
@@ -140,6 +141,8 @@ class Runs(Comparator):
             yield from count(
                 UNRESOLVED, pair, lambda s: s.run.meta.get("ending") in _ENDINGS, ended, words={"how": how}
             )
+        if self.suite.rules.outputs:
+            yield from _count_silent_turns(pair)
         if pair.all_answered or _never_answered(pair):
             return
         before, after = ([s for s in side if not s.unfinished] for side in (pair.before, pair.after))
@@ -158,6 +161,20 @@ class Runs(Comparator):
             yield replace(
                 seen, words={"why": why and f", as {why}"}, result="same" if is_unknown else seen.result
             )
+
+
+def _count_silent_turns(pair: Pair) -> Iterable[Observation]:
+    """As where an application swallows an error, and goes on to the next turn."""
+    if pair.same_replies or pair.population or not pair.is_conversation or pair.is_improvised:
+        return ()
+    if not (before := [sample for sample in completed(pair.before) if sample.answered]):
+        return ()
+    asked, answered = max(s.inputs for s in before), min(len(turns_of(s)) for s in before)
+
+    def skips_one(sample: Sample) -> bool:
+        return sample.answered and sample.inputs >= asked and len(turns_of(sample)) < answered
+
+    return count(SILENT_TURN, pair, skips_one, words={"why": " to an earlier turn"})
 
 
 def _why_not_compared(pair: Pair) -> str:

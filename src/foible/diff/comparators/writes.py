@@ -27,7 +27,7 @@ from foible.diff.observation import (
 from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import listed
 from foible.outcome import english
-from foible.outcome.arguments import declared_at, is_named, schema_for
+from foible.outcome.arguments import declared_at, is_id, is_named, schema_for
 from foible.outcome.replies import Turn, contains
 from foible.outcome.run import Sample, completed
 from foible.outcome.sources import Knowledge, results_of
@@ -53,7 +53,7 @@ from foible.outcome.values import (
 from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
-from foible.trace.tags import stands_for
+from foible.trace.tags import is_fresh_key, is_tag, stands_for
 
 _WAVERING = 1 / 4
 """A value is open where a larger share of the baseline's runs passes another."""
@@ -126,6 +126,39 @@ class Writes(Comparator):
                 and not pair.lacks_arguments(tool)
             ):
                 yield from self._count(pair, tool, earlier)
+                yield from self._hidden(pair, tool)
+
+    def _hidden(self, pair: Pair, tool: str) -> Iterator[Change]:
+        """Of a text that the model words anew each time, a tag shows nothing."""
+        old, new = (
+            grouped((path, (tag, s)) for s in side for path, tag in leaves(_made(s, tool)) if is_tag(tag))
+            for side in (pair.before, pair.after)
+        )
+        for path in sorted(old.keys() & new.keys()) if not pair.is_improvised else ():
+            name, usual = path.removeprefix("[]."), {tag for tag, _ in old[path]}
+            unseen = [(tag, s) for tag, s in new[path] if tag not in usual]
+            varies = any({tag for tag, s in old[path] if s is one} != usual for one in pair.before)
+            if (
+                varies
+                and not (
+                    self.suite.toolbox.ignores(tool, name) or is_id(name, "x") or is_fresh_key(split(name)[1])
+                )
+                and any(tag not in results_of(s) and tag not in "".join(s.run.inputs) for tag, s in unseen)
+            ):
+                cause = f"{tool}: {name} is redacted and differs in every run, so it cannot be compared"
+                step = "Redact what it holds by a pattern, or name it under the tool's ignore_args."
+                fields: dict[str, Any] = {"detail": {"needs": "a ruling"}, "next_step": step}
+                yield Change(
+                    "tool_args_changed",
+                    pair.name,
+                    tool,
+                    cause,
+                    cause,
+                    "unknown",
+                    Grade.CONFIRMED,
+                    "write",
+                    **fields,
+                )
 
     def _count(self, pair: Pair, tool: str, earlier: Sequence[Found]) -> Iterator[Observation]:
         made = {id(sample): _made(sample, tool) for sample in pair.before + pair.after}

@@ -31,7 +31,7 @@ from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, Places, remembering, tag_of, tags_in
+from foible.trace.tags import REST, TAG, Places, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -244,7 +244,8 @@ class Player:
         unplayable = ""
         if found:
             call, renaming = found
-            reply = reply_of(call.step, f"resp_played_{call.number}", hidden | renaming)
+            todays = {old: hidden.get(new, new) for old, new in renaming.items()}
+            reply = reply_of(call.step, f"resp_played_{call.number}", hidden | todays)
             if reply.calls and call.had_no_ids():
                 reply.calls = [replace(each, id=None) for each in reply.calls]
             if not (unplayable := _STALE if STALE in call.run.meta else _unplayable(setup, messages, reply)):

@@ -3,7 +3,7 @@
 import re
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
 _UNIX_TIME = re.compile(r"((?:1[6-9]|2[01])\d{8})(?:(?:\d{3}){1,3}|\.\d+)?")
@@ -30,7 +30,6 @@ CLOCK = re.compile(
 )
 _ZONES = range(-12 * 60, 14 * 60 + 1, 15)
 """Minutes from UTC."""
-ZONE_GAPS = range(-14 * 60, 14 * 60 + 1, 30)
 DAY_SECONDS = 86400
 
 
@@ -41,14 +40,13 @@ def written_out(clock: str) -> str:
     return f"{date} {parts[4]}:{parts[5]:0>2}" if parts[4] else date
 
 
-def moment_of(clock: str) -> tuple[float, bool] | None:
-    """The Unix time of one that is in ISO 8601 or a number, and whether it says its zone."""
+def moment_of(clock: str) -> float | None:
+    """The Unix time of one that is in ISO 8601 or a number. With no zone, it is in this machine's."""
     if seconds := _UNIX_TIME.fullmatch(clock):
-        return int(seconds[1]), True
-    with suppress(ValueError):
+        return int(seconds[1])
+    with suppress(ValueError, OverflowError, OSError):
         if ":" in clock:
-            moment = datetime.fromisoformat(clock)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), bool(moment.tzinfo)
+            return datetime.fromisoformat(clock).timestamp()
     return None
 
 

@@ -21,7 +21,6 @@ from foible.record.playback.clocks import (
     CLOCK,
     DAY_SECONDS,
     TIME,
-    ZONE_GAPS,
     moment_of,
     offset_of,
     parts_of,
@@ -30,6 +29,7 @@ from foible.record.playback.clocks import (
 )
 from foible.trace.events import OWN_PROCESS, Request
 from foible.trace.run import FullRequest, Run
+from foible.trace.tags import is_tag
 from foible.wire import APIS
 from foible.wire.api import Api
 from foible.wire.reply import Turn
@@ -51,7 +51,7 @@ _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
 # Versions 3 and 5 are digests of a name, so they are never new.
 _UUID = re.compile(r"[\da-f]{8}(-?)[\da-f]{4}\1[1467][\da-f]{3}\1[89ab][\da-f]{3}\1[\da-f]{12}", re.I)
 _CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{_UUID.pattern}|{CLOCK.pattern})(?![^\W_])", re.I | re.A)
-_WORD = re.compile(r"([a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
+_WORD = re.compile(r"(\[redacted:\w{3}\]|[a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
 _JOINT = re.compile(r"([+/])")
 """It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
@@ -418,7 +418,7 @@ class Leeway:
         end = max([start + busy, *((event.ts or 0) / 1000 for event in run.events)])
         for word in _marks_in(run):
             if run.ts and (moment := moment_of(word)):
-                self._offsets.setdefault(word, moment[0] - start)
+                self._offsets.setdefault(word, moment - start)
             if _UUID.fullmatch(word):
                 first = self._uuids.setdefault(word, run)
                 # One process may give all its conversations the same new id.
@@ -449,17 +449,22 @@ class Leeway:
             self._partners[now].add(was)
 
     def _is_steady(self, old: str, new: str) -> bool:
-        """Whether it keeps what the samples of a varying word share: a prefix, or a distance from now."""
+        """Whether it keeps what a varying word's samples share: digits, a prefix, a distance from now."""
         if not (partners := self._partners.get(old)):
             return True
         if (prefix := _PREFIX.match(commonprefix([old, *partners]))) and not new.startswith(prefix[0]):  # noqa: RUF071
             return False
+        samples = "".join([old, *partners])
+        is_hex = not re.search("[g-z]", samples, re.I) and re.search("[g-z]", new, re.I)
+        has_their_length = len(new) in map(len, [old, *partners])
+        # Where every sample had an id, a word such as "blocked" is none.
+        if new.isalpha() and re.search(r"\d", samples) and (is_hex or not has_their_length):
+            return False
         offset = self._offsets.get(old)
         if offset is None or any(abs(self._offsets.get(each, inf) - offset) > _SLACK for each in partners):
             return True
-        seconds, has_zone = moment_of(new) or (inf, True)
-        now = self._later._offsets.get(new, inf) if self._later else seconds - time.time()
-        return any(abs(now - offset - 60 * zone) <= _SLACK for zone in ((0,) if has_zone else ZONE_GAPS))
+        now = self._later._offsets.get(new, inf) if self._later else (moment_of(new) or inf) - time.time()
+        return abs(now - offset) <= _SLACK
 
     def _is_new_uuid(self, old: str, new: str) -> bool:
         is_new = new not in (self._constant if self._later else self._uuids)
@@ -502,7 +507,7 @@ def _is_same_kind(old: str, new: str) -> bool:
     is_joined_anew = (
         _JOINT.findall(old) != _JOINT.findall(new) and not len(old) == len(new) >= _SHORTEST_BASE64
     )
-    return not (lost_its_digits or is_joined_anew or _NO_VALUE.fullmatch(new))
+    return not (lost_its_digits or is_joined_anew or _NO_VALUE.fullmatch(new) or is_tag(old) != is_tag(new))
 
 
 def _slot(form: Form, place: int) -> str:

@@ -287,6 +287,7 @@ class _Swap:
         if self._only and new.scenarios is None:
             require_known(settings.only, known := names_in(before))
             new.select(self._only, known)
+        new.hide_as(before)
         self._fill_side(new, f"with {model}", among)
         _check_replaced(new, model, settings.replace)
         _check_reached(new, model)
