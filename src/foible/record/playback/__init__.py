@@ -31,7 +31,7 @@ from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, TAG, Places, remembering, tag_of, tags_in
+from foible.trace.tags import REST, Places, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
