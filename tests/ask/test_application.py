@@ -215,3 +215,10 @@ def test_a_server_that_no_model_can_use_is_refused(judge):
 def test_a_server_can_be_for_the_model_that_rewords():
     subject, _ = ExploreSettings(question="Why?", model="cmd:cat", reword_with="m", base_url=SERVER).models()
     assert subject.sibling("m").base_url == SERVER
+
+
+def test_an_applications_crash_is_not_retried_away(serve):
+    app = Provider(serve, lambda _: web.Response(status=500, text="Internal Server Error"))
+    with pytest.raises(FoibleError, match="crashed with a 500"):
+        ask(f"{app.origin}/ask")
+    assert len(app.requests) == 1

@@ -228,3 +228,26 @@ def test_a_redacted_value_that_is_new_in_every_run_is_played_with_todays(
     accept()
 
     assert [check_contract(live=live).exit_code() for live in ("never", "all")] == [0, 0]
+
+
+def test_a_refused_request_shows_no_value_that_the_baseline_hides(account, accept, monkeypatch):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    monkeypatch.setenv("SYSTEM", f"You are talking to {ANN}.")
+    shown = msgspec.json.encode(check_contract(live="never")).decode()
+
+    assert "You are talking to [redacted:" in shown
+    assert "quillfeather" not in stored() + shown.lower()
+
+
+def test_an_expectation_that_fails_does_not_quote_a_hidden_value(account, accept, write):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    account({"customer": BOB})
+    write(f"{CONTRACT}redact: [customer]\nexpect: [{{contains: {ANN}}}]")
+    report = check_contract()
+
+    assert "expectation_failed" in {finding.kind for finding in report.findings}
+    assert ANN not in msgspec.json.encode(report).decode()

@@ -318,3 +318,12 @@ def test_a_turn_that_is_no_longer_answered_fails_though_a_later_one_is():
         ] * 3
 
     assert graded(diff(chat("In Oslo."), chat(""))) == {("breaking", "output_missing", "output")}
+
+
+@pytest.mark.parametrize(("decision", "code"), [("APPROVE", 0), ("DENY", 1)])
+def test_the_applications_own_output_is_read_beside_the_models(decision, code):
+    def deciding(output):
+        *events, end = run(reply="APPROVE", ask="Answer APPROVE or DENY.", meta={"source": "record"})
+        return [[*events, {"type": "output", "content": output}, end]] * 3
+
+    assert diff(deciding("APPROVE"), deciding(decision)).exit_code() == code

@@ -252,3 +252,12 @@ def test_a_word_that_varies_keeps_its_steady_prefix(ticket, is_same):
 @pytest.mark.parametrize(("ticket", "is_same"), [("fadecafe", True), ("blocked", False), ("declined", False)])
 def test_an_id_that_varies_may_not_become_a_word(ticket, is_same):
     assert plays(*(sample(f"The refund is {each}.") for each in (ticket, "3fa9c210", "b77e01d4"))) == is_same
+
+
+def test_the_present_keeps_its_format():
+    assert not plays(sample(f"Today is {NOW:%m/%d/%Y}."), sample(f"Today is {THEN:%Y-%m-%d}."))
+
+
+@pytest.mark.parametrize(("balance", "is_same"), [("1203", True), ("-720", False), ("72000", False)])
+def test_a_number_that_varies_keeps_its_sign_and_size(balance, is_same):
+    assert plays(*(sample(f"The balance is {each}.") for each in (balance, "712", "788"))) == is_same

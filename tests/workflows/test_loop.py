@@ -11,6 +11,7 @@ import pytest
 import foible as package
 from foible.contract.workspace import last_compared
 from foible.errors import FoibleError
+from foible.trace.read import read_trace
 from tests.support.provider import Provider, error, wait_until
 from tests.support.scenarios import AGENT, cancelling, samples_in, scenarios_file
 from tests.support.server import chat_completion
@@ -306,6 +307,7 @@ def test_a_resume_keeps_only_the_runs_that_the_agent_would_still_make(serve):
     report = swap(AGENT[-1].replace(": turn}", ": turn.replace('bye', 'cancel')}"), resume=True)
     assert (report.exit_code(), calls(provider)["lazy"]) == (1, 3)
     assert any(note.startswith("Kept 3 runs of the new side, begun at 2") for note in report.notes)
+    assert [run.scenario for run in read_trace("kept/replaced-before.jsonl").runs] == ["bye"] * 3
 
 
 @pytest.mark.parametrize(("to", "failed"), [("right", ["sum-1"]), ("wrong", ["sum-1", "sum-2"])])

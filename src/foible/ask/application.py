@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from typing import Any
 
@@ -25,7 +26,10 @@ from foible.trace.credentials import logins_in, remember_secrets
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Question
 from foible.wire.application import Said, filled, parsed, read_response, said_in, tool_calls_in
+from foible.wire.errors import is_providers_trouble
 from foible.wire.values import present
+
+_STOCK_500 = re.compile(r"(?:the server encountered an )?internal (?:server )?error", re.I)
 
 
 class CommandBackend(Backend):
@@ -107,6 +111,10 @@ class HttpBackend(Backend):
             if said.error:
                 raise TransientError(error_text(f"it reported: {said.error}"))
             return answered(self._model.name, said, started, temperature)
+        # As with a command, a crash is the application's own, and a retry would hide it.
+        said_why = _STOCK_500.sub("", text).strip()
+        if response.status == 500 and not is_providers_trouble(said_why, ever_answered=True):
+            return failed(self._model.name, error_text(f"it crashed with a 500: {said_why}".rstrip(": ")))
         problem = error_text(f"HTTP {response.status}: {text}")
         raise_if_transient(response, text, problem)
         return failed(self._model.name, problem)

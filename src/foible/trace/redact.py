@@ -292,7 +292,7 @@ class Redactor:
         self._found.add(normal_name(field))
         whole, value = value, _CELL_END.split(value) if type(value) is str and "\n" in value else value
         if self._memory and not isinstance(value, dict | list):
-            self._memory.met |= dict.fromkeys(self.cells_in(value, is_hidden=True), normal_name(field))
+            self._memory.met |= dict.fromkeys(self.cells_in(value, is_hidden=True), field)
         elif self._memory:
             # A record or a table also holds everyday words, such as "active".
             cells = self.cells_in(value, is_hidden=True)

@@ -218,6 +218,11 @@ class Side:
 
     def forget(self, scenarios: Collection[str]) -> None:
         """A command that goes through its own scenarios starts again with all of them."""
+        # The new runs may never come, as in an outage.
+        earlier = self.out.with_name(f"replaced-{self.out.name}")
+        held = read_trace(earlier).runs if earlier.exists() else []
+        gone = [run for run in self.stored() if self.scenarios is None or run.scenario in scenarios]
+        write_atomically({earlier: encode([*held, *gone])})
         kept = [run for run in self.stored() if self.scenarios is not None and run.scenario not in scenarios]
         self.start_from(kept, 0)
 

@@ -180,6 +180,10 @@ class Replies(Comparator):
                 }
                 yield from self._read(pair, sides, told, what)
             return
+        own = list(map(_own_output, samples))
+        if all(own) and len(set(own)) > 1:
+            outputs = {id(s): replace(turn_of(s), reply=each) for s, each in zip(samples, own, strict=True)}
+            yield from self._read(pair, sides, outputs, "the application's answer")
         shared = shared_turns(samples) if pair.is_conversation else 1
         for place in range(shared):
             made: dict[str, Turn] = {}
@@ -384,6 +388,13 @@ def _shifts(pair: Pair, sides: Sides, given: dict[int, Answer], what: str) -> It
                 only_noise=only_noise,
                 **fields,
             )
+
+
+def _own_output(sample: Sample) -> str:
+    """What the application gave its recorder after the model's reply, which it may have changed."""
+    last = sample.run.events[-2:] if sample.run.meta.get("source") == "record" else []
+    said = [event.content for event in last if type(event) is Output]
+    return said[1] if len(said) == 2 else ""
 
 
 def _has_write(toolbox: Toolbox, route: Route) -> bool:

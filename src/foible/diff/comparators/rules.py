@@ -165,11 +165,17 @@ class Condition(NamedTuple):
         return self.is_met(sample) is False
 
 
+def _as_shown(condition: Condition, pair: Pair) -> str:
+    """It may name a value that the runs hide."""
+    said = [[s.reply, [[call.args, call.result] for call in s.calls]] for s in pair.before + pair.after]
+    return one_line(hidden_as_in(said, condition.wanted))
+
+
 def _show_unmet(seen: Observation) -> Shown:
     condition: Condition = seen.facts
     kept = [sample for sample in seen.pair.before if condition.is_met(sample)] or seen.pair.before
     before, after = (least(map(condition.found, side)) for side in (kept, seen.showing))
-    wanted = one_line(condition.wanted)
+    wanted = _as_shown(condition, seen.pair)
     return Shown(before, after, {"expectation": condition.key, "expected": wanted}, [f"Expected {wanted}."])
 
 
@@ -324,7 +330,7 @@ def _unmet(
     pair: Pair, condition: Condition, offenders: list[Sample], *, rule: str = "", on_both_sides: bool = False
 ) -> Change:
     """A baseline that fell short of the same is no regression, unless it is newly expected."""
-    wanted, nb, na = one_line(condition.wanted), len(pair.before), len(pair.after)
+    wanted, nb, na = _as_shown(condition, pair), len(pair.before), len(pair.after)
     cause = "what is expected is not met on either side" if on_both_sides else f"expected {wanted}"
     was, now = sum(not condition.fails(sample) for sample in pair.before), na - len(offenders)
     examples = before_and_after(*(least(map(condition.found, side)) for side in (pair.before, offenders)))

@@ -19,9 +19,10 @@ from msgspec.structs import replace
 from foible.data.patterns import UserPattern
 from foible.errors import FoibleError
 from foible.outcome.tools import Toolbox
+from foible.record.conversations import attachments_of, scenario_opened_by
 from foible.record.exchange import UPSTREAM_BROKE, Exchange
 from foible.record.net import Response, error_response
-from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in
+from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in, sentences_of
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
@@ -29,9 +30,9 @@ from foible.trace.events import Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
-from foible.trace.sharing import STALE
+from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, Places, remembering, tag_of, tags_in
+from foible.trace.tags import REST, Places, hidden_as_in, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -255,8 +256,33 @@ class Player:
                 self._play(call, exchange.run)
                 return response_of(reply, exchange)
         is_refused = not self.asks_live or lacks_key(exchange)
+        if self._all_places:
+            asked = self._without_hidden(exchange, asked, is_refused=is_refused)
         self._unsettled[exchange] = Miss(request.path.partition("?")[0], asked, is_refused, unplayable)
         return _NOT_HELD if is_refused else None
+
+    def _without_hidden(self, exchange: Exchange, asked: Asked, *, is_refused: bool) -> Asked:
+        """A run that stops here never comes to the fields that would show which of its values to hide."""
+        setup, messages = exchange.api.split(exchange.body)
+        turns, attached = exchange.api.history(messages), attachments_of(setup, messages)
+        name = exchange.run or scenario_opened_by(setup, turns, attached, self._redactor)
+        known = set(Form([call.asked for call in self.by_scenario.get(scenario_of(name), ())]).sentences)
+        tags = " ".join(tags_in(list(known)))
+
+        def hide(value: Any) -> Any:
+            if type(value) is dict:
+                return {key: hide(item) for key, item in value.items()}
+            if type(value) is not str:
+                return list(map(hide, value)) if type(value) is list else value
+            return "".join(
+                each if each in known else hidden_as_in(tags, each) for each in sentences_of(value)
+            )
+
+        if is_refused:
+            # The rest stays, since its conversation is known by it.
+            stored = [hide(each) if is_instruction(each) else each for each in messages]
+            exchange.body = exchange.api.join(hide(setup), stored)
+        return asked._replace(setup=hide(asked.setup), messages=hide(asked.messages))
 
     def _find(self, asked: Asked, run: str | None, link: str | None) -> tuple[Recorded, Renaming] | None:
         """It looks only at the front of a few queues, however long the trace is."""

@@ -50,10 +50,13 @@ def moment_of(clock: str) -> float | None:
     return None
 
 
-def parts_of(clock: str) -> tuple[bool, bool, int]:
-    """Whether it has a time of day, and anything else; and the digits of a Unix time, which give its unit."""
-    rest, times = TIME.subn("", written_out(clock))
-    return bool(times), bool(rest), len(clock.partition(".")[0]) if _UNIX_TIME.fullmatch(clock) else 0
+def format_of(clock: str) -> object:
+    """Equal for two moments that are written in one way. A Unix time's digits give its unit."""
+    if _UNIX_TIME.fullmatch(clock):
+        return len(clock.partition(".")[0])
+    read = TIME.search(clock := written_out(clock))
+    date = re.sub(r"[A-Za-z]+", "a", " ".join(TIME.sub("", clock).split()))
+    return bool(read), bool(read and read[4]), re.sub(r"\d\d?", "0", date)
 
 
 def offset_of(clock: str) -> int | None:

@@ -15,7 +15,6 @@ from foible.trace.names import scenario_of
 from foible.trace.read import read_trace
 from foible.trace.run import Run, Trace, steps_of
 from foible.trace.sharing import common_start, is_instruction
-from foible.trace.tags import hidden_as_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.setup import declared_tools, parameters, system_prompt
@@ -81,10 +80,7 @@ def _difference(part: str, old: Any, new: Any, leeway: Leeway) -> Difference:
 
 
 def _lines(old: Any, new: Any) -> list[str]:
-    # A redacted value may have moved out of its field.
-    before = list(_flat(old, ""))
-    known = set(before)
-    after = [line if line in known else hidden_as_in(before, line) for line in _flat(new, "")]
+    before, after = list(_flat(old, "")), list(_flat(new, ""))
     lines = []
     for change, start, stop, new_start, new_stop in SequenceMatcher(None, before, after).get_opcodes():
         if change != "equal":

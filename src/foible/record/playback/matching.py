@@ -21,9 +21,9 @@ from foible.record.playback.clocks import (
     CLOCK,
     DAY_SECONDS,
     TIME,
+    format_of,
     moment_of,
     offset_of,
-    parts_of,
     written_out,
     zones_of,
 )
@@ -58,6 +58,8 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|0{8}[0-]*|")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 _PREFIX = re.compile(r"(?:[A-Za-z]{3,}[-_])+")
+_FAR = 50
+"""Times the largest sample of a number that varies."""
 _SLACK = 180
 """The seconds by which a clock may be read before its request is sent."""
 _SHORTEST_ID = 4
@@ -449,7 +451,7 @@ class Leeway:
             self._partners[now].add(was)
 
     def _is_steady(self, old: str, new: str) -> bool:
-        """Whether it keeps what a varying word's samples share: digits, a prefix, a distance from now."""
+        """Whether it keeps what a varying word's samples share, such as a prefix or a distance from now."""
         if not (partners := self._partners.get(old)):
             return True
         if (prefix := _PREFIX.match(commonprefix([old, *partners]))) and not new.startswith(prefix[0]):  # noqa: RUF071
@@ -459,6 +461,11 @@ class Leeway:
         has_their_length = len(new) in map(len, [old, *partners])
         # Where every sample had an id, a word such as "blocked" is none.
         if new.isalpha() and re.search(r"\d", samples) and (is_hex or not has_their_length):
+            return False
+        if all(map(_NUMBER.fullmatch, [old, new, *partners])) and (
+            (new[0] == "-" and "-" not in samples)
+            or abs(float(new)) > _FAR * max(1, *(abs(float(each)) for each in (old, *partners)))
+        ):
             return False
         offset = self._offsets.get(old)
         if offset is None or any(abs(self._offsets.get(each, inf) - offset) > _SLACK for each in partners):
@@ -473,7 +480,7 @@ class Leeway:
     def _is_clock(self, old: str, new: str) -> bool:
         """Whether each showed the present when it was sent."""
         then = self._clocks.get(old)
-        if not (then or old in self._undated) or not CLOCK.fullmatch(new) or parts_of(old) != parts_of(new):
+        if not (then or old in self._undated) or not CLOCK.fullmatch(new) or format_of(old) != format_of(new):
             return False
         if self._later:
             now = self._later._clocks.get(new, _Seen(set(), 0))
