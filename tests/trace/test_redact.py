@@ -388,11 +388,11 @@ def test_rows_with_equal_tags_stay_apart():
 
 def test_an_object_that_is_hidden_in_parts_shows_no_value_and_stays_as_it_is():
     redactor = Redactor(["payee"])
-    payee = {"name": "Ann", "ann@tea.test": {"seen_at": 7}, "banks": [{"code": 12, "request_id": "r-5"}]}
+    payee = {"name": "Ann", "ann@tea.test": {"seen_at": 7}, "annq": [{"code": 12, "request_id": "r-5"}]}
     hidden = redactor.value({"payee": payee})
 
     assert re.sub(r"\[redacted:\w+\]", "", json.dumps(hidden)) == json.dumps(
-        {"payee": {"banks": [{"request_id": "", "(rest)": ""}], "(rest)": ""}}
+        {"payee": {"": [{"request_id": "", "(rest)": ""}], "(rest)": ""}}
     )
     assert redactor.value(hidden) == hidden
 

@@ -15,6 +15,7 @@ from foible.trace.tool_errors import as_text
 TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
 REST = "(rest)"
 """In an object that is hidden in parts, the key of one tag for all the other fields."""
+_SHOWN_KEYS = (REST, "id", "uuid", "ref")
 _PLAIN_KEY = re.compile(r"[a-z][A-Za-z_]*")
 is_fresh_key = re.compile(
     r"(?i:(?:request|trace|session|correlation|idempotency)_?(?:id|key)|nonce|etag|timestamp|\w+_at)|\w+At"
@@ -44,8 +45,13 @@ def tags_of(value: Any) -> Any:
         return list(map(tags_of, value))
     if type(value) is not dict or not _holds_fresh(value):
         return tag_of(value)
-    fresh = {key: tags_of(item) for key, item in value.items() if _is_fresh(key, item)}
-    rest = {key: item for key, item in value.items() if key not in fresh}
+    rest = {key: item for key, item in value.items() if not _is_fresh(key, item)}
+    # Any other key may be data, as a user's name is.
+    fresh = {
+        key if is_fresh_key(key) or key in _SHOWN_KEYS else tag_of(key): tags_of(item)
+        for key, item in value.items()
+        if key not in rest
+    }
     return fresh | ({REST: tag_of(rest)} if rest else {})
 
 
@@ -56,9 +62,9 @@ def _holds_fresh(value: Any) -> bool:
 
 
 def _is_fresh(key: Any, value: Any) -> bool:
-    """Only a plain key is shown. An object that is already hidden stays as it is."""
+    """An object that is keyed by ids is hidden whole, and one that is already hidden stays as it is."""
     if not (type(key) is str and _PLAIN_KEY.fullmatch(key)):
-        return bool(key == REST)
+        return bool(key == REST or is_tag(key))
     is_made_up = type(value) is str and (is_tag(value) or _FRESH_VALUE.fullmatch(value))
     return bool(is_made_up or is_fresh_key(key) or _holds_fresh(value))
 

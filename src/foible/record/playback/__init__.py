@@ -32,7 +32,7 @@ from foible.trace.redact import Redactor, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, Places, hidden_as_in, remembering, tag_of, tags_in
+from foible.trace.tags import REST, Places, hidden_as_in, is_tag, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -472,7 +472,10 @@ def _renamed(value: Any, renaming: Renaming) -> Any:
     if not renaming:
         return value
     if type(value) is dict:
-        fields = {name: _renamed(item, renaming) for name, item in value.items()}
+        fields = {
+            renaming.get(name, name) if is_tag(name) else name: _renamed(item, renaming)
+            for name, item in value.items()
+        }
         return fields.pop(REST) | fields if type(fields.get(REST)) is dict else fields
     if type(value) is list:
         return [_renamed(item, renaming) for item in value]
