@@ -112,9 +112,11 @@ class HttpBackend(Backend):
                 raise TransientError(error_text(f"it reported: {said.error}"))
             return answered(self._model.name, said, started, temperature)
         # As with a command, a crash is the application's own, and a retry would hide it.
-        said_why = _STOCK_500.sub("", text).strip()
-        if response.status == 500 and not is_providers_trouble(said_why, ever_answered=True):
-            return failed(self._model.name, error_text(f"it crashed with a 500: {said_why}".rstrip(": ")))
+        if response.status == 500:
+            said_why = _STOCK_500.sub("", text).strip()
+            if not is_providers_trouble(said_why, ever_answered=True):
+                crash = f"it crashed with a 500: {said_why}".rstrip(": ")
+                return failed(self._model.name, error_text(crash))
         problem = error_text(f"HTTP {response.status}: {text}")
         raise_if_transient(response, text, problem)
         return failed(self._model.name, problem)

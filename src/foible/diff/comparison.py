@@ -61,6 +61,22 @@ class Change(Struct, frozen=True, gc=False):
         return self.decides and self.result != "better"
 
 
+def unread_runs(name: str, cause: str, message: str, *, stake: StakeName, next_step: str) -> Change:
+    """The runs could not be compared, so they do not pass."""
+    return Change(
+        "run_unread",
+        name,
+        "run",
+        cause,
+        message,
+        "unknown",
+        Grade.CONFIRMED,
+        stake,
+        detail={"needs": "runs"},
+        next_step=next_step,
+    )
+
+
 class Comparison(Struct, frozen=True, gc=False):
     result: Outcome
     """Of the new side."""

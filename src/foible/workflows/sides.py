@@ -221,9 +221,10 @@ class Side:
         # The new runs may never come, as in an outage.
         earlier = self.out.with_name(f"replaced-{self.out.name}")
         held = read_trace(earlier).runs if earlier.exists() else []
-        gone = [run for run in self.stored() if self.scenarios is None or run.scenario in scenarios]
+        stored = self.stored()
+        gone = [run for run in stored if self.scenarios is None or run.scenario in scenarios]
         write_atomically({earlier: encode([*held, *gone])})
-        kept = [run for run in self.stored() if self.scenarios is not None and run.scenario not in scenarios]
+        kept = [run for run in stored if self.scenarios is not None and run.scenario not in scenarios]
         self.start_from(kept, 0)
 
     def note_unrecorded(self, route: Route) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from foible.diff.comparison import Change, Grade
+from foible.diff.comparison import Change, Grade, unread_runs
 from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, show_replies
 from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import counted
@@ -71,18 +71,7 @@ class UnknownReplies(Comparator):
 def _not_compared(name: str, cause: str) -> Change:
     step = f"Turn on content capture in the tracer, or gate on the rest with {setting('outputs', False)}."
     stake: StakeName = "" if name == WHOLE_SUITE else "run"
-    return Change(
-        "run_unread",
-        name,
-        "run",
-        cause,
-        cause,
-        "unknown",
-        Grade.CONFIRMED,
-        stake,
-        detail={"needs": "runs"},
-        next_step=step,
-    )
+    return unread_runs(name, cause, cause, stake=stake, next_step=step)
 
 
 def _show_file(seen: Observation) -> Shown:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from foible.diff.comparators.exports import lacks_its_reply
-from foible.diff.comparison import Change, Grade
+from foible.diff.comparison import Change, Grade, unread_runs
 from foible.diff.observation import (
     Comparator,
     Found,
@@ -118,23 +118,9 @@ class Runs(Comparator):
             yield _unmatched(pair)
             return
         if not pair.population and (why := _why_not_compared(pair)):
-            detail, step = (
-                {"needs": "runs"},
-                "Mend the cause and run it again, or rule on it with foible review.",
-            )
+            step = "Mend the cause and run it again, or rule on it with foible review."
             cause, _, _ = why.partition(": ")
-            yield Change(
-                "run_unread",
-                pair.name,
-                "run",
-                cause,
-                why,
-                "unknown",
-                Grade.CONFIRMED,
-                "run",
-                detail=detail,
-                next_step=step,
-            )
+            yield unread_runs(pair.name, cause, why, stake="run", next_step=step)
         if "ending" in pair.after[0].run.meta and "ending" in pair.before[0].run.meta:
             how = least(_ENDINGS.get(str(sample.run.meta.get("ending"))) for sample in pair.after)
             ended = completed(pair.before), completed(pair.after)

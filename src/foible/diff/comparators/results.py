@@ -116,7 +116,8 @@ def _departures(
             is_steady = not _is_fresh(old, [each.parts.get(path) for each in new])
             is_held = is_steady and any(each.follows == own.follows for each in old)
             is_no = any(says_no(value) for value in now.values if value not in was.values)
-            yield from [(path, now, was)] * (is_no or (is_held and not _acknowledge([now])))
+            if is_no or (is_held and not _acknowledge([now])):
+                yield path, now, was
 
 
 def _is_fresh(old: list[_Told], new: list[Part | None]) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from foible.data.groups import grouped
 from foible.diff.comparators.arguments import DRIFT
-from foible.diff.comparison import Change, Grade
+from foible.diff.comparison import Change, Grade, unread_runs
 from foible.diff.observation import (
     ENOUGH_SAMPLES,
     Comparator,
@@ -27,7 +27,7 @@ from foible.diff.observation import (
 from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import listed
 from foible.outcome import english
-from foible.outcome.arguments import declared_at, is_id, is_named, schema_for
+from foible.outcome.arguments import declared_at, is_named, schema_for
 from foible.outcome.replies import Turn, contains
 from foible.outcome.run import Sample, completed
 from foible.outcome.sources import Knowledge, results_of
@@ -130,24 +130,27 @@ class Writes(Comparator):
 
     def _hidden(self, pair: Pair, tool: str) -> Iterator[Change]:
         """Of a text that the model words anew each time, a tag shows nothing."""
+        if pair.is_improvised:
+            return
         old, new = (
             grouped((path, (tag, s)) for s in side for path, tag in leaves(_made(s, tool)) if is_tag(tag))
             for side in (pair.before, pair.after)
         )
-        for path in sorted(old.keys() & new.keys()) if not pair.is_improvised else ():
+        for path in sorted(old.keys() & new.keys()):
             name, usual = path.removeprefix("[]."), {tag for tag, _ in old[path]}
             unseen = [(tag, s) for tag, s in new[path] if tag not in usual]
             varies = any({tag for tag, s in old[path] if s is one} != usual for one in pair.before)
             if (
                 varies
                 and not (
-                    self.suite.toolbox.ignores(tool, name) or is_id(name, "x") or is_fresh_key(split(name)[1])
+                    self.suite.toolbox.ignores(tool, name)
+                    or is_named(name, english.ID_NAMES)
+                    or is_fresh_key(split(name)[1])
                 )
                 and any(tag not in results_of(s) and tag not in "".join(s.run.inputs) for tag, s in unseen)
             ):
                 cause = f"{tool}: {name} is redacted and differs in every run, so it cannot be compared"
                 step = "Redact what it holds by a pattern, or name it under the tool's ignore_args."
-                fields: dict[str, Any] = {"detail": {"needs": "a ruling"}, "next_step": step}
                 yield Change(
                     "tool_args_changed",
                     pair.name,
@@ -157,7 +160,8 @@ class Writes(Comparator):
                     "unknown",
                     Grade.CONFIRMED,
                     "write",
-                    **fields,
+                    detail={"needs": "a ruling"},
+                    next_step=step,
                 )
 
     def _count(self, pair: Pair, tool: str, earlier: Sequence[Found]) -> Iterator[Observation]:
@@ -215,18 +219,8 @@ class UnknownArguments(Comparator):
     def conclude(self) -> Iterator[Change]:
         if tools := [tool for tool in sorted(self._tools) if self._may_take_some(tool)]:
             cause = "writes were exported without their arguments"
-            yield Change(
-                "run_unread",
-                WHOLE_SUITE,
-                "run",
-                cause,
-                f"{cause}: {listed(tools, 5)}",
-                "unknown",
-                Grade.CONFIRMED,
-                "",
-                detail={"needs": "runs"},
-                next_step='Trace the arguments too. If a tool takes none, give it ignore_args: ["*"].',
-            )
+            step = 'Trace the arguments too. If a tool takes none, give it ignore_args: ["*"].'
+            yield unread_runs(WHOLE_SUITE, cause, f"{cause}: {listed(tools, 5)}", stake="", next_step=step)
 
     def _may_take_some(self, tool: str) -> bool:
         """Unless the contract, its other calls or its declaration show that there is nothing to compare."""

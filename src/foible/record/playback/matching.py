@@ -459,7 +459,7 @@ class Leeway:
         samples = "".join([old, *partners])
         is_hex = not re.search("[g-z]", samples, re.I) and re.search("[g-z]", new, re.I)
         has_their_length = len(new) in map(len, [old, *partners])
-        # Where every sample had an id, a word such as "blocked" is none.
+        # Where the samples held digits, a word such as "blocked" is not of their kind.
         if new.isalpha() and re.search(r"\d", samples) and (is_hex or not has_their_length):
             return False
         if all(map(_NUMBER.fullmatch, [old, new, *partners])) and (
