@@ -197,3 +197,9 @@ def test_a_decision_beside_the_reply_is_recorded(record):
 def test_a_job_that_starts_after_the_last_reply_joins_its_run(record):
     runs = record(["Hi", "A-1"], habits="queues", linger=1)
     assert len(runs[0].llm_calls) == 4
+
+
+@pytest.mark.parametrize(("habit", "calls"), [("lags", [3, 4, 3]), ("lags-in-one-message", [3, 3, 3])])
+def test_a_job_that_comes_during_the_next_conversation_is_no_error(record, habit, calls):
+    runs = record(*(["Hi", order] for order in ORDERS[:3]), habits=habit)
+    assert sorted((run.scenario, len(run.llm_calls)) for run in runs) == [*zip(ORDERS, calls, strict=False)]

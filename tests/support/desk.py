@@ -18,7 +18,7 @@ from fastapi.responses import StreamingResponse
 
 HABITS = os.environ.get("HABITS", "").split()
 TOOLS = [{"type": "function", "function": {"name": "issue_refund", "parameters": {"type": "object"}}}]
-app, sessions = FastAPI(), {}
+app, sessions, late = FastAPI(), {}, []
 client = httpx.AsyncClient(base_url=os.environ["OPENAI_BASE_URL"], timeout=None, verify=False)
 open("pids", "a").write(f"{os.getpid()}\\n")
 
@@ -42,6 +42,8 @@ async def chat(request: Request, response: Response, later: BackgroundTasks):
     headers = {"x-foible-run": request.headers["x-foible-run"]} if "forwards" in HABITS else {}
     messages = sessions.setdefault("all" if "mixes" in HABITS else session, [])
     messages.append({"role": "user", "content": text})
+    while late:
+        await ask(late.pop())
     if "guards" in HABITS:
         await ask([{"role": "user", "content": "Is the desk open?"}], headers)
     if "classifies" in HABITS:
@@ -55,6 +57,9 @@ async def chat(request: Request, response: Response, later: BackgroundTasks):
     if "queues" in HABITS and text != "Hi":
         job = ask([{"role": "system", "content": "Give a title."}, *messages], headers)
         asyncio.get_running_loop().call_later(0.5, asyncio.ensure_future, job)
+    if text != "Hi" and len(sessions) == 2 and {"lags", "lags-in-one-message"} & set(HABITS):
+        quoted = messages if "lags" in HABITS else [{"role": "user", "content": json.dumps(messages)}]
+        late.append([{"role": "system", "content": "Give a title."}, *quoted])
     if "streams" in HABITS:
         events = (f"data: {json.dumps({'delta': letter})}\\n\\n" for letter in message["content"])
         return StreamingResponse(events, media_type="text/event-stream")

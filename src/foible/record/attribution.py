@@ -49,6 +49,9 @@ class ServiceSession:
         """Whether a call now would show that an earlier one may have been a rival's."""
         return bool(self.rivals) and not self.expects_call
 
+    def is_asking_in(self, text: str) -> bool:
+        return bool(self.asking and re.search(rf"(?<!\w){re.escape(self.asking)}(?!\w)", text))
+
 
 class Attribution:
     """Safe to call from any thread."""
@@ -130,23 +133,27 @@ class Attribution:
         with self._changed:
             known = [*self._open.values(), *self._finished]
             tagged = [each for each in known if any(each.id.hex in tag for tag in tags)]
-            candidates = tagged if len(tagged) == 1 else self._candidates(known, texts)
+            candidates = tagged if len(tagged) == 1 else self._candidates(known, texts, turns)
             if len(candidates) == 1:
                 candidates += _continued_by(candidates[0], turns, known)
             if len(candidates) > 1 or any(each.is_closed or each.has_one_too_many for each in candidates):
                 self.doubted.update(each for each in _with_rivals(candidates) if not each.is_dropped)
             elif candidates:
                 candidates[0].expects_call = False
-                if candidates[0].asking is None:
-                    self.lag = max(self.lag, time.monotonic() - candidates[0].replied_at)
                 self._changed.notify_all()
+            # Of several, the one that replied last is the likeliest owner.
+            idle = [each.replied_at for each in candidates if each.asking is None]
+            if idle and (len(candidates) == 1 or len(self._open) <= 1):
+                self.lag = max(self.lag, time.monotonic() - max(idle))
             return candidates[0].run if candidates else None
 
     def _live(self) -> list[ServiceSession]:
         """A rival may be the true owner of a call, so it counts until that conversation is over."""
         return [*self._open.values(), *_with_rivals([*self._open.values()]).difference(self._open.values())]
 
-    def _candidates(self, known: list[ServiceSession], texts: set[str]) -> list[ServiceSession]:
+    def _candidates(
+        self, known: list[ServiceSession], texts: set[str], turns: list[Turn]
+    ) -> list[ServiceSession]:
         whole = "\n".join(texts)
         quotes = {
             each: found
@@ -156,10 +163,11 @@ class Attribution:
         live = self._live()
         quoted = {each: quotes[each] for each in live if each in quotes}
         best = _most_quoted(quotes)
-        asked = [e for e in live if e.asking and re.search(rf"(?<!\w){re.escape(e.asking)}(?!\w)", whole)]
+        asked = [each for each in live if each.is_asking_in(whole)]
         if best and quoted.keys().isdisjoint(best):
             # Work in the background, or else a service that remembers an earlier conversation.
-            best += asked
+            news = _after_replies(best, turns)
+            best += [each for each in asked if each.is_asking_in(news)]
         elif not (best := _most_quoted(quoted)):
             if live and self._finished and not quoted:
                 self._soonest_guess = min(
@@ -193,6 +201,18 @@ def _continued_by(
         return []
     foreign = {_squeezed(turn.text) for turn in turns if turn.role == "assistant"} - session.marks - {""}
     return [each for each in known if each.said[:1] == said[:1] and not foreign.isdisjoint(each.marks)]
+
+
+def _after_replies(sessions: list[ServiceSession], turns: list[Turn]) -> str:
+    """What a call says once it has gone through these sessions' history."""
+    texts: list[str] = []
+    for turn in turns:
+        text = _squeezed(turn.text)
+        if text and turn.role == "assistant" and any(text in each.marks for each in sessions):
+            texts.clear()
+        elif turn.role != "system":
+            texts.append(text)
+    return "\n".join(texts)
 
 
 def _most_quoted(quotes: dict[ServiceSession, set[str]]) -> list[ServiceSession]:

@@ -171,13 +171,13 @@ class ServiceRuns:
         self, waiting: deque[Scenario], pool: ThreadPoolExecutor, concurrency: int, progress: Progress
     ) -> None:
         total, running, finished = len(waiting), dict[Future[None], _Conversation](), self._finished
-        doubted, overlapped = self.attribution.doubted, set[_Conversation]()
+        doubted, excused, has_waited = self.attribution.doubted, set[_Conversation](), False
         while waiting or running:
             progress(total - len(waiting) - len(running), total)
             while waiting and len(running) < concurrency:
                 conversation = _Conversation(self, waiting.popleft())
                 running[pool.submit(conversation.hold, is_first=not (finished or running))] = conversation
-                overlapped.update([conversation] * (concurrency > 1))
+                excused.update([conversation] * (concurrency > 1))
             for ended in wait(running, 0.5, FIRST_COMPLETED).done:
                 ended.result()
                 finished.append(running.pop(ended))
@@ -188,9 +188,13 @@ class ServiceRuns:
                     "a model call could belong to several conversations, so those are held again, and the "
                     "rest one at a time. To overlap them, have the service pass on the header x-foible-run."
                 )
+            if not has_waited and any(each.session in doubted and each not in excused for each in finished):
+                # The service's work may have lagged more than was known. The pauses now allow for that.
+                has_waited = True
+                excused.update(finished, running.values())
             # The run of a conversation in doubt gets no end, so readers leave it out.
             for conversation in [each for each in finished if each.session in doubted]:
-                if conversation not in overlapped:
+                if conversation not in excused:
                     raise _unknown_owner()
                 finished.remove(conversation)
                 self.attribution.forget(conversation.session)
