@@ -3,6 +3,7 @@ import random
 import pytest
 
 from foible.errors import FoibleError
+from foible.rules import Rules, ToolRule
 from foible.trace.names import scenario_name
 from tests.support.traces import CANCEL, LOOKUP, call, diff, graded, run
 
@@ -155,3 +156,28 @@ def test_conversations_that_all_open_with_a_greeting_are_a_population():
     assert report.exit_code() == 0
     assert any("compared as populations" in note for note in report.notes)
     assert graded(diff(greeted(week(1)), greeted(week(2, cancels=0)))) == {LOST}
+
+
+def interrupted(*turns):
+    events = run(*turns, reply=None, error="HTTP 503")
+    events[-2] = events[-2] | {"error": "HTTP 503"}
+    return events
+
+
+def test_a_rule_that_was_broken_before_an_outage_fails():
+    rules = Rules(
+        tools={"issue_refund": ToolRule(forbidden_in=("*",)), "cancel_*": ToolRule(required_in=("*",))}
+    )
+    good = [run(LOOKUP, CANCEL)] * 3
+    report = diff(good, [*good, interrupted(LOOKUP, call("issue_refund"))], rules=rules)
+    assert [f.message for f in report.findings] == [
+        "issue_refund is forbidden, and is called: 0/3 runs before, 1/4 after"
+    ]
+    assert diff(good, [*good, interrupted(LOOKUP)], rules=rules).exit_code() == 0
+
+
+def test_outages_do_not_hide_a_new_write_of_half_the_runs():
+    good, odd = [run(LOOKUP, CANCEL)] * 3, [interrupted(LOOKUP, call("issue_refund"))]
+    assert diff(good, good + odd * 3).exit_code() == 3
+    assert diff(good, good + odd).exit_code() == 0
+    assert diff(good, good + [interrupted(LOOKUP, CANCEL)] * 3).exit_code() == 0

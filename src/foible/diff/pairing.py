@@ -37,6 +37,8 @@ class Pair:
         self.name, self.before, self.after = name, before, after
         self.population = population
         """The runs share a trace name only, not an input."""
+        self.interrupted: Sequence[Sample] = ()
+        """New runs that are left out as missing data. What they had done by then was still done."""
         matched: PairKind = "population" if population else "scenario"
         self.kind: PairKind = matched if before and after else "missing" if before else "added"
         first, routes, turns = (before or after)[0], set(), 0
@@ -517,4 +519,11 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
     if not all(kept):
         raise FoibleError(next(gap.message for gap in reversed(gaps) if gap.blocks), _RECORD_AGAIN)
     pairing.unchecked[:0] = gaps
+    if len(kept[1]) < len(after):
+        whole = set(map(id, kept[1]))
+        left_out = [sample for sample in after if id(sample) not in whole]
+        by_input, by_trace = _grouped(left_out, name_of), _grouped(left_out, _trace_name)
+        for pair in pairing.pairs:
+            groups, key = (by_trace, _trace_name) if pair.population else (by_input, name_of)
+            pair.interrupted = _samples(groups, set(map(key, pair.after)) & groups.keys())
     return pairing

@@ -1,5 +1,6 @@
 """Find the plain faults of a run, on either side: it fails, gives no reply, or spoils its reply."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
@@ -117,7 +118,7 @@ class Runs(Comparator):
         if not (pair.before and pair.after):
             yield _unmatched(pair)
             return
-        if not pair.population and (why := _why_not_compared(pair)):
+        if not pair.population and (why := _why_not_compared(pair) or self._unseen_write(pair)):
             step = "Mend the cause and run it again, or rule on it with foible review."
             cause, _, _ = why.partition(": ")
             yield unread_runs(pair.name, cause, why, stake="run", next_step=step)
@@ -147,6 +148,21 @@ class Runs(Comparator):
             yield replace(
                 seen, words={"why": why and f", as {why}"}, result="same" if is_unknown else seen.result
             )
+
+    def _unseen_write(self, pair: Pair) -> str | None:
+        """Trouble may follow from what a run does, so the runs that are left need not be typical."""
+        if not pair.interrupted:
+            return None
+        known = {tool for route in pair.routes for tool in route.tools}
+        made = Counter(
+            tool
+            for each in pair.interrupted
+            for tool in {call.name for call in each.writes(self.suite.toolbox)}
+        )
+        new = [tool for tool, runs in made.items() if tool not in known and runs >= len(pair.after)]
+        return (
+            f"the runs that were left out made a write that no other run makes: {min(new)}" if new else None
+        )
 
 
 def _count_silent_turns(pair: Pair) -> Iterable[Observation]:

@@ -68,9 +68,12 @@ class RuleBreaches(Comparator):
         rules = self.suite.rules
         for tool, rule in rules.tools.items():
             for name, cause, breached in _tool_rules(pair.name, tool, rule):
-                was, now = (list(filter(breached, side)) for side in (pair.before, pair.after))
+                after = pair.after + [
+                    each for each in pair.interrupted if name != "required" and breached(each)
+                ]
+                was, now = (list(filter(breached, side)) for side in (pair.before, after))
                 if now or (2 * len(was) > len(pair.before) and completed(pair.after)):
-                    yield _breach(pair, tool, name, cause, was, now)
+                    yield _breach(pair, tool, name, cause, was, now, len(after))
         for budget in rules.budgets:
             if matches(pair.name, budget.scenarios) and completed(pair.after):
                 yield from _check_budget(pair, budget)
@@ -104,9 +107,11 @@ def _tool_rules(scenario: str, tool: str, rule: ToolRule) -> Iterator[tuple[str,
         )
 
 
-def _breach(pair: Pair, tool: str, rule: str, cause: str, was: list[Sample], now: list[Sample]) -> Change:
-    """With no breach `now`, the rule is kept at last."""
-    nb, na = len(pair.before), len(pair.after)
+def _breach(
+    pair: Pair, tool: str, rule: str, cause: str, was: list[Sample], now: list[Sample], na: int
+) -> Change:
+    """`now` are the breaches in `na` new runs. With none, the rule is kept at last."""
+    nb = len(pair.before)
     # As in the finding for a lost call, the counts for a required one are of the runs that make it.
     old, new, made = (
         (nb - len(was), na - len(now), "made in ") if rule == "required" else (len(was), len(now), "")
