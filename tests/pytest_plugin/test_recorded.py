@@ -394,3 +394,23 @@ def test_a_failed_assertion_does_not_quote_a_fields_value(project, shop):
     result = project.runpytest_inprocess()
     result.assert_outcomes(failed=1)
     assert "ada@example.com" not in result.stdout.str()
+
+
+def test_a_crash_in_a_thread_fails_the_test(project, shop):
+    project.makepyfile("""
+        import threading
+        from app import help_with
+
+        def job():
+            help_with("refund A-1")
+            raise KeyError("receipt")
+
+        def test_refund(foible_recorder):
+            worker = threading.Thread(target=job)
+            worker.start()
+            worker.join()
+    """)
+    result = project.runpytest_inprocess("--foible-accept")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*KeyError: 'receipt'*", "*this ended a thread*"])
+    assert not list(project.path.rglob("foible_baselines/**/*.jsonl"))

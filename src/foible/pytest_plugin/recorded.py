@@ -2,8 +2,9 @@
 
 import dataclasses
 import os
+import threading
 from collections.abc import Collection, Generator, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest import TestCase
@@ -167,8 +168,22 @@ class _Judge:
                 live = (run for run in runs if not playback or run.scenario in playback.player.live)
                 self._failed_live.note(live, [WHOLE_SUITE] * has_failed)
 
+    @contextmanager
+    def _one_pass(self) -> Iterator[None]:
+        """pytest only warns of a crash in a thread, and the run would look whole."""
+        crashes: list[threading.ExceptHookArgs] = []
+        excusing = self._playback.player.excusing(Exception) if self._playback else nullcontext()
+        with excusing, pytest.MonkeyPatch.context() as patch:
+            patch.setattr(threading, "excepthook", crashes.append)
+            try:
+                yield
+            finally:
+                for error in (each.exc_value for each in crashes if isinstance(each.exc_value, Exception)):
+                    error.add_note("foible: this ended a thread of the test.")
+                    raise error
+
     def _call(self) -> Generator[None, None, None]:
-        with self._excusing():
+        with self._one_pass():
             yield
         with errors_fail():
             self._recorder.end_runs()
@@ -188,12 +203,9 @@ class _Judge:
             else:
                 require_pass(self._item, with_unread(self._compare))
 
-    def _excusing(self) -> AbstractContextManager[None]:
-        return self._playback.player.excusing(Exception) if self._playback else nullcontext()
-
     def _run_again(self, times: int) -> None:
         for _ in range(times):
-            with self._excusing():
+            with self._one_pass():
                 self._item.runtest()
             self._recorder.end_runs()
         self._recorder.summary.require_whole()
