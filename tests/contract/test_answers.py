@@ -203,6 +203,33 @@ def test_varied_prompts_are_redacted_for_the_judge_the_log_and_the_report(serve,
         assert "example" not in text
 
 
+@pytest.mark.parametrize(
+    ("settings", "field", "code"),
+    [
+        ("kind: explore, question: 'Is Bo Quill in?', reword_with: none", "Bo Quill", 2),
+        ("kind: parity, suite: pets.yaml", "Bo Quill", 2),
+        ("kind: parity, suite: pets.yaml", "cats", 0),
+    ],
+)
+def test_answers_are_not_grouped_by_a_value_that_a_reply_shows_to_be_redacted(
+    serve, write, accept, settings, field, code
+):
+    async def provider(_):
+        return chat_completion(f"{FULL}\ncustomer: {field}")
+
+    write(SUITE.replace("good pets", "good pets for Bo Quill"), "pets.yaml")
+    model = f"model: 'openai:mock', base_url: '{serve(provider)}/v1'"
+    write(f"checks: {{one: {{{settings}, {model}, baseline: one.jsonl}}}}\nredact: [customer]")
+    said = msgspec.json.encode(check_contract()).decode()
+    if code:
+        assert "Add a pattern" in said
+        assert "quill" not in (said + stored_under(".foible")).lower()
+    else:
+        accept()
+        assert check_contract().exit_code() == 0
+        assert {answer.referent for answer in read_answers("one.jsonl")} == {"cats", "rats"}
+
+
 def test_explore_keeps_to_the_folders_rules_of_redaction(write, foible):
     write("redact: [customer]")
     write("customer,response\n" + f"Bo Quill,{TEA} Thank you Bo Quill.\n" * 8, "answers.csv")

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from foible import replay_trace, review_traces, swap_model
+from foible import diff_traces, play_trace, replay_trace, review_traces, swap_model
+from foible.errors import FoibleError
 from foible.workflows.check import check_contract
 from tests.support.server import chat_completion
 
@@ -115,15 +116,125 @@ def test_a_deleted_row_does_not_bring_its_value_to_light(account, write, accept,
     assert "quillfeather" not in stored()
 
 
-def test_a_value_that_the_user_typed_first_is_named_as_stored(account, write, accept, caplog):
+TYPED = f"Send {ANN} a card"
+TYPING = AGENT.replace("sys.stdin.read().strip()", f"{TYPED[::-1]!r}[::-1]")
+WHOLE = CONTRACT.replace("scenarios: rows.csv, ", "")
+
+
+def shown(report):
+    return msgspec.json.encode(report).decode().lower()
+
+
+@pytest.fixture(params=["a named row", "a column", "a conversation"])
+def typed(request, account, write):
+    """The user says the name, and a field holds it two calls later."""
     account({"customer": ANN})
-    write(f"name,input\ncard,Send {ANN} a card\n", "rows.csv")
+    rules = "redact: [customer]"
+    if request.param == "a named row":
+        write(f"name,input\ncard,{TYPED}\n", "rows.csv")
+    elif request.param == "a column":
+        write(f"name,wish\ncard,{TYPED}\n", "rows.csv")
+        write(CONTRACT.replace("repeat", "prompt: '{wish}', repeat") + rules)
+    else:
+        write(TYPING, "agent.py")
+        write(WHOLE + rules)
+
+
+@pytest.mark.parametrize("live", ["all", "changed", "never"])
+def test_a_value_that_the_user_typed_first_is_hidden(typed, account, accept, caplog, live):
+    caplog.set_level("INFO", "foible")
     check_contract()
     accept()
+    report = check_contract(live=live)
+    assert (report.exit_code(), len(report.checks[0].played or ())) == (0, live != "all")
 
-    assert "holds a value of the redacted field customer" in caplog.text
-    assert ANN not in caplog.text
-    assert check_contract(live="never").exit_code() == 0
+    account("no such account")
+    broken = check_contract(live=live)
+    assert broken.exit_code() == (3 if live == "never" else 1)
+    assert "quillfeather" not in stored() + shown([report, broken]) + caplog.text.lower()
+
+
+@pytest.mark.parametrize("live", ["all", "changed", "never"])
+def test_a_baseline_that_holds_a_typed_value_still_passes_and_can_be_cleared(typed, write, accept, live):
+    contract = Path("foible.yaml").read_text()
+    write(contract.replace("redact: [customer]", ""))
+    check_contract()
+    accept()
+    write(contract)
+
+    report = check_contract(live=live)
+    assert (report.exit_code(), len(report.checks[0].played or ())) == (0, live != "all")
+    accept()
+    assert "quillfeather" not in Path("b.jsonl").read_text().lower() + shown(report)
+
+
+@pytest.mark.parametrize("live", ["all", "changed"])
+@pytest.mark.parametrize("said", [f"{TYPED},", f"Send a card,It is for {ANN}"])
+def test_a_row_is_not_named_after_a_hidden_value(account, write, accept, said, live):
+    account("no such account")
+    check_contract()
+    accept()
+    account({"customer": ANN})
+    write(f"name,input,input_2\ncard,Send a card,\n,{said}\n", "rows.csv")
+
+    report = check_contract(live=live)
+    assert report.exit_code() == 2
+    assert "give its row a `name`" in shown(report)
+    assert "quillfeather" not in stored() + shown(report)
+
+
+def test_a_conversation_with_a_typed_value_is_played_and_resumed(account, write):
+    account({"customer": ANN})
+    write(TYPING, "agent.py")
+    agent, options = [sys.executable, "agent.py"], {"config": "foible.yaml", "repeat": 1}
+    assert swap_model(agent, to="new", out="swap", **options).exit_code() == 0
+    resumed = swap_model(agent, to="new", out="swap", resume=True, **options)
+    assert (resumed.exit_code(), "no longer does" in shown(resumed)) == (0, False)
+    assert play_trace("swap/before.jsonl", agent, **options).exit_code() == 0
+    assert "quillfeather" not in stored()
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_replay_hides_a_typed_value_of_a_trace_that_is_older_than_the_rule(account, write, accept, follow):
+    account({"customer": ANN})
+    write(TYPING, "agent.py")
+    write(WHOLE)
+    check_contract()
+    accept()
+    write(WHOLE + "redact: [customer]")
+    replay_trace("b.jsonl", model="new", out="new.jsonl", config="foible.yaml", repeat=1, follow=follow)
+
+    assert "quillfeather" not in Path("new.jsonl").read_text().lower()
+    assert [
+        each.before.samples for each in diff_traces("b.jsonl", "new.jsonl", config="foible.yaml").runs
+    ] == [1]
+
+
+@pytest.fixture
+def prompted(shop, serve, write):
+    """The old model gives the name in a field, and the new one in a sentence."""
+
+    async def model(request):
+        name = (await request.json())["model"]
+        return chat_completion(json.dumps({"customer": ANN}) if name == "old" else f"It is {ANN}.", [], name)
+
+    options = {"base_url": f"{serve(model)}/v1", "redact": ["customer"], "repeat": 1, "max_repeat": 1}
+    return lambda to="new": swap_model(model="old", to=to, scenarios="rows.csv", **options)
+
+
+def test_a_swap_of_prompts_hides_on_the_new_side_what_the_old_side_showed_to_be_a_field(prompted, write):
+    write(f"name,input\ncard,Is {ANN} a customer?\n", "rows.csv")
+    assert "quillfeather" not in shown(prompted()) + stored()
+    again = shown(prompted("newer"))
+    assert "reused" in again
+    assert "quillfeather" not in again + stored()
+
+
+def test_a_prompt_is_not_named_after_a_hidden_value(prompted, write):
+    write(f"input\nIs {ANN} a customer?\n", "rows.csv")
+    with pytest.raises(FoibleError, match="Give its row a `name`") as refusal:
+        prompted()
+    assert "quillfeather" not in str(refusal.value).lower() + stored()
 
 
 def test_a_reviewer_cannot_bring_a_hidden_value_into_the_rulings(account, write, accept):
@@ -183,9 +294,9 @@ def test_a_value_that_moves_out_of_its_field_is_not_shown_by_playback(account, a
     check_contract()
     accept()
     account({"holder": ANN})
-    [shown] = [finding.notes for finding in check_contract(live="never").findings if finding.unconfirmed]
+    [notes] = [finding.notes for finding in check_contract(live="never").findings if finding.unconfirmed]
 
-    assert '"holder": "[redacted:' in shown[-1]
+    assert '"holder": "[redacted:' in notes[-1]
 
 
 def test_a_swap_hides_on_the_new_side_what_the_old_side_showed_to_be_a_field(account, monkeypatch, write):
@@ -235,10 +346,10 @@ def test_a_refused_request_shows_no_value_that_the_baseline_hides(account, accep
     check_contract()
     accept()
     monkeypatch.setenv("SYSTEM", f"You are talking to {ANN}.")
-    shown = msgspec.json.encode(check_contract(live="never")).decode()
+    said = shown(check_contract(live="never"))
 
-    assert "You are talking to [redacted:" in shown
-    assert "quillfeather" not in stored() + shown.lower()
+    assert "you are talking to [redacted:" in said
+    assert "quillfeather" not in stored() + said
 
 
 def test_an_expectation_that_fails_does_not_quote_a_hidden_value(account, accept, write):

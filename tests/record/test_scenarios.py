@@ -13,7 +13,10 @@ from foible.record.scenarios import Scenario, read_scenarios, shard_of, with_cel
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 
-BOTH = [Scenario("007", ("Hi, there", "yes"), "1.10"), Scenario(scenario_name("Café?"), ("Café?",))]
+BOTH = [
+    Scenario("007", ("Hi, there", "yes"), "1.10"),
+    Scenario(scenario_name("Café?"), ("Café?",), named_after="Café?"),
+]
 
 
 def read(name, text, *rules, **options):

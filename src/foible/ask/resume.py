@@ -220,7 +220,8 @@ class AnswerLog:
             and run.scenario not in earlier.withheld
         }
         self._keeps_meta = redactor is None and REDACTOR.get() is not None
-        self._redactor = redactor or REDACTOR.get() or Redactor()
+        # A reply that is reused has only tags in its fields, which show no value to hide in the prompt.
+        self._redactor = (redactor or REDACTOR.get() or Redactor()).hiding_as(self._elsewhere.values())
         self._writer = stored.writer()
         self._positions = {run.id: position for position, run in enumerate(stored.runs)}
         self._answered: defaultdict[str, deque[Run]] = defaultdict(deque)

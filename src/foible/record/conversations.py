@@ -9,7 +9,7 @@ import hashlib
 import re
 import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -122,7 +122,7 @@ class OpenRun:
     """A scenario, with or without a sample number."""
     opening: int | None = None
     id: str | None = None
-    """None until its first events are in the trace."""
+    """None until it has its first events."""
     requests: RequestLog = field(default_factory=RequestLog)
     calls: int = 0
     awaits_tools: bool = False
@@ -137,6 +137,10 @@ class OpenRun:
     has_called: bool = False
     unwritten: list[Event] = field(default_factory=list)
     last_meta: dict[str, Any] = field(default_factory=dict)
+    unwritten_start: tuple[int, dict[str, Any]] | None = None
+    """Its time and its meta."""
+    name_by: Callable[[Redactor], str] | None = None
+    """If it is named after what it opens with."""
     inputs: list[str] = field(default_factory=list)
     """If it is held, what the model was told by the user."""
     words: str = ""
@@ -267,11 +271,12 @@ def scenario_opened_by(setup: Json, turns: Sequence[Turn], attachments: str, red
         system = "\n".join(turn.text for turn in turns if turn.role == "system")
         stand_in = setup.get("prompt") or system or setup.get("instructions") or ""
         text = _FLEETING.sub("", as_text(stand_in))
-    text = redactor.text(text)
-    if not attachments:
-        return scenario_name(text)
-    slug = scenario_name(text).rpartition("-")[0]
-    return f"{slug}-{scenario_name(text + attachments).rpartition('-')[2]}"
+
+    def with_attachments(text: str) -> str:
+        slug = scenario_name(text).rpartition("-")[0]
+        return f"{slug}-{scenario_name(text + attachments).rpartition('-')[2]}"
+
+    return redactor.name_of(text, with_attachments if attachments else scenario_name)
 
 
 def fingerprint(api: Api, setup: Json, turns: Sequence[Turn], attachments: str) -> int:

@@ -1,9 +1,11 @@
 """Put each finished exchange into the right run, and the run into the trace."""
 
+import contextvars
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from foible.data.patterns import UserPattern
@@ -24,9 +26,9 @@ from foible.record.exchange import CLIENT_LEFT, RECORDING_ENDED, Exchange
 from foible.record.options import RecordOptions
 from foible.record.summary import Summary
 from foible.trace.credentials import remember_secrets, scrub, scrub_setup
-from foible.trace.events import Event, Input, LlmCall, Output, RunEnd, ToolCall, ToolResult
+from foible.trace.events import OWN_PROCESS, Event, Input, LlmCall, Output, RunEnd, ToolCall, ToolResult
 from foible.trace.names import scenario_of, split_run_id
-from foible.trace.redact import Redactor
+from foible.trace.redact import Redactor, Unhidable
 from foible.trace.tool_errors import as_text, error_in
 from foible.trace.write import TraceWriter
 from foible.wire.prices import Prices
@@ -45,6 +47,7 @@ class RunWriter:
     """Counts what it stores, and says what it cannot, without ever failing the agent.
 
     Where a field is redacted, a run's events are written at its end, when all its values are known.
+    So is its start, if its name is made from what the user said.
     """
 
     def __init__(
@@ -55,32 +58,47 @@ class RunWriter:
         self._meta = {"source": "record", **meta}
         self._summary = summary
         self._first_models: dict[str, str] = {}
+        self._context = contextvars.copy_context()
+        """Whoever ends a run, its values are noted for the one who began `remembering`."""
 
     def store(self, run: OpenRun, events: Sequence[Event], meta: dict[str, Any] | None = None) -> bool:
         run.is_empty = run.is_empty and not events
         if run.held:
             run.inputs += [event.content for event in events if type(event) is Input]
-        meta = {**self._meta, **(meta or {})}
-        if self._waits:
-            # An error may quote them before the run ends.
-            self._redactor.for_finished(events)
-            run.unwritten += events
-            run.last_meta |= {key: meta.pop(key) for key in meta.keys() & {"expected"}}
-        return self._write(run, () if self._waits else events, meta)
-
-    def flush(self, run: OpenRun) -> None:
-        events, run.unwritten = run.unwritten, []
+        meta = meta or {}
+        if not self._waits:
+            return self._write(run, events, meta)
+        self._redactor.holds_back(run, events)
+        run.unwritten += events
         if run.id:
-            self._write(run, events, {})
+            return True
+        run.last_meta = {key: item for key, item in meta.items() if key not in (OWN_PROCESS, "model")}
+        meta = {key: item for key, item in meta.items() if key not in run.last_meta}
+        if run.name_by or self._redactor.rows.get(scenario_of(run.name)):
+            run.id = self._writer.promise(*split_run_id(run.name))
+            run.unwritten_start = now_ms(), self._meta | meta
+        return bool(run.id) or self._write(run, (), meta)
+
+    def flush(self, run: OpenRun, *end: RunEnd) -> None:
+        events, run.unwritten = [*run.unwritten, *end], []
+        if run.id:
+            self._context.copy().run(self._write, run, events, {})
+        self._redactor.has_written(run)
 
     def _write(self, run: OpenRun, events: Sequence[Event], meta: dict[str, Any]) -> bool:
         try:
-            if run.id is None:
-                scenario, number = split_run_id(run.name)
-                run.id = self._writer.start(scenario, meta, events, number=number)
-                self._summary.add_run(scenario)
+            if run.id is None or run.unwritten_start:
+                scenario, number = split_run_id(run.id or run.name)
+                ts, meta = run.unwritten_start or (None, self._meta | meta)
+                name_by = run.name_by if self._waits else None
+                run.id = self._writer.start(scenario, meta, events, number=number, ts=ts, name_by=name_by)
+                run.unwritten_start = None
+                self._summary.add_run(scenario_of(run.id))
             elif events:
                 self._writer.append(run.id, events)
+        except Unhidable as error:
+            self._summary.halt.reason = self._summary.halt.reason or error
+            return False
         except FoibleError as error:
             self.lose(run, str(error))
             return False
@@ -104,10 +122,10 @@ class RunWriter:
         self._summary.unfinished = (meta or {}).get("unfinished") or self._summary.unfinished
         # The user did not end a conversation that failed.
         meta = {key: value for key, value in (meta or {}).items() if not (error and key == "ending")}
-        end = RunEnd(
-            ts=now_ms(), status="error" if error else "ok", error=error, meta=run.last_meta | meta or None
+        meta = run.last_meta | meta
+        self.flush(
+            run, RunEnd(ts=now_ms(), status="error" if error else "ok", error=error, meta=meta or None)
         )
-        self._write(run, [end], {})
 
     def check_model(self, run: OpenRun, model: str, is_first_call: bool) -> None:
         """An agent may use several models, so one is foreign only if earlier samples did without it."""
@@ -115,11 +133,11 @@ class RunWriter:
         earlier = self._writer.models(scenario)
         if not earlier and is_first_call and len(self._first_models) < _MOST_SCENARIOS:
             earlier = (self._first_models.setdefault(scenario, model),)
-        if earlier and model not in earlier:
+        if earlier and model not in earlier and f"mixed {model}" not in self._summary.notes:
             self._summary.note(
                 f"mixed {model}",
-                f"{self._writer.path} now mixes models in the scenario {scenario}: it holds "
-                f"{', '.join(earlier)}, and this adds {model}. Give each model its own file.",
+                f"{self._writer.path} now mixes models in the scenario {self._redactor.error(scenario)}: "
+                f"it holds {', '.join(earlier)}, and this adds {model}. Give each model its own file.",
             )
 
 
@@ -254,6 +272,7 @@ class OpenRuns:
                 under_way = run.awaits_tools or run.error == CLIENT_LEFT
                 if (interrupted and under_way) or (run.error == RECORDING_ENDED and not crash):
                     self._close(run)
+                    self._runs.flush(run)
                 else:
                     self._end(run, crash if run is last or run.awaits_tools else None)
 
@@ -275,7 +294,6 @@ class OpenRuns:
                 self._runs.flush(run)
 
     def _close(self, run: OpenRun) -> None:
-        self._runs.flush(run)
         for conversation in self._open.pop(run):
             self._conversations.forget(conversation)
         if self._named.get(run.name) is run:
@@ -345,7 +363,8 @@ class OpenRuns:
         """The run of a conversation that is just beginning."""
         name = exchange.run
         if name is None:
-            return OpenRun(scenario_opened_by(setup, turns, history.attachments, self.redactor))
+            name_by = partial(scenario_opened_by, setup, turns, history.attachments)
+            return OpenRun(name_by(self.redactor), name_by=name_by)
         # Under one name, other model calls belong to the same sample until its opening call comes again.
         is_numbered = split_run_id(name)[1] is not None
         opening = None if is_numbered else fingerprint(exchange.api, setup, turns, history.attachments)

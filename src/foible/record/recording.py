@@ -42,7 +42,10 @@ class Recording:
         environ: Mapping[str, str] = os.environ,
         listener: Listener | None = None,
     ) -> None:
-        self.redactor = redactor = Redactor(options.redact, environ)
+        # A conversation that is played has its recorded name from its first request on.
+        played = options.player.by_scenario.values() if options.player else ()
+        runs = (call.run for calls in played for call in calls if not call.previous)
+        self.redactor = redactor = Redactor(options.redact, environ).hiding_as(runs)
         rewriter = Rewriter(options.model, options, environ) if options.model else None
         with ExitStack() as undo:
             listening = undo.enter_context(_listen(options.port))

@@ -113,7 +113,8 @@ class ScenarioRuns:
         reason = f"{crash}: {one_line(lines[-1])}" if lines else crash
         if reason not in self._crashes_shown and len(self._crashes_shown) < _MOST_TAILS:
             self._crashes_shown.add(reason)
-            _logger.warning("%s: %s", attempt.scenario.name, attempt.process.note(crash))
+            name = self._recording.redactor.error(attempt.scenario.name)
+            _logger.warning("%s: %s", name, attempt.process.note(crash))
             for line in [] if self._shows_output else lines:
                 _logger.info("  %s", line)
         return reason

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,10 @@ from foible.messages.spelling import setting
 from foible.record.conversations import attachments_of
 from foible.tables import Row, column_name, read_records
 from foible.trace.answers import cell_text
+from foible.trace.in_values import OWN_PATTERN, OWN_VALUES
 from foible.trace.names import scenario_name
 from foible.trace.read import read_trace
-from foible.trace.redact import OWN_PATTERN, OWN_VALUES, Redactor, hiding_as
+from foible.trace.redact import Redactor, rule_of_places
 from foible.wire import APIS, api_for
 from foible.wire.api import Question
 from foible.wire.requests import SETTINGS
@@ -67,6 +69,8 @@ class Scenario(NamedTuple):
     """The columns that a LangSmith example has as inputs beside its question, where no template is given."""
     settings: Mapping[str, Any] = {}
     """What else a batch request sets."""
+    named_after: str = ""
+    """The text that its name is made from, if its row gives none."""
 
     def require_inputs_sent(self, system: str | None) -> None:
         """Asked the question alone, two models may agree that they cannot answer it."""
@@ -113,10 +117,11 @@ def read_scenarios(
             raise FoibleError(
                 "this row has no input.", "Fill it in, or delete the row.", file=path, line=row.line
             )
-        name = given or redactor.name_of("\n".join(said))
+        source = "" if given else "\n".join(said)
+        name = given or redactor.name_of(source)
         expected, more = _expected(row.cells.get("expected")), () if prompt else rest.more_inputs
-        scenario = Scenario(name, turns, expected, columns, user, rest.context, more, rest.settings)
-        if not given and name in found and found[name][0][3:] != scenario[3:]:
+        scenario = Scenario(name, turns, expected, columns, user, rest.context, more, rest.settings, source)
+        if not given and name in found and found[name][0][3:-1] != scenario[3:-1]:
             apart = redactor.text(_text([*said, redactor.value(columns), rest.context]))
             scenario = scenario._replace(name=f"{name}-{scenario_name(apart).rpartition('-')[2]}")
         first, line = found.setdefault(scenario.name, (scenario, row.line))
@@ -175,8 +180,15 @@ def with_baseline(redact: Collection[str], baseline: object) -> tuple[str, ...]:
     is_trace = isinstance(baseline, str | Path) and Path(baseline).suffix == ".jsonl"
     with suppress(FoibleError):
         if is_trace and Redactor(redact).has_fields and Path(str(baseline)).is_file():
-            return hiding_as(redact, read_trace(str(baseline)).runs)
+            now = (file := Path(str(baseline))).stat()
+            return tuple(dict.fromkeys([*redact, _rule_of(file, (now.st_ino, now.st_size, now.st_mtime_ns))]))
     return tuple(redact)
+
+
+@lru_cache(maxsize=1)
+def _rule_of(baseline: Path, version: object) -> str:
+    """A check and each of its sides ask for it, and the file is read once."""
+    return rule_of_places(read_trace(baseline).runs)
 
 
 def _slots(template: str | None) -> set[str]:

@@ -19,7 +19,9 @@ import msgspec
 
 from foible.data.json_values import storable
 
-HIDDEN = "[redacted]"
+MARK = "[redacted"
+"""Opens whatever stands for a hidden value."""
+HIDDEN = f"{MARK}]"
 KEY_LENGTH = 8
 """No real key is shorter."""
 
@@ -196,7 +198,7 @@ _MOST_REMEMBERED = 64
 _ESCAPES = 3
 """JSON in a tool's result, in a message, in a file."""
 _BLOCK = 2**20
-_PLACEHOLDER = re.compile(r"(?!sk-)[A-Za-z_-]{1,11}|\d{1,9}|\[redacted.*")
+_PLACEHOLDER = re.compile(rf"(?!sk-)[A-Za-z_-]{{1,11}}|\d{{1,9}}|{re.escape(MARK)}.*")
 """Ordinary text could hold `not-needed` or `postgres`."""
 _LOGIN = re.compile(r"://([^/\s@:]*+)(?::([^/\s]*))?@")
 _KEY_IN_PATH = re.compile(r"^[sp]k-.{16}|^(?=.*\d)(?=.*[A-Za-z]).*[A-Za-z\d]{24}")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from foible.trace.credentials import MARK
+
 # Each may have been escaped again.
 _ESCAPE = re.compile(
     r"%(?:25){0,3}(?:[c-f][\da-f](?:%(?:25){0,3}[89ab][\da-f]){1,3}|[0-7][\da-f])"
@@ -90,6 +92,7 @@ _WORD = re.compile(r"\d\d(?=T\d\d:)|[A-Za-z0-9]+|[^\W_]")
 """Other scripts may not put spaces between words."""
 _COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
 """Any text might hold it by chance."""
+_OPENING = 4
 _SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
 
 
@@ -105,16 +108,24 @@ class KnownValues:
     def __init__(self, values: Iterable[str]) -> None:
         self._spellings: dict[str, list[str]] = {}
         self._keys: list[str] = []
+        self._openings: set[str] = set()
+        """Most texts hold no value, and the first letters of their words show that."""
         self.add(values)
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
 
     def add(self, values: Iterable[str]) -> None:
         for value in sorted(values, key=lambda value: (-len(value), value)):
             if not _COMMON.fullmatch(value) and (key := "".join(map(_folded, _WORD.findall(value)))):
                 self._keys += [key] * (key not in self._spellings)
                 self._spellings.setdefault(key, []).append(value)
+                self._openings.update(key[:length] for length in range(_OPENING + 1))
         self._keys.sort()
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        if self._openings.isdisjoint([_folded(word)[:_OPENING] for word in _WORD.findall(text)]):
+            return
         words, done = list(_WORD.finditer(text)), 0
         for first, word in enumerate(words):
             key, longest = "", None
@@ -181,7 +192,7 @@ _KEY_END = re.compile(
 _REST_OF_ENTRY = re.compile(rf"(?:(?!(?! ){_NEXT_KEY})[^\r\n])*")
 _SECOND_CELL = re.compile(r"[*`]{0,2}(?: *+[|│\t,;]|  ) *+([^|│\t,;\r\n]++)[|│ ]*+(?![^\r\n])")
 _NO_VALUE = re.compile(
-    r"""["']?\[redacted|(?:str|string|int|integer|number|float|bool|boolean|Optional)\b(?! \w)"""
+    rf"""["']?{re.escape(MARK)}|(?:str|string|int|integer|number|float|bool|boolean|Optional)\b(?! \w)"""
 )
 _MARKED_UP = re.compile(r"[:\s]{0,9}(?:</\w{1,9}>)??</(?:t[hd]|dt|label|key|name|column|field)>", re.I)
 _MARKUP_END = re.compile(r"</(?:table|dl)>|\Z", re.I)
@@ -300,7 +311,7 @@ class FieldsInText:
             titles[0] = titles[0].rpartition(": ")[2]
             names = [normal_name(title.strip(f"\ufeff *`{_QUOTES}")) for title in titles]
             columns = [(n, name) for n, name in enumerate(names) if name in self._fields]
-            is_pair = sum(map(bool, names)) == 2 and "[redacted" in header
+            is_pair = sum(map(bool, names)) == 2 and MARK in header
             if is_pair or header.rstrip().endswith((".", "!", ":")):
                 continue
             for cells, after in self._rows(text, below, mark, len(titles)) if columns else ():

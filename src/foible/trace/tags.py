@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from foible.trace.credentials import HIDDEN, MARK
 from foible.trace.in_text import unescaped
 from foible.trace.tool_errors import as_text
 
-TAG = re.compile(r"(\[redacted(?::[0-9a-f]{3})?\])")
+VALUE_TAG = rf"{re.escape(MARK)}:[0-9a-f]{{3}}\]"
+"""What a user's rule leaves. `TAG` also finds what is left of a key."""
+TAG = re.compile(f"({VALUE_TAG}|{re.escape(HIDDEN)})")
 REST = "(rest)"
 """In an object that is hidden in parts, the key of one tag for all the other fields."""
 _SHOWN_KEYS = (REST, "id", "uuid", "ref")
@@ -22,7 +25,7 @@ is_fresh_key = re.compile(
 ).fullmatch
 _FRESH_VALUE = re.compile(r"(?:[a-z]+_)?(?=.*[a-f])[\da-f-]{16,}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d\S*", re.I)
 _originals: ContextVar[dict[str, Any] | None] = ContextVar("originals", default=None)
-_WORD = re.compile(r"\[redacted:\w+\]|\+?\w(?:[\w.@+/-]*\w)?")
+_WORD = re.compile(rf"{VALUE_TAG}|\+?\w(?:[\w.@+/-]*\w)?")
 _BEFORE, _AFTER, _LONGEST_VALUE, _MOST_WORDS = 8, 4, 400, 4
 _FEW_PLACES = 100
 _EDGE = "\0"
@@ -72,7 +75,7 @@ def _is_fresh(key: Any, value: Any) -> bool:
 def _digest(value: Any) -> str:
     import hashlib  # It loads OpenSSL, which a diff has no other use for.
 
-    return f"[redacted:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
+    return f"{MARK}:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
 
 
 @contextmanager
@@ -87,7 +90,7 @@ def remembering(found: dict[str, Any]) -> Iterator[None]:
 
 def is_redacted(value: Any) -> bool:
     """Whether a user's rule has hidden something in it. A hidden key does not count."""
-    return "[redacted:" in as_text(value)
+    return f"{MARK}:" in as_text(value)
 
 
 def is_tag(value: Any) -> bool:
@@ -149,6 +152,10 @@ class Places:
 
     def __bool__(self) -> bool:
         return bool(self._tags)
+
+    def __iter__(self) -> Iterator[Place]:
+        for before, by_after in self._tags.items():
+            yield from (Place(before, tag, after) for after, tags in by_after.items() for tag in tags)
 
     def values_in(self, value: Any) -> Iterator[str]:
         for text in _texts(value) if self else ():

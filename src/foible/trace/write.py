@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -95,6 +95,7 @@ class TraceWriter:
         self._redactor = Redactor() if redactor is None else redactor
         self._by_run: dict[str, Redactor] = {}
         self._scenarios = Scenarios()
+        self._promised = Scenarios()
         self._sharer = Sharer()
         self._read_to = 0
         self._absolute = self.path.absolute()
@@ -107,23 +108,45 @@ class TraceWriter:
             raise
 
     def start(
-        self, scenario: str, meta: dict[str, Any], events: Sequence[Event] = (), *, number: int | None = None
+        self,
+        scenario: str,
+        meta: dict[str, Any],
+        events: Sequence[Event] = (),
+        *,
+        number: int | None = None,
+        ts: int | None = None,
+        name_by: Callable[[Redactor], str] | None = None,
     ) -> str:
-        """Begin sample `number` if that is free, else the scenario's next, and return its run id."""
-        scenario = self._redactor.secrets.text(scenario)
-        start = RunStart(ts=int(time.time() * 1000), meta={"foible": FORMAT, **meta})
+        """Begin sample `number` if that is free, else the scenario's next, and return its run id.
+
+        `name_by` names the run anew, given a redactor that knows the values in these events.
+        """
+        start = RunStart(ts=ts or int(time.time() * 1000), meta={"foible": FORMAT, **meta})
+        own = self._redactor.for_run(scenario)
+        events = self._redacted(own, [start, *events])
+        self._redactor.check_row(scenario, own)
+        name = self._redactor.secrets.text(name_by(own) if name_by else scenario)
         with self._locked():
-            samples = self._scenarios[scenario]
-            if number is None or number in samples:
-                number = samples.highest + 1
-            run_id = f"{scenario}#{number}"
-            self._store(run_id, [start, *events])
+            samples = self._scenarios[name]
+            if number is None or number in samples or (name_by and name != scenario):
+                number = max(samples.highest, self._promised.get(name, samples).highest) + 1
+            self._store(run_id := f"{name}#{number}", events, own)
             samples.add(number)
         return run_id
 
+    def promise(self, scenario: str, number: int | None) -> str:
+        """The id that a run will have, unless its name changes or another process takes it first."""
+        with self._locked():
+            taken, promised = self._scenarios.get(scenario, Samples()), self._promised[scenario]
+            if number is None or number in taken or number in promised:
+                number = max(taken.highest, promised.highest) + 1
+            promised.add(number)
+        return f"{scenario}#{number}"
+
     def append(self, run_id: str, events: Sequence[Event]) -> None:
         with self._locked():
-            self._store(run_id, events)
+            own = self._by_run.pop(run_id, None) or self._redactor.for_run(scenario_of(run_id))
+            self._store(run_id, self._redacted(own, events), own)
 
     def models(self, scenario: str) -> tuple[str, ...]:
         """The models that answered in this scenario in what other writers left in the file."""
@@ -220,7 +243,15 @@ class TraceWriter:
             line=number,
         )
 
-    def _store(self, run_id: str, events: Sequence[Event]) -> None:
+    def _redacted(self, own: Redactor, events: Sequence[Event]) -> Sequence[Event]:
+        try:
+            return own.events(events) if own else events
+        except RecursionError:
+            raise self._too_deep() from None
+
+    def _store(self, run_id: str, events: Sequence[Event], own: Redactor) -> None:
+        if own.has_fields and not any(type(event) is RunEnd for event in events):
+            self._by_run[run_id] = own
         try:
             self._write(self._encode(run_id, events))
         except BaseException:
@@ -232,24 +263,21 @@ class TraceWriter:
         try:
             for event in events:
                 event.run = run_id
-            if self._redactor or self._redactor.secrets.are_in_json(data := _encode_lines(events)):
-                data = _encode_lines(events := self._redacted(run_id, events))
+            if self._redactor.secrets.are_in_json(data := _encode_lines(events)):
+                data = _encode_lines(events := self._redactor.secrets.value(events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
             if not too_deep and (lines := self._sharer.share(events)) != events:
                 data = _encode_lines(lines)
         except RecursionError:
             too_deep = True
         if too_deep:
-            raise FoibleError(f"an event is nested more than {MAX_DEPTH} deep.", file=self.path)
+            raise self._too_deep()
         if len(data) >= MAX_RECORD and max(map(len, data.split(b"\n"))) >= MAX_RECORD:
             raise FoibleError(f"an event is larger than {MAX_RECORD >> 20} MB.", file=self.path)
         return data
 
-    def _redacted(self, run_id: str, events: Sequence[Event]) -> list[Event]:
-        redactor = self._by_run.pop(run_id, None) or self._redactor.for_run(scenario_of(run_id))
-        if redactor.has_fields and not any(type(event) is RunEnd for event in events):
-            self._by_run[run_id] = redactor
-        return redactor.events(events)
+    def _too_deep(self) -> FoibleError:
+        return FoibleError(f"an event is nested more than {MAX_DEPTH} deep.", file=self.path)
 
     def _write(self, data: bytes) -> None:
         try:

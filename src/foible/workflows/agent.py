@@ -32,7 +32,6 @@ from foible.settings.agent import SECONDS_FOR_A_SCENARIO, SECONDS_TO_LINGER, Age
 from foible.settings.swap import SidesSettings
 from foible.trace.events import Event, Input, LlmCall, Request, RunEnd
 from foible.trace.read import StrPath
-from foible.trace.redact import Redactor
 from foible.trace.write import TraceWriter
 from foible.wire.api import Question
 from foible.wire.requests import RequestLog
@@ -125,10 +124,11 @@ class Agent(Side):
         options = structs.replace(self._options, redact=self.redact)
         with (
             termination_as_interrupt(),
-            redacting(Redactor(self.redact)),
+            redacting(redactor := self.redactor()),
             self._user.playing() as script,
             Recording(self.out, options, self.environ, self._listener) as recording,
         ):
+            recording.redactor.rows = redactor.rows
             if self.scenarios is None:
                 for _ in range(times):
                     record_whole(
@@ -253,7 +253,6 @@ class Prompted(Side):
     ) -> None:
         super().__init__(settings, out, redact)
         self._settings, self.model, self._spend = settings, model, spend
-        self._redactor = Redactor(self.redact)
         self._user = _User(settings, self, model.price, spend)
         self.unplayed: dict[str, Request] = {}
         self.marks: dict[str, object] = {}
@@ -275,7 +274,7 @@ class Prompted(Side):
             if wanted is None or scenario.name in wanted:
                 talks += [(scenario, sample, []) for sample in range(times)]
         with (
-            redacting(self._redactor),
+            redacting(redactor := self.redactor()),
             Session(
                 self.model,
                 self.out,
@@ -284,7 +283,7 @@ class Prompted(Side):
                 progress=self._settings.progress,
                 spend=self._spend,
                 earlier=self.earlier,
-                redactor=self._redactor,
+                redactor=redactor,
             ) as session,
         ):
             while talks:
@@ -303,8 +302,8 @@ class Prompted(Side):
         jobs = [each for each in self.scenarios or () if only is None or each.name in only] * times
         pool, has_errors = ThreadPoolExecutor(self.model.concurrency, "foible-user"), False
         with (
-            redacting(self._redactor),
-            TraceWriter(self.out, self._redactor) as writer,
+            redacting(redactor := self.redactor()),
+            TraceWriter(self.out, redactor) as writer,
             Client(self.model, self._spend) as client,
             self._user.playing() as script,
         ):

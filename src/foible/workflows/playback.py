@@ -42,8 +42,10 @@ class Playback:
         error_pattern: str | None = None,
     ) -> None:
         self.recording, self._redactor = recording, redactor
-        self._baseline, self._before = baseline, baseline.scenarios()
-        runs = map(redactor.run, baseline.runs)
+        # A baseline may be older than a rule, which may change its names too.
+        runs = redactor.runs(baseline.runs)
+        self._baseline = replace(baseline, runs=runs)
+        self._before = self._baseline.scenarios()
         self.player = Player(runs, redactor, asks_live=asks_live, error_pattern=error_pattern)
         self.keys = made_up_keys(self.player.apis, environ)
         self._is_wanted: Callable[[str], bool] = lambda _: True

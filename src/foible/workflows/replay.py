@@ -54,7 +54,11 @@ def replay(settings: ReplaySettings) -> ReplaySummary:
         )
     redactor = Redactor(rules_of_redaction(settings))
     trace = read_trace(settings.trace)
-    redactor = redactor.knowing_columns(trace.runs)
+    hidden = redactor.runs(trace.runs) if redactor else trace.runs
+    # A step is written before a later one shows which of its values to hide.
+    redactor = redactor.knowing_columns(trace.runs).hiding_as(hidden)
+    for run, new in zip(trace.runs, hidden, strict=True):
+        run.id, run.scenario = new.id, new.scenario
     with redacting(redactor):
         return (_follow if settings.follow else _step_by_step)(settings, trace, redactor)
 

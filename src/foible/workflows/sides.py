@@ -89,6 +89,11 @@ class Side:
         """Add samples, and say whether any model call failed."""
         raise NotImplementedError
 
+    def redactor(self) -> Redactor:
+        redactor = Redactor(self.redact)
+        redactor.rows = {each.name: each.named_after for each in self.scenarios or ()}
+        return redactor
+
     def hide_as(self, baseline: Path) -> None:
         """For a baseline that was made after this side."""
         self.redact = with_baseline(self.redact, baseline)

@@ -28,7 +28,7 @@ from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
 from foible.trace.events import Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
-from foible.trace.redact import Redactor, places_by_scenario
+from foible.trace.redact import Redactor, Unhidable, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
@@ -206,8 +206,8 @@ class Player:
         before = self._disturbed
         try:
             yield
-        except failure:
-            if self._disturbed == before:
+        except failure as error:
+            if self._disturbed == before or isinstance(error, Unhidable):
                 raise
 
     def answer(self, exchange: Exchange | None, run: str | None, path: str) -> Response | None:

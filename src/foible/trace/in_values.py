@@ -1,0 +1,252 @@
+"""Hides, in one JSON value or text, the fields, patterns and known values that the rules name."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from foible.data.patterns import BadPattern, UserPattern
+from foible.errors import FoibleError
+from foible.trace.credentials import HIDDEN, Secrets
+from foible.trace.in_text import (
+    FieldsInText,
+    KnownValues,
+    Reader,
+    as_written,
+    has_escapes,
+    normal_name,
+    readers_of,
+    unescaped,
+)
+from foible.trace.tags import TAG, tag_of, tags_of
+from foible.trace.tool_errors import as_text
+
+_FIELD_NAME = re.compile(r"[\w-]+")
+OWN_PATTERN = "(?#foible)"
+"""Opens a rule that foible made from values. It may be long, and no error may quote it."""
+OWN_VALUES = "(?#values)"
+"""Opens a rule that lists values, in JSON."""
+_PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
+_CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
+_NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
+_OF_THE_FORMAT = ("role", "type")
+
+
+class ValueRedactor:
+    """Each rule is a field's name, at any depth and in any spelling, or else a regular expression."""
+
+    def __init__(self, rules: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> None:
+        self.secrets = Secrets(environ)
+        self._fields: set[str] = set()
+        self._patterns: dict[str, UserPattern | re.Pattern[str]] = {}
+        self._rules = tuple(rules)
+        self._found: set[str] = set()
+        """The patterns, and the fields in their normal form, that have hidden something."""
+        self._cells: set[str] = set()
+        """The values of the columns that the rules name."""
+        self._met: set[str] | None = None
+        """Within a run, the values that fields have held."""
+        self._repeated = KnownValues(())
+        """Those of them that are hidden in all text."""
+        self._done: dict[str, str] | None = None
+        """A request repeats each result, and rows repeat each other."""
+        for rule in self._rules:
+            if rule.startswith(OWN_VALUES):
+                self._cells.update(json.loads(rule.removeprefix(OWN_VALUES)))
+                continue
+            if _FIELD_NAME.fullmatch(rule):
+                self._fields.add(normal_name(rule))
+            # "Alice" or "4242-4242" may be a field, but is more likely the very text to hide.
+            if _PLAIN_WORD.fullmatch(rule):
+                continue
+            try:
+                self._patterns[rule] = (re.compile if rule.startswith(OWN_PATTERN) else UserPattern)(rule)
+            except BadPattern as error:
+                raise FoibleError(
+                    f"{rule!r} is neither a field's name nor a regular expression: {error.reason}.",
+                    r"Redact a field by its name, such as card_number, or text by a pattern, such as \d{16}.",
+                ) from None
+        self._in_text = FieldsInText(self._fields)
+        self._known = KnownValues(self._cells)
+
+    def __bool__(self) -> bool:
+        """Whether there are rules."""
+        return bool(self._fields or self._patterns)
+
+    @property
+    def has_fields(self) -> bool:
+        return bool(self._fields)
+
+    def hides(self, field: str) -> bool:
+        return normal_name(field) in self._fields
+
+    def unused(self) -> list[str]:
+        fields = {rule: normal_name(rule) for rule in self._rules if _FIELD_NAME.fullmatch(rule)}
+        return [rule for rule in self._rules if not {rule, fields.get(rule)} & self._found]
+
+    def cells_in(self, row: Any, *, is_hidden: bool = False) -> Iterator[str]:
+        """The values under the fields that it hides, at any depth."""
+        if isinstance(row, dict):
+            kept = () if is_hidden else _structure_of(row)
+            for key, cell in row.items():
+                if key not in kept and not _is_schema(cell):
+                    yield from self.cells_in(cell, is_hidden=is_hidden or self.hides(str(key)))
+        elif isinstance(row, list):
+            for cell in row:
+                yield from self.cells_in(cell, is_hidden=is_hidden)
+        elif is_hidden and row is not None and not TAG.search(text := as_text(row).strip()):
+            yield text
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list | tuple):
+            return [self.value(item) for item in self._under_headings(value, value[:1], 1)]
+        if isinstance(value, dict):
+            kept, value = _structure_of(value), self._named_apart(value)
+            return {
+                self._match(str(key), is_formal=True): item if key in kept else self._field(str(key), item)
+                for key, item in value.items()
+            }
+        if type(value) in (int, float) and (hidden := self._match(str(value))) != str(value):
+            return HIDDEN if HIDDEN in hidden else tag_of(value)
+        return value
+
+    def text(self, text: str) -> str:
+        if self._done is None:
+            return self._text(text)
+        return self._done.get(text) or self._done.setdefault(text, self._text(text))
+
+    def _text(self, text: str) -> str:
+        if self and text.lstrip().startswith(("{", "[")):
+            try:
+                parsed = msgspec.json.decode(text)
+            except (ValueError, RecursionError):
+                pass
+            else:
+                redacted = self.value(parsed)
+                return self._match(text if redacted == parsed else as_text(redacted))
+        return self._match(self._fields_in(text) if self._fields else text)
+
+    def _hide(self, field: str, value: Any) -> Any:
+        self._found.add(normal_name(field))
+        if self._met is not None:
+            parts = _CELL_END.split(value) if type(value) is str and "\n" in value else value
+            # A record or a table also holds everyday words, such as "active".
+            is_record, cells = isinstance(parts, dict | list), self.cells_in(parts, is_hidden=True)
+            self._met.update(cell for cell in cells if not (is_record and _PLAIN_WORD.fullmatch(cell)))
+        return tags_of(value)
+
+    def _fields_in(self, text: str) -> str:
+        # As it is written first: there, an escaped space or comma does not end a value.
+        for read in (as_written, unescaped):
+            reading = read(text)
+            for find in self._in_text.finders_for(reading.text):
+                pieces = []
+                for name, start, end, value, form in find(reading.text):
+                    pieces.append((start, end, form.format(self._hide(name, value))))
+                if pieces:
+                    reading = read(text := reading.replaced(pieces))
+            if not has_escapes(text):
+                break
+        return text
+
+    def _field(self, key: str, value: Any) -> Any:
+        if self.hides(key) and value is not None and not _is_schema(value):
+            return self._hide(key, value)
+        if key in _OF_THE_FORMAT and type(value) is str and _PLAIN_WORD.fullmatch(value):
+            return self._match(value, is_formal=True)
+        return self.value(value)
+
+    def _named_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """As in `{"name": "pin", "value": 1}` and `{"columns": ["pin"], "rows": [[1]]}`."""
+        for key in fields.keys() & {"value", "Value"}:
+            if name := self._named_in(fields):
+                return fields | {key: self._field(name, fields[key])}
+        if sum(type(item) is list for item in fields.values()) < 2:
+            return fields
+        return {key: self._under_headings(item, fields.values(), 0) for key, item in fields.items()}
+
+    def _named_in(self, heading: Any) -> str | None:
+        names = map(heading.get, _NAMING) if type(heading) is dict else [heading]
+        return next((name for name in names if type(name) is str and self.hides(name)), None)
+
+    def _under_headings(self, rows: Any, headings: Iterable[Any], first: int) -> Any:
+        """A list of rows, without the cells from row `first` on that one of these lists names."""
+        if not (self._fields and type(rows) is list and rows and all(type(row) is list for row in rows)):
+            return rows
+        lists = (each for each in headings if type(each) is list)
+        names = {n: name for each in lists for n, name in enumerate(map(self._named_in, each)) if name}
+        rows = rows[:first] + [
+            [self._field(names[n], cell) if n in names else cell for n, cell in enumerate(row)]
+            for row in rows[first:]
+        ]
+        # They may be pairs of a name and a value.
+        return [
+            [row[0], self._field(name, row[1])] if len(row) == 2 and (name := self._named_in(row[0])) else row
+            for row in rows
+        ]
+
+    def _match(self, text: str, *, is_formal: bool = False) -> str:
+        """Tags are left as they are. A formal word, such as a key, equals a run's value only by chance."""
+        text, known = self.secrets.text(text), [self._known] * bool(self._cells)
+        if self._repeated and not (is_formal and _PLAIN_WORD.fullmatch(text)):
+            known.append(self._repeated)
+        return without(text, partial(self._spans, known)) if self._patterns or known else text
+
+    def _spans(self, known: list[KnownValues], text: str) -> list[tuple[int, int]]:
+        """Those that overlap are joined, so that hiding one leaves no rest of another."""
+        spans = [span for values in known for span in values.spans(text)]
+        for rule, pattern in self._patterns.items():
+            find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
+            if found := [(match.start(), match.end()) for match in find(text) if match[0]]:
+                self._found.add(rule)
+                spans += found
+        whole: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if whole and start < whole[-1][1]:
+                start, end = whole[-1][0], max(end, whole.pop()[1])
+            whole.append((start, end))
+        return whole
+
+
+def without(
+    text: str, find: Callable[[str], Iterable[tuple[int, int]]], readers: Sequence[Reader] | None = None
+) -> str:
+    """A value has one tag, however it is escaped."""
+    pieces = TAG.split(text)
+    for n in range(0, len(pieces), 2):
+        read, *others = readers or readers_of(pieces[n])
+        reading = read(pieces[n])
+        piece = reading.replaced(
+            (start, end, tag_of(reading.text[start:end])) for start, end in find(reading.text)
+        )
+        pieces[n] = without(piece, find, others) if others else piece
+    return "".join(pieces)
+
+
+_SCHEMA_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, dict) and ("$ref" in value or "anyOf" in value or _has_type(value))
+
+
+def _has_type(value: dict[str, Any]) -> bool:
+    """A tool's schema describes a field without holding its value."""
+    kind = None if "value" in value else value.get("type")
+    kinds = kind if isinstance(kind, list) and kind else [kind]
+    return all(isinstance(kind, str) and kind.lower() in _SCHEMA_TYPES for kind in kinds)
+
+
+def _structure_of(value: dict[str, Any]) -> tuple[str, ...]:
+    """What readers rely on: a run's format and origin, and the name of a tool, which is no person's."""
+    if "foible" in value:
+        return ("foible", "source", "role", "settings", "servers", "asked", "replaces", "replay_of")
+    is_call = value.get("type") in ("tool_use", "function_call") or value.keys() == {"name", "arguments"}
+    schema = value.get("parameters") or value.get("input_schema")
+    return ("name",) if is_call or (isinstance(schema, dict) and _has_type(schema)) else ()
