@@ -24,6 +24,7 @@ _ENUMS = {
         TOO_MANY_TOOL_CALLS IMAGE_PROHIBITED_CONTENT IMAGE_OTHER NO_IMAGE IMAGE_RECITATION""",
     "vertexFinishReason": f"{_FIRST_REASONS} {_LATER_REASONS} MODEL_ARMOR",
     "blockReason": "BLOCK_REASON_UNSPECIFIED SAFETY OTHER BLOCKLIST PROHIBITED_CONTENT",
+    "outcome": "OUTCOME_UNSPECIFIED OUTCOME_OK OUTCOME_FAILED OUTCOME_DEADLINE_EXCEEDED",
     "modality": "MODALITY_UNSPECIFIED TEXT IMAGE VIDEO AUDIO DOCUMENT",
     "trafficType": "ON_DEMAND ON_DEMAND PROVISIONED_THROUGHPUT ON_DEMAND_PRIORITY ON_DEMAND_FLEX",
 }
@@ -50,6 +51,10 @@ def _text(parts: list[Json]) -> str:
 def _function_call(part: Json) -> Any:
     # Requests may spell fields either way.
     return part.get("functionCall", part.get("function_call"))
+
+
+def _field(part: Json, name: str, as_python_spells_it: str) -> Json:
+    return obj(part.get(name) or part.get(as_python_spells_it))
 
 
 def _add_partial_argument(args: Json, piece: Json) -> None:
@@ -117,16 +122,31 @@ class _Builder(Builder):
         for part in parts:
             if (function := _function_call(part)) is not None:
                 self._add_call(obj(function))
-            elif code := obj(part.get("executableCode")):
-                self.reply.hosted.append(hosted_call("code_execution", {"code": code.get("code")}))
-            elif (ran := obj(part.get("codeExecutionResult"))) and self.reply.hosted:
-                self.reply.hosted[-1].result = ran.get("output")
+            else:
+                self._add_hosted(part)
         if queries := at(candidate, "groundingMetadata.webSearchQueries"):
             others = [call for call in self.reply.hosted if getattr(call, "name", "") != "google_search"]
             self.reply.hosted = [*others, hosted_call("google_search", {"queries": queries})]
         enum = "vertexFinishReason" if self._is_vertex else "finishReason"
         if reason := _named(candidate.get("finishReason"), enum):
             self.reply.stop_reason = reason
+
+    def _add_hosted(self, part: Json) -> None:
+        hosted = self.reply.hosted
+        if code := _field(part, "executableCode", "executable_code"):
+            hosted.append(hosted_call("code_execution", {"code": code.get("code")}))
+        elif (ran := _field(part, "codeExecutionResult", "code_execution_result")) and hosted:
+            hosted[-1].result = ran.get("output")
+            if (outcome := _named(ran.get("outcome"), "outcome")) not in ("", *_ENUMS["outcome"].split()[:2]):
+                hosted[-1].error = outcome
+        elif call := _field(part, "toolCall", "tool_call"):
+            name = call.get("toolName") or string(call.get("toolType") or call.get("tool_type")).lower()
+            hosted.append(hosted_call(name, call.get("args"), call.get("id")))
+        elif given := _field(part, "toolResponse", "tool_response"):
+            for each in hosted:
+                if each.id == given.get("id") and each.result is None:
+                    each.result, each.error = given.get("response"), error_in(given.get("response"))
+                    break
 
     def _add_call(self, function: Json) -> None:
         call = self._open_call
