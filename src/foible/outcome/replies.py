@@ -157,7 +157,9 @@ class ReplyReader:
             return Answer(part.kind, part.value, part.text)
         leaves = values.leaves([part.data], positions=True)
         kept = {
-            path: _spelling(leaf) for path, leaf in leaves if not self._data.is_spare(path[3:].lstrip("."))
+            path: _spelling(leaf)
+            for path, leaf in leaves
+            if not self._data.is_spare(path[3:].lstrip("."), leaf)
         }
         return Answer(part.kind, values.canonical(kept), part.text)
 
@@ -247,7 +249,7 @@ class ReplyReader:
             if not self._data.is_spare(path)
         }
         for found in differences(old.data, new.data, self._alike)[:200]:
-            if self._data.is_spare(found.path):
+            if self._data.is_spare(found.path, found.after):
                 continue
             if new.kind == "calls":
                 reading = _compare_argument(found, turn)
@@ -428,7 +430,7 @@ class _Data:
         working |= {path for path in every if named[path] & english.ESTIMATES}
         # Working leads to an answer. Where there is no other field, it is the answer.
         self._spare = working if every.keys() - working else set()
-        self._spare |= {path for path, found in every.items() if self._is_made_up(path, found)}
+        self._made_up = {path for path, found in every.items() if self._is_made_up(path, found)}
 
     def _learn(self, samples: list[tuple[Any, Turn]]) -> None:
         own = defaultdict(list)
@@ -455,10 +457,11 @@ class _Data:
         is_always_new = "[]" not in path and len(set(found)) == len(found) >= 3 * len(self.values[path])
         return families == {"uuid"} or (is_always_new and "number" not in families)
 
-    def is_spare(self, path: str) -> bool:
-        """Whether it is working, an estimate or made up, and so no part of the answer."""
+    def is_spare(self, path: str, value: Any = True) -> bool:
+        """Whether it is working, an estimate or made up, and so no part of the answer. A lost id is."""
         path = re.sub(r"\[\d+\]", "[]", path)
-        return path in self._spare or f"{path}[]" in self._spare
+        paths, is_given = (path, f"{path}[]"), value not in (None, "", [])
+        return not self._spare.isdisjoint(paths) or (is_given and not self._made_up.isdisjoint(paths))
 
     def spread(self, path: str) -> float:
         """How far a number's samples lie apart, if they do in most scenarios, as a score's do."""

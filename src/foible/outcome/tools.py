@@ -346,8 +346,8 @@ def parts_of(call: ToolCall) -> dict[str, Part]:
 
 
 def _gist(value: Any, is_passing: bool) -> str:
-    if value is None or type(value) is bool:
-        return canonical(value)
+    if value in (None, "") or type(value) is bool:
+        return canonical(None if value == "" else value)
     if type(value) is not str or is_passing:
         return ""
     if is_tag(value):
