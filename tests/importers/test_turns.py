@@ -29,7 +29,7 @@ def two_turns(root=None):
 
 
 def outline(run):
-    return [getattr(event, "content", type(event).__name__) for event in run.events]
+    return [getattr(event, "content", None) or type(event).__name__ for event in run.events]
 
 
 @pytest.mark.parametrize("root", [None, {"input.value": "Cancel C-77."}])

@@ -232,3 +232,60 @@ def promptfoo(**output):
 )
 def test_all_of_a_result_is_compared(before, after, code):
     assert (exit_of(before, before), exit_of(after, after), exit_of(before, after)) == (0, 0, code)
+
+
+def written(result):
+    return langfuse(REPLY, REPLY, observation("open_ticket", "TOOL", "app", 1, 9, input={}, output=result))
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        lambda id: langfuse({"answer": REPLY, "ticket_id": id}),
+        lambda id: langfuse({"answer": REPLY, "id": id, "approved": True}),
+        lambda id: langsmith({"answer": REPLY, "ticket": {"ticketId": id, "open": True}}),
+        lambda id: langfuse(None, json.dumps({"approved": True, "id": id})),
+        lambda id: written({"status": "ok", "ticket": {"id": id}}),
+    ],
+)
+@pytest.mark.parametrize("none", [None, ""])
+def test_an_id_may_be_new_but_not_lost(export, none):
+    old, new, lost = (export(id) for id in (str(uuid.uuid4()), str(uuid.uuid4()), none))
+    assert (compared(old, new).exit_code(), compared(lost, lost).exit_code()) == (0, 0)
+    assert compared(old, lost).exit_code() in (1, 3)
+
+
+def openinference(output, said=REPLY):
+    root = span("app", attributes={"openinference.span.kind": "CHAIN", "output.value": output})
+    return [root, span("g", "app", 1, 9, chat(sent=[USER], reply=[says(said)]))]
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        *map(
+            openinference,
+            ("", "{}", "[]", '{"output": ""}', json.dumps({"messages": [AI | {"content": ""}]})),
+        ),
+        otel("mlflow.spanOutputs", **{"mlflow.spanType": "CHAIN"})(""),
+        langfuse(""),
+        langsmith({"output": ""}),
+    ],
+)
+def test_an_output_that_becomes_empty_is_not_replaced_by_the_models_words(empty):
+    assert (compared(openinference(REPLY), empty).exit_code(), compared(empty, empty).exit_code()) == (3, 0)
+
+
+def test_an_application_that_always_returns_empty_text_still_has_its_words_compared():
+    old, new = (openinference("", f"It is {degrees} degrees.") for degrees in (3, 30))
+    assert compared(old, new).exit_code() == 1
+
+
+def test_an_empty_output_is_no_confirmation_of_a_write():
+    old = written("ok")
+    assert compared(old, [old[0] | {"output": ""}, *old[1:]]).exit_code() == 3
+
+
+def test_every_text_part_that_an_application_returns_is_its_reply():
+    parts = [{"type": "text", "text": text} for text in ("It is $9.", "Bye.")]
+    assert imported(langfuse(parts))[0].outputs == ["It is $9.\nBye."]

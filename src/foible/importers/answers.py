@@ -5,11 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from foible.importers.formats import is_message
-from foible.importers.payloads import ANSWER_KEYS, is_printed_object, messages_in, question_in
+from foible.importers.payloads import (
+    ANSWER_KEYS,
+    Message,
+    is_printed_object,
+    last_reply,
+    messages_in,
+    question_in,
+)
 from foible.importers.values import folded, mapping
 from foible.trace.decode import decoded
 from foible.trace.tool_errors import as_text
 from foible.wire.application import is_bookkeeping
+from foible.wire.values import objects
 
 _ENVELOPE = re.compile(
     r"""\w*(?:messages|history|metadata|documents|guardrailresults) | docs | retrieved\w* | meta | headers
@@ -22,6 +30,7 @@ _ENVELOPE = re.compile(
 """Beyond what `is_bookkeeping` knows: a framework's history, steps and sources."""
 _OF_A_RESPONSE = ("lc", "choices", "candidates", "generations", "finishreason", "stopreason", "donereason")
 _HOLD_THE_WORDS = ("content", "contents", "parts", "blocks", "message", "newmessage", "data", "text")
+_ID = re.compile(r"(?:\A|_)(?:id|ID|uuid)\Z|[a-z]I[dD]\Z")
 _ALL_WENT_WELL = ("ok", "success", "completed", "true", "200")
 _SHORTEST_EXCERPT = 40
 _DEEPEST = 16
@@ -40,6 +49,7 @@ def reply_of(path: Sequence[tuple[Any, Any]], said: str | None) -> str | None:
 
     The outermost comes first. Where a field is left beside the answer, the reply is a JSON object.
     """
+    returned = next((output for _, output in path if output is not None), None)
     path = [(given, decoded(output)) for given, output in path if output not in (None, "", {}, [])]
     readers = [(_Reader(given, said), output) for given, output in path]
     for place, (reader, output) in enumerate(readers):
@@ -53,7 +63,22 @@ def reply_of(path: Sequence[tuple[Any, Any]], said: str | None) -> str | None:
         # The application returned no words of its own, but it may have returned a decision.
         reader, output = readers[0]
         answer = reader.joined("answer", answer, output if type(output) is dict else {"output": output})
+    if answer and type(answer) is str and _is_empty(returned):
+        # The words may have been streamed, or lost on their way out. So both are kept.
+        answer = {"output": "", "answer": answer}
     return as_text(answer) if answer else None
+
+
+def _is_empty(output: Any) -> bool:
+    """None is not: it is what a function without a result gives, and what a tracer did not capture."""
+    value = decoded(output)
+    if (
+        type(value) is dict
+        and len(value) == 1
+        and folded(dict.fromkeys(value, True)).keys() <= {*ANSWER_KEYS}
+    ):
+        return _is_empty(*value.values())
+    return value in ("", [], {}) or messages_in(value, "user")[-1:] == [Message("assistant")]
 
 
 class _Reader:
@@ -76,7 +101,8 @@ class _Reader:
         messages = messages_in(payload, "assistant")
         if not messages or messages[-1].role != "assistant" or messages[-1].tool_requests:
             return None
-        text = messages[-1].text
+        are_parts = any(each.get("type") in ("text", "output_text") for each in objects(value))
+        text = (last_reply(messages) if are_parts else messages[-1]).text
         if not text or _is_a_response(fields):
             return text
         holders = [names[name] for name in _HOLD_THE_WORDS if name in names and "messages" not in names][:1]
@@ -89,8 +115,11 @@ class _Reader:
         given, question, held = mapping(self._given), question_in(self._given), mapping(answer)
         beside = {}
         for key, value in fields.items():
-            is_echo = (key in given and decoded(given[key]) == decoded(value)) or value == question
-            if is_echo or (key in held and held[key] == value) or _repeats(value, answer):
+            is_echo = (key in given and decoded(given[key]) == decoded(value)) or (
+                question and value == question
+            )
+            is_of_a_message = key == "id" and not fields.keys().isdisjoint(("role", "type"))
+            if is_echo or is_of_a_message or (key in held and held[key] == value) or _repeats(value, answer):
                 continue
             # What the model wrote is its answer, whatever the fields are called.
             is_own = (key in self._own and self._own[key] == value) or key == "structured_response"
@@ -103,6 +132,9 @@ class _Reader:
         value = decoded(value)
         if value == self._own or depth > _DEEPEST:
             return value
+        if value in (None, "") and _ID.search(key) and (key == "id" or not _is_envelope(key, None)):
+            # An id is left out, so its lack must show.
+            return "(none)"
         if _is_envelope(key, value):
             return None
         if not isinstance(value, dict | list):

@@ -10,6 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 from foible.importers.payloads import messages_in, question_in, tools_in
+from foible.importers.scores import scores_of
 from foible.importers.span import Kind, Span, bucketed_tokens, cached_tokens, tokens
 from foible.importers.values import (
     Fields,
@@ -27,6 +28,11 @@ from foible.trace.decode import decoded
 from foible.trace.events import UNKNOWN_MODEL
 
 SpanEvent = tuple[str, Fields]
+_OUTPUTS = (
+    *("output.value", "traceloop.entity.output", "mlflow.spanOutputs", "langfuse.observation.output"),
+    *("braintrust.output", "final_result"),
+)
+"""What an application's own span returned. Empty text is something that it returned, too."""
 
 
 def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
@@ -37,6 +43,8 @@ def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
     for read, prefixes in _CONVENTIONS:
         if not words.isdisjoint(prefixes):
             span.fill(read(attributes, events))
+    if span.output is None and span.kind not in ("llm", "tool") and "" in map(attributes.get, _OUTPUTS):
+        span.output = ""
     span.annotations = hints_in(attributes) if span.kind == "tool" else None
     span.tools = _offered(attributes) if span.kind == "llm" else None
     return span
@@ -95,6 +103,7 @@ def genai(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
     carried = {
         key: value for _, fields in events for key, value in fields.items() if key.startswith("gen_ai.")
     }
+    results = [under(each, "gen_ai.evaluation.") for each in (attributes, *(fields for _, fields in events))]
     attributes = {**carried, **attributes}
     models = [text(attributes, f"gen_ai.{side}.model") for side in ("response", "request")]
     reasons = first(attributes, *_STOP_REASONS)
@@ -112,6 +121,9 @@ def genai(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
         stop_reason=text({"reason": next(iter(sequence(reasons)), reasons)}, "reason"),
         tool=text(tool, "name"),
         call_id=text(tool, "call.id"),
+        scores=scores_of(
+            (each.get("name"), first(each, "score.value", "score.label")) for each in results if each
+        ),
         error="error" if text(attributes, "gen_ai.tool.status", "tool.status") == "error" else None,
     )
     sent = first(attributes, "gen_ai.input.messages", "gen_ai.prompt")
@@ -250,12 +262,14 @@ def _message(fields: Fields) -> dict[str, Any]:
         calls.append(
             {"function.name": name, "function.arguments": fields.get("function_call_arguments_json")}
         )
+    said = first(fields, "content")
+    parts = [under(part, "message_content.") for part in numbered(fields, "contents")]
+    others = [part for part in parts if "text" not in part]
     return {
         "role": fields.get("role"),
         "name": fields.get("name"),
         "tool_call_id": fields.get("tool_call_id"),
-        "content": first(fields, "content")
-        or [under(part, "message_content.") for part in numbered(fields, "contents")],
+        "content": [said, *others] if said and others else said or parts,
         "tool_calls": [{"id": call.get("id"), **under(call, "function.")} for call in calls],
     }
 

@@ -13,7 +13,8 @@ from typing import Any
 from foible.data.files import reading, too_deep
 from foible.errors import FoibleError
 from foible.importers.formats import ENVELOPES, FORMAT_NAMES, is_message, spans_in
-from foible.importers.runs import UNKNOWN_TOOL, ImportedRun, build_run
+from foible.importers.payloads import UNKNOWN_TOOL
+from foible.importers.runs import ImportedRun, build_run
 from foible.importers.spool import Spool
 from foible.importers.values import BadValueError, count, folded, mapping
 from foible.messages.phrases import counted, listed

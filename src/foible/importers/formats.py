@@ -14,6 +14,13 @@ import msgspec
 from foible.data.json_values import load
 from foible.importers.conventions import SpanEvent, braintrust_span, failure, genai, interpret
 from foible.importers.payloads import system_in, tools_in
+from foible.importers.scores import (
+    feedback_stats,
+    langfuse_score,
+    langsmith_feedback,
+    mlflow_assessment,
+    scores_of,
+)
 from foible.importers.span import Kind, Span, bucketed_tokens, tokens, tokens_in
 from foible.importers.values import (
     Fields,
@@ -162,6 +169,7 @@ def _log_record(row: Fields) -> Span | None:
     if said.input is None and said.output is None and not name.startswith("gen_ai."):
         return None
     span = Span(id=span_id, trace=trace, output=said.output, system=said.system, stop_reason=said.stop_reason)
+    span.scores = said.scores
     if name.endswith(".message"):
         span.logged = [said.input]
     else:
@@ -323,6 +331,7 @@ def _langsmith_run(row: Fields) -> Span | None:
         cost=dollars(first(row, "totalcost") or mapping(row.get("costs")).get("total_cost")),
         call_id=text(extra, "tool_call_id"),
         tools=tools_in(settings),
+        scores=feedback_stats(row),
         annotations=hints_in(metadata) if kind == "tool" else None,
     )
     for usage in (row, row.get("tokenusage"), metadata.get("usage_metadata")):
@@ -362,6 +371,7 @@ def _braintrust_row(row: Fields) -> Span | None:
         start=timestamp(metrics.get("start") or row.get("created")),
         end=timestamp(metrics.get("end")),
         error=None if error in (None, "null") else text(mapping(error), "message") or as_text(error),
+        scores=scores_of(mapping(row.get("scores")).items()),
     ).fill(braintrust_span(row.get("input"), row.get("output"), metrics, mapping(row.get("metadata")), about))
 
 
@@ -414,7 +424,7 @@ def _with_role(message: Any) -> Any:
     return message
 
 
-_CHILDREN = {"childruns", "childspans", "children", "observations"}
+_CHILDREN = {"childruns", "childspans", "children", "observations", "scores"}
 
 
 _READERS = (
@@ -423,6 +433,9 @@ _READERS = (
     ("langfuse", _langfuse_record),
     ("langsmith", _langsmith_run),
     ("mlflow", _mlflow_span),
+    ("langfuse", langfuse_score),
+    ("langsmith", langsmith_feedback),
+    ("mlflow", mlflow_assessment),
     ("otel", _log_record),
     ("otel", _otel_span),
     ("chat", _chat_log),
@@ -440,6 +453,12 @@ ENVELOPES = frozenset(
 """The keys under which a document lists any number of records."""
 
 
+def _returned_no_text(record: Fields) -> bool:
+    """In a table, or in Langfuse's blob storage, empty text also stands for what is not known."""
+    is_nested = record.get("output") == "" and any(type(field) in (dict, list) for field in record.values())
+    return is_nested and "start_time" not in record
+
+
 def spans_in(value: Any, holder: Span | None = None, is_field: bool = False) -> Iterator[tuple[str, Span]]:
     """Each record in `value`, however it is wrapped, with the name of its format."""
     if isinstance(value, list):
@@ -450,6 +469,8 @@ def spans_in(value: Any, holder: Span | None = None, is_field: bool = False) -> 
         for name, read in _READERS:
             # A field with messages in it is part of some other record, such as its request.
             if (span := read(row)) and not (span.kind == "conversation" and (is_field or holder)):
+                if span.output is None and span.kind not in ("llm", "tool") and _returned_no_text(value):
+                    span.output = ""
                 if holder:
                     span.fill(Span(trace=holder.trace, parent=holder.id or None))
                 yield name, span
@@ -460,5 +481,5 @@ def spans_in(value: Any, holder: Span | None = None, is_field: bool = False) -> 
         spans = "traceid" in row and (
             mapping(mapping(row.get("trace")).get("data")) or sequence(row.get("spans"))
         )
-        for field in [spans] if spans else value.values():
+        for field in [spans, sequence(row.get("assessments"))] if spans else value.values():
             yield from spans_in(field, holder, is_field=True)

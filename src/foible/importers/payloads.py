@@ -14,10 +14,9 @@ from foible.importers.span import Span, tokens_in
 from foible.importers.values import Fields, first, folded, mapping, sequence, text
 from foible.trace.decode import decoded, parse_args
 from foible.trace.tool_errors import as_text, error_in
-from foible.wire import APIS
-from foible.wire.reply import Reply
 from foible.wire.values import at, obj, objects
 
+UNKNOWN_TOOL = "unknown"
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "chatbot", "agent"), "assistant"),
@@ -26,14 +25,24 @@ _ROLES = {
 }
 _SPEAKER = re.compile(r"(?:^|\n)(system|user|assistant|tool|System|Human|AI|Tool): ")
 _TEXT_PARTS = {"text", "inputtext", "outputtext", "refusal"}
-_CALL_PARTS = {"toolcall", "tooluse", "functioncall", "function", "customtoolcall"}
-_RESULT_PARTS = {"toolresult", "toolcallresponse", "functioncalloutput", "customtoolcalloutput"}
-_SILENT_PARTS = {"reasoning", "thinking", "redactedthinking", "image", "imageurl", "inputimage", "file"}
-_PARTS = _TEXT_PARTS | _CALL_PARTS | _RESULT_PARTS | _SILENT_PARTS
+_CALL_PARTS = {"toolcall", "tooluse", "functioncall", "function", "customtoolcall", "invalidtoolcall"}
+_RESULT_PARTS = {"toolresult", "toolcallresponse"}
+_OTHER_PARTS = {
+    *("reasoning", "thinking", "redactedthinking", "compaction"),
+    *("image", "imageurl", "inputimage", "file", "blob"),
+}
+_PARTS = _TEXT_PARTS | _CALL_PARTS | _RESULT_PARTS | _OTHER_PARTS
+RESPONSES_ITEM = re.compile(r"(?!function|custom)\w+call|mcplisttools|mcpapprovalrequest")
+"""The kinds by which the Responses API tells of its own tools."""
+CITED = "citations"
+"""The kind of a part that stands for them."""
+_CITATIONS = ("annotations", "citations", "groundingchunks")
+_BESIDE_THE_CONTENT = {*_CITATIONS, "groundingmetadata", "images", "audio", "video", "tooloutputs"}
 _CALL_KEYS = ("functioncall", "tooluse")
 _RESULT_KEYS = ("functionresponse", "toolresult")
 _BESIDE_A_COMPLETION = ("generationinfo", "finishreason", "type", "raw", "additionalkwargs")
 """LangChain's, a provider's and LlamaIndex's fields beside `text`."""
+_ITEM_ID = re.compile(r"[a-z]{2,4}_\w")
 _ID_KEYS = ("callid", "toolcallid", "tooluseid", "id")
 
 
@@ -58,6 +67,8 @@ class Message(Struct, gc=False):
     texts: list[str] = []
     tool_requests: list[ToolRequest] = []
     results: list[ToolResponse] = []
+    others: list[Fields] = []
+    """Every part that is none of those."""
 
     @property
     def text(self) -> str:
@@ -75,7 +86,19 @@ def messages_in(payload: Any, role: str) -> list[Message]:
         return []
     if len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES:
         return [_message({"content": value[1]}, _ROLES[value[0]])]
-    return [message for item in value if not isinstance(item, str) for message in messages_in(item, role)]
+    read = [(item, messages_in(item, role)) for item in value if not isinstance(item, str)]
+    if not any(messages for _, messages in read):
+        return []
+    # Among messages or parts, whatever has a type is one too.
+    return [
+        message
+        for item, messages in read
+        for message in messages or ([_lone_part(item, role)] if "type" in obj(item) else [])
+    ]
+
+
+def _lone_part(part: Fields, role: str) -> Message:
+    return _message({"content": [part]}, "assistant" if RESPONSES_ITEM.fullmatch(kind_of(part)) else role)
 
 
 def _text_messages(written: str, role: str) -> list[Message]:
@@ -99,12 +122,15 @@ def _object_messages(value: Fields, role: str) -> list[Message]:
     if "lc" in fields and (path := sequence(fields.get("id"))):
         return messages_in(fields.get("kwargs"), _role(path[-1]) or role)
     if _is_part(fields):
-        return [_message({"content": [value]}, role)]
+        return [_lone_part(value, role)]
     speaker = _role(fields.get("role")) or _role(fields.get("type"))
     if speaker and not isinstance(fields.get("data"), dict):
         return [_message(fields, speaker)]
     if (inner := _wrapped(fields)) is not None:
-        return messages_in(inner, speaker or role)
+        messages = messages_in(inner, speaker or role)
+        if messages and "groundingmetadata" in fields:
+            messages[-1].others += parts_beside(fields)
+        return messages
     return _unattributed(fields, role)
 
 
@@ -135,7 +161,7 @@ def _wrapped(fields: Fields) -> Any:
     return None
 
 
-def _kind(fields: Fields) -> str:
+def kind_of(fields: Fields) -> str:
     return (text(fields, "type") or "").lower().replace("_", "").replace("-", "")
 
 
@@ -150,19 +176,37 @@ def _role(written: Any) -> str | None:
 
 
 def _is_part(fields: Fields) -> bool:
-    if "role" in fields or (_kind(fields) == "function" and "content" in fields):
+    if "role" in fields or (kind_of(fields) == "function" and "content" in fields):
         return False
     bedrock = len(fields) == 1 and not fields.keys().isdisjoint(("text", *_CALL_KEYS, *_RESULT_KEYS))
-    return bedrock or _kind(fields) in _PARTS or ("toolname" in fields and "toolcallid" in fields)
+    kind = kind_of(fields)
+    if (
+        bedrock
+        or kind in _PARTS
+        or kind.endswith("calloutput")
+        or fields.keys() >= {"toolname", "toolcallid"}
+    ):
+        return True
+    # A model's own JSON can have the type `phone_call`.
+    has_ids = "serverlabel" in fields or "callid" in fields or bool(_ITEM_ID.match(text(fields, "id") or ""))
+    return has_ids and bool(RESPONSES_ITEM.fullmatch(kind))
 
 
 def _message(fields: Fields, role: str) -> Message:
     message = Message(role)
     content = said_in(first(fields, "content", "parts", "contents", "blocks", "text", "refusal"))
+    if role == "assistant" and "role" in fields and _is_data(content):
+        content = as_text(content)
     for part in _parts(content):
         _add_part(message, part)
-    if role == "tool" and "toolcallid" not in fields and any(request.id for request in message.tool_requests):
-        # Koog gives a reply that calls tools the role of the tool.
+    for holder in (fields, folded(mapping(fields.get("additionalkwargs")))) if role == "assistant" else ():
+        message.others += parts_beside(holder)
+        if not message.texts and (said := at(holder, "audio.transcript") or holder.get("refusal")):
+            message.texts.append(as_text(said))
+    is_providers = any(kind_of(part) == "servertoolcallresponse" for part in message.others)
+    asks = "toolcallid" not in fields and any(request.id for request in message.tool_requests)
+    if role == "tool" and (asks or is_providers):
+        # Koog gives a reply that calls tools the role of the tool, as others do what the provider ran.
         message.role = "assistant"
     elif role == "tool" and not message.results:
         return Message(role, results=[_result({**fields, "content": content})])
@@ -178,6 +222,26 @@ def _message(fields: Fields, role: str) -> Message:
         request for call in listed if call and (request := _tool_request(folded(mapping(call))))
     ] or message.tool_requests
     return message
+
+
+def _is_data(content: Any) -> bool:
+    """Some stores decode the JSON that a model wrote."""
+    if not content or not isinstance(content, dict) or _is_part(folded(content)):
+        return False
+    return folded(content).keys().isdisjoint(("parts", "toolcalls", "thought", *_CALL_KEYS))
+
+
+def parts_beside(fields: Fields) -> list[Fields]:
+    """What a message has in fields of its own, as parts. Speech differs each time, so its words stand in."""
+    if _BESIDE_THE_CONTENT.isdisjoint(fields):
+        return []
+    cites = any(map({**fields, **folded(obj(fields.get("groundingmetadata")))}.get, _CITATIONS))
+    parts: list[Fields] = [*[{"type": CITED}] * cites, *objects(fields.get("tooloutputs"))]
+    for kind in filter(fields.get, ("images", "audio", "video")):
+        # Some servers fill the field with blanks.
+        if type(file := fields[kind]) is not dict or any(file.values()):
+            parts.append({"type": kind, "file": None if at(file, "transcript") else file})
+    return parts
 
 
 def said_in(content: Any) -> Any:
@@ -203,27 +267,31 @@ def _add_part(message: Message, part: Any) -> None:
             message.texts.append(written)
         return
     fields = folded(mapping(part.get("message_content")) or part)
-    kind = _kind(fields)
+    kind = kind_of(fields)
     # AutoGen's parts have no type.
     if not kind and ("callid" in fields or "arguments" in fields):
         kind = "toolcall" if "arguments" in fields else "toolresult"
-    if kind in _RESULT_PARTS or first(fields, *_RESULT_KEYS):
+    if kind in _RESULT_PARTS or kind.endswith("calloutput") or first(fields, *_RESULT_KEYS):
         message.results.append(_result(folded(mapping(first(fields, *_RESULT_KEYS))) or fields))
     elif kind in _CALL_PARTS or first(fields, *_CALL_KEYS, "toolname"):
         if request := _tool_request(folded(mapping(first(fields, *_CALL_KEYS))) or fields):
             message.tool_requests.append(request)
-    elif (not kind or kind in _TEXT_PARTS) and not fields.get("thought"):
-        said = first(fields, "text", "content", "refusal")
-        if isinstance(said, str):
+    elif not fields.get("thought"):
+        said = first(fields, "text", "content", "refusal") if not kind or kind in _TEXT_PARTS else None
+        # The Assistants API has the words one level down.
+        if isinstance(said := obj(said).get("value", said), str):
             message.texts.append(said)
+            message.others += parts_beside(fields)
+        elif said or kind not in _TEXT_PARTS:
+            message.others.append(obj(part.get("value")) if kind == "nonstandard" else part)
 
 
 def _tool_request(call: Fields) -> ToolRequest | None:
     call = folded(mapping(call.get("toolcall"))) or call
-    function = folded(mapping(call.get("function"))) or call
+    function = folded(mapping(first(call, "function", "custom"))) or call
     name = text(function, "name", "toolname")
     arguments = first(function, "arguments", "args", "input", "toolkwargs")
-    return ToolRequest(text(call, *_ID_KEYS), name, arguments) if name else None
+    return ToolRequest(text(call, *_ID_KEYS), name or UNKNOWN_TOOL, arguments) if name or arguments else None
 
 
 def _result(fields: Fields) -> ToolResponse:
@@ -256,7 +324,6 @@ _MESSAGE_REPR = re.compile(
 )
 """A LangChain message that a tracer could only print."""
 _CALL_ID_REPR = re.compile(r"\btool_call_id='([^']+)'")
-_HOSTED = re.compile(r"(?!function|custom)\w+_call|mcp_list_tools|\w+_tool_use")
 _LONGEST_ERROR = 300
 
 
@@ -290,8 +357,8 @@ def _named(payload: Any, keys: tuple[str, ...]) -> list[Any]:
     return [fields[key] for key in keys if key in fields]
 
 
-def reply_in(response: Any) -> tuple[str | None, list[ToolRequest], Span]:
-    """What a model said, the calls that it asked for, and what else its response states."""
+def reply_in(response: Any) -> tuple[Message, Span]:
+    """What a model said and asked for, as one message, and what else its response states."""
     messages = messages_in(response, "assistant")
     facts = _response_facts(response)
     is_envelope = facts.stop_reason or facts.tokens_out is not None
@@ -301,11 +368,27 @@ def reply_in(response: Any) -> tuple[str | None, list[ToolRequest], Span]:
             if isinstance(inner, str | dict):
                 return reply_in(decoded(inner))
     if not is_envelope and (not messages or _is_structured(response)):
-        return None if response in (None, "", {}, []) else as_text(response), [], Span()
-    # Some spans return the whole conversation, with the reply last.
-    said = list(takewhile(lambda message: message.role == "assistant", reversed(messages)))[::-1]
-    answer = "\n".join(filter(None, (message.text for message in said)))
-    return answer or None, [request for message in said for request in message.tool_requests], facts
+        return Message("assistant", [] if response in (None, "", {}, []) else [as_text(response)]), Span()
+    reply = last_reply(messages)
+    # A convention's own messages leave out the parts that it has no name for.
+    raw = last_reply(messages_in(mapping(obj(response).get("raw_response")), "assistant"))
+    reply.others = raw.others or reply.others
+    return reply, facts
+
+
+def last_reply(messages: list[Message]) -> Message:
+    """Some spans return the whole conversation, with the reply last."""
+    return as_one(list(takewhile(lambda message: message.role == "assistant", reversed(messages)))[::-1])
+
+
+def as_one(said: list[Message]) -> Message:
+    return Message(
+        "assistant",
+        [message.text for message in said if message.text],
+        [request for message in said for request in message.tool_requests],
+        [result for message in said for result in message.results],
+        [part for message in said for part in message.others],
+    )
 
 
 def ran_in(response: Any) -> list[tuple[ToolRequest, ToolResponse | None]]:
@@ -329,17 +412,6 @@ def ran_in(response: Any) -> list[tuple[ToolRequest, ToolResponse | None]]:
     ]
 
 
-def hosted_in(response: Any) -> Reply | None:
-    """A response in which the provider lists tools or ran them itself, as the proxy would read it."""
-    if not isinstance(response, dict):
-        return None
-    raw = mapping(response.get("raw_response")) or response
-    for field, api in (("output", "openai-responses"), ("content", "anthropic")):
-        if any(_HOSTED.fullmatch(str(item.get("type"))) for item in objects(raw.get(field))):
-            return APIS[api].read(as_text({**raw, "role": "assistant"}).encode())
-    return None
-
-
 def tools_in(request: Any) -> list[Any] | None:
     """Those that a request declares. Langfuse lists them among the messages."""
     if isinstance(request, list):
@@ -353,7 +425,7 @@ def _is_structured(response: Any) -> bool:
     """A model's own JSON can have a field called `content` or `message` among its others."""
     fields = folded(response) if isinstance(response, dict) else {}
     speaker = _role(fields.get("role")) or _role(fields.get("type"))
-    is_message = speaker or _is_part(fields) or _MESSAGE_TYPE.search(_kind(fields))
+    is_message = speaker or _is_part(fields) or _MESSAGE_TYPE.search(kind_of(fields))
     return len(fields) > 1 and not is_message and _MESSAGE_KEYS.isdisjoint(fields)
 
 

@@ -10,18 +10,21 @@ import msgspec
 from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.importers.answers import reply_of
-from foible.importers.payloads import question_in
+from foible.importers.parts import Extras, attached_meta, extras_of, with_failures
+from foible.importers.payloads import UNKNOWN_TOOL, parts_beside, question_in, reply_in, result_in
+from foible.importers.values import first, folded
 from foible.messages.phrases import listed
-from foible.outcome.run import ATTACHED, CHOICE, digest_of
+from foible.outcome.run import CHOICE
 from foible.tables import read_records
 from foible.trace.credentials import scrub_content
-from foible.trace.events import Event, Input, LlmCall
+from foible.trace.decode import listed_call
+from foible.trace.events import Event, Input, LlmCall, ToolCall
 from foible.trace.names import BATCH, joined, scenario_name
 from foible.trace.run import Run
 from foible.trace.stop_reasons import BROKE_OFF
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
-from foible.wire.application import tool_calls_in
+from foible.wire.application import is_bookkeeping, tool_calls_in
 from foible.wire.reply import Call, Reply, Usage
 from foible.wire.values import Json, at, count, error_message, obj, objects, present, string, text_in
 
@@ -41,9 +44,6 @@ _APIS = {
     "content": "anthropic",
 }
 """By a field that only its responses have."""
-_HOLD_PARTS = ("choices", "candidates", "output", "message", "content", "parts", "groundingMetadata")
-_FILES = ("inlineData", "inline_data", "fileData", "file_data", "images", "image", "video")
-_CITATIONS = ("annotations", "citations", "citationsContent", "groundingChunks")
 _GRADER_FAILED = 2
 """promptfoo's `failureReason` for an error, where the provider gave an output."""
 _UNREACHED = re.compile(r"API call error: .*(fetch failed|timed out|Connection error|ECONN|ENOTFOUND)", re.S)
@@ -87,42 +87,27 @@ def _batch_runs(record: Json, path: Path, line: int) -> Iterator[Run]:
     if api := next((api for field, api in _APIS.items() if field in body), None):
         is_completion = api == "openai-chat" and body.get("object") == "text_completion"
         read = APIS["openai-completions" if is_completion else api].read
-        replies = [(read(msgspec.json.encode(each)), _attached(each)) for each in _choices(body)]
+        replies = [
+            (read(msgspec.json.encode(each)), extras_of(reply_in(each)[0].others)) for each in _choices(body)
+        ]
     elif error or status != 200 or not body:
         failure = {"error": body.get("error") or error or at(record, "result.type") or "no response"}
-        replies = [(APIS["openai-chat"].read(msgspec.json.encode(failure), status), {})]
+        replies = [(APIS["openai-chat"].read(msgspec.json.encode(failure), status), None)]
     else:
         cause = f"this response is no model's reply. Its keys: {listed(list(body), 12)}."
         raise FoibleError(cause, "Give the output of a batch of chats.", file=path, line=line)
     columns = {key: cell for place in _METADATA for key, cell in obj(at(record, place)).items()}
     columns |= {key: cell for key, cell in record.items() if key not in _NO_COLUMNS}
-    for reply, attached in replies:
-        meta = {"source": BATCH} | present(**{ATTACHED: attached or None, CHOICE: len(replies) > 1 or None})
-        yield _run(name, question, reply, meta, scrub_content(columns))
+    meta = {"source": BATCH} | present(**{CHOICE: len(replies) > 1 or None})
+    for reply, extras in replies:
+        reply.hosted = with_failures(reply.hosted)
+        yield _run(name, question, reply, extras, meta, scrub_content(columns))
 
 
 def _choices(body: Json) -> list[Json]:
     """A response for each choice, since they are samples of one request."""
     key = "choices" if "choices" in body else "candidates"
     return [body | {key: [each | {"index": 0}]} for each in objects(body.get(key))] or [body]
-
-
-def _attached(body: Json) -> dict[str, str]:
-    """What a reply holds beside text and calls. Files have a digest; which pages are cited varies."""
-    attached, files = {}, list[Any]()
-    pending = [body]
-    while pending:
-        part = pending.pop()
-        if any(map(part.get, _CITATIONS)):
-            attached["citations"] = ""
-        if not part.get("thought"):
-            files += filter(None, map(part.get, _FILES))
-        if part.get("type") == "image_generation_call" and part.get("result"):
-            files.append(part["result"])
-        pending += [
-            inner for key in _HOLD_PARTS for inner in objects(part.get(key)) or objects([part.get(key)])
-        ]
-    return attached | {"an image or a file": digest_of(files)} if files else attached
 
 
 def _tests_in(record: Json) -> list[Json]:
@@ -158,11 +143,34 @@ def _promptfoo_runs(tests: list[Json]) -> Iterator[Run]:
             calls=[Call(call.name, call.args or {}, call.id) for call in calls],
             usage=Usage(count(used.get("prompt")), count(used.get("completion"))),
             stop_reason=string(response.get("finishReason")) or None,
+            refused=bool(response.get("isRefusal") or at(response, "guardrails.flagged")),
         )
+        # An output without calls is compared whole.
+        parts = reply_in(output)[0].others if calls else []
+        extras = extras_of(parts + parts_beside(folded(obj(response.get("metadata")) | response)))
+        asked = {call.id for call in calls if call.id}
+        reply.hosted = [call for call in _agents_calls(test) if call.id not in asked]
+        reply.hosted += extras.hosted if extras else []
         # Beside an output, `error` only says which assertion failed.
         if output is None or response.get("error"):
             reply.error = _error_of(error_message(response.get("error") or test.get("error") or BROKE_OFF))
-        yield _run(name, question, reply, {} if reply.error else _grades_of(test), _variables(test))
+        yield _run(name, question, reply, extras, {} if reply.error else _grades_of(test), _variables(test))
+
+
+def _agents_calls(test: Json) -> Iterator[ToolCall]:
+    """Those that a provider ran before it answered. A test's own metadata may list the calls it expects."""
+    made = at(test, "response.metadata.toolCalls")
+    if made is None and at(test, "testCase.metadata.toolCalls") is None:
+        made = at(test, "metadata.toolCalls")
+    for entry in made if type(made) is list else [made] * bool(made):
+        item = entry if type(entry) is dict else {"name": entry}
+        call, fields = listed_call(item), folded(item)
+        if call.name == UNKNOWN_TOOL and not call.args:
+            call.args = {key: value for key, value in item.items() if not is_bookkeeping(key, value)}
+        failed = fields.get("iserror") is True or bool(fields.get("error"))
+        call.result, call.error = result_in(first(fields, "output", "result", "error"), failed)
+        call.hosted = True
+        yield call
 
 
 def _beside_calls(output: Any) -> str:
@@ -214,7 +222,11 @@ def _first(value: Any) -> Json:
     return next(iter(objects(value)), {})
 
 
-def _run(name: str, question: str | None, reply: Reply, meta: Json, columns: Json) -> Run:
+def _run(
+    name: str, question: str | None, reply: Reply, extras: Extras | None, meta: Json, columns: Json
+) -> Run:
+    meta = meta | attached_meta([extras])
+    reply.hosted += extras.unknown if extras else []
     meta = meta | {"columns": columns} if columns else meta
     reply.heed_stop_reason()
     call, *said = reply.events(None, 0, None)

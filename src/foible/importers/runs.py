@@ -6,17 +6,17 @@ from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from foible.importers.answers import reply_of, says_nothing
-from foible.importers.payloads import Message, messages_in, question_in, reply_in
+from foible.importers.parts import Extras, attached_meta, extras_of
+from foible.importers.payloads import UNKNOWN_TOOL, Message, as_one, messages_in, question_in, reply_in
+from foible.importers.scores import SCORES, scores_meta
 from foible.importers.span import Span
-from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of
+from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of, take_reply
 from foible.importers.tool_calls import find_tool_calls
 from foible.trace.credentials import scrub_content
 from foible.trace.decode import decoded
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output, RunEnd, Tokens, ToolCall
 from foible.trace.stop_reasons import Stop, meaning_of
 from foible.trace.tool_errors import as_text
-
-UNKNOWN_TOOL = "unknown"
 
 
 class ImportedRun(NamedTuple):
@@ -44,13 +44,22 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
         return None
     if steps[0].span.kind == "conversation":
         return _logged_run(steps[0].span)
+    scores = scores_meta(score for step in steps for score in step.span.scores or ())
     trace_records = [step for step in steps if step.span.kind == "trace"]
-    steps = arrange(step for step in steps if step.span.kind != "trace")
+    steps = arrange(step for step in steps if step.span.kind != "trace" and step.span.id != SCORES)
     model_calls = find_model_calls(steps)
     calls = _as_asked(sorted(model_calls + find_tool_calls(steps), key=_event_order))
-    events = list(_conversation(trace_records, steps, model_calls, calls))
+    last = sorted(model_calls, key=lambda call: call.end)[-1:]
+    path = [*trace_records, *_path_to(last or steps[:1])]
+    events = list(_conversation(trace_records, steps, model_calls, calls, last))
+    extras, returned = [call.extras for call in model_calls], _returned_extras(path)
+    if returned and not any(each and each.unknown for each in extras):
+        events += returned.unknown
+    if answer := _answer(path):
+        events.append(Output(content=answer))
     error = _failure(steps, model_calls)
-    events.append(RunEnd(status="error" if error else "ok", error=error))
+    meta = attached_meta([*extras, returned]) | scores
+    events.append(RunEnd(status="error" if error else "ok", error=error, meta=meta or None))
 
     model = next((call.span.model for call in model_calls if call.span.model), None)
     start = min((step.span.start for step in steps if step.span.start), default=None)
@@ -75,8 +84,14 @@ def _logged_run(span: Span) -> ImportedRun:
     unfolded = _unfold(span)
     calls = [item for item in unfolded if isinstance(item, Step)]
     last = next((call for call in reversed(calls) if call.span.kind == "llm"), None)
-    events = [_event(item, None, item is last) if isinstance(item, Step) else item for item in unfolded]
-    events.append(RunEnd(status="error" if span.error else "ok", error=span.error))
+    events: list[Event] = []
+    traced = _marks(calls)
+    for item in unfolded:
+        events += (
+            [_event(item, None, item is last), *_hosted(item, traced)] if isinstance(item, Step) else [item]
+        )
+    meta = attached_meta(call.extras for call in calls)
+    events.append(RunEnd(status="error" if span.error else "ok", error=span.error, meta=meta or None))
     model = calls[0].span.model if calls else None
     opening = takewhile(lambda message: message.role != "assistant", messages_in(span.input, "user"))
     request, context = request_of(span, list(opening)), _context_of(calls, events)
@@ -84,12 +99,12 @@ def _logged_run(span: Span) -> ImportedRun:
 
 
 def _conversation(
-    trace_records: list[Step], steps: list[Step], model_calls: list[Step], calls: list[Step]
+    trace_records: list[Step], steps: list[Step], model_calls: list[Step], calls: list[Step], last: list[Step]
 ) -> Iterator[Event]:
+    """All but the last reply."""
     latencies = _latencies(steps)
-    traced = {mark for call in calls for mark in (call.span.call_id, call.span.tool) if mark}
+    traced = _marks(calls)
     turns = _find_turns(trace_records, steps, calls)
-    last = sorted(model_calls, key=lambda call: call.end)[-1:]
     if not turns and (question := _question([*trace_records, *_path_to((model_calls or steps)[:1])])):
         yield Input(content=question)
     for call in calls:
@@ -99,11 +114,28 @@ def _conversation(
             if turn.question:
                 yield Input(content=turn.question)
         yield _event(call, latencies.get(call), call in last)
-        for ran in call.hosted.hosted if call.hosted else ():
-            if type(ran) is ToolCall and traced.isdisjoint((ran.id, ran.name, ran.name.rpartition(".")[2])):
+        yield from _hosted(call, traced)
+
+
+def _marks(calls: list[Step]) -> set[str]:
+    return {mark for call in calls for mark in (call.span.call_id, call.span.tool) if mark}
+
+
+def _hosted(call: Step, traced: set[str]) -> Iterator[Event]:
+    """`traced` has the ids and names of the calls that are events already."""
+    for ran in [*call.extras.hosted, *call.extras.unknown] if call.extras else ():
+        if isinstance(ran, ToolCall):
+            if traced.isdisjoint((ran.id, ran.name, ran.name.rpartition(".")[2])):
                 yield ran
-    if answer := _answer([*trace_records, *_path_to(last or steps[:1])]):
-        yield Output(content=answer)
+        elif ran.id in traced:
+            yield ran
+
+
+def _returned_extras(path: list[Step]) -> Extras | None:
+    """An application can add parts to its words, such as an image that a tool made."""
+    returned = next((step.span.output for step in path if step.span.output), None)
+    reply, _ = reply_in(returned)
+    return extras_of(reply.others) if reply.texts else None
 
 
 def _name(steps: list[Step]) -> str:
@@ -147,7 +179,7 @@ def _event(call: Step, latency: float | None, is_last: bool) -> Event:
         stop_reason=span.stop_reason,
         text=call.answer if call.tool_requests and is_last else None,
         refused=meaning_of(span.stop_reason) is Stop.BLOCKED,
-        tool_annotations=(call.hosted and call.hosted.tool_annotations) or None,
+        tool_annotations=(call.extras and call.extras.annotations) or None,
         error=span.error,
     )
 
@@ -292,10 +324,12 @@ def _context_of(calls: list[Step], events: list[Event]) -> list[str]:
 
 def _unfold(span: Span) -> list[Step | Input | Output]:
     """What was said and called, in order."""
-    answer, requests, facts = reply_in(span.output)
+    reply, facts = reply_in(span.output)
     messages = messages_in(span.input, "user")
-    if span.output is not None and not (answer and messages[-1:] == [Message("assistant", [answer])]):
-        messages.append(Message("assistant", [answer] if answer else [], requests))
+    if reply.texts and messages[-1:] == [Message("assistant", [reply.text])]:
+        messages.pop()
+    if span.output is not None:
+        messages.append(reply)
     said = list(_said(messages, span.system))
     *replies, unanswered = (step for step in said if isinstance(step, Step))
     for step in replies:
@@ -319,8 +353,7 @@ def _said(messages: list[Message], system: object) -> Iterator[Step | Input | Ou
         together = list(group)
         text = "\n".join(message.text for message in together if message.texts)
         if role == "assistant":
-            step.tool_requests = [request for message in together for request in message.tool_requests]
-            step.answer = text or None
+            take_reply(step, as_one(together))
             yield step
             if text and not step.tool_requests:
                 yield Output(content=text)
@@ -337,7 +370,7 @@ def _said(messages: list[Message], system: object) -> Iterator[Step | Input | Ou
 
 def _role(message: Message) -> str | None:
     """The items of the Responses API name no speaker, and one of reasoning holds nothing."""
-    if message.tool_requests or (message.role == "assistant" and not message.results):
+    if message.tool_requests or (message.role == "assistant" and (message.texts or not message.results)):
         return "assistant"
     return message.role if message.texts else "tool" if message.results else None
 

@@ -10,6 +10,7 @@ from foible.importers.values import Fields, count, folded, mapping
 Kind = Literal["llm", "tool", "agent", "step", "untyped", "trace", "conversation"]
 """`step` is known to be no call, `untyped` may turn out to be a tool, `trace` describes the whole,
 and a `conversation` is the whole."""
+Score = tuple[str, float]
 
 
 class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -42,6 +43,7 @@ class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
     call_id: str | None = None
     annotations: dict[str, Any] | None = None
     """What a tool says of itself."""
+    scores: list[Score] | None = None
     clues: list[str] | None = None
     """What an agent and its calls have in common, from a tracer that can lose the link between them."""
 

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from foible.data.json_values import storable
+from foible.importers.scores import SCORES
 from foible.importers.span import Span
 
 _encode = msgspec.json.Encoder().encode
@@ -50,13 +51,16 @@ _DROP_EMPTIED = """
 DELETE FROM spans WHERE trace = :old AND id = ''
     AND NOT EXISTS (SELECT 1 FROM spans WHERE trace = :old AND id > '')
 """
+_DROP_STRAY_SCORES = """
+DELETE FROM spans WHERE id = :id AND trace NOT IN (SELECT trace FROM spans WHERE id != :id)
+"""
 
 
 class Spool:
     def __init__(self) -> None:
         # With no name, SQLite keeps a private file that does not outlive the process.
         self._db = sqlite3.connect("")
-        self._has_clues = False
+        self._has_clues = self._has_scores = False
         self._db.executescript(
             "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;"
             "CREATE TABLE spans (trace TEXT, id TEXT, parent TEXT, start INTEGER, clued INTEGER, body BLOB);"
@@ -70,6 +74,7 @@ class Spool:
             body = _encode(span)
         row = (span.trace, span.id, span.parent, span.start, span.clues and 1 + (span.kind != "agent"), body)
         self._has_clues |= span.clues is not None
+        self._has_scores |= span.id == SCORES
         self._db.execute("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def group(self) -> int:
@@ -79,6 +84,8 @@ class Spool:
             self._db.executescript(_ADOPT)
         if self._has_clues:
             self._rejoin()
+        if self._has_scores:
+            self._db.execute(_DROP_STRAY_SCORES, {"id": SCORES})
         return int(self._db.execute("SELECT count(DISTINCT trace) FROM spans").fetchone()[0])
 
     def traces(self) -> Iterator[tuple[str, Iterator[tuple[int, Span]]]]:
@@ -111,13 +118,14 @@ class Spool:
 def _merged(versions: Iterator[tuple[int, Span]]) -> tuple[int, Span]:
     """A span can come in halves, or twice where exports overlap. What came later counts."""
     place, merged = next(versions)
-    logged = merged.logged or []
+    logged, scores = merged.logged or [], merged.scores or []
     for _, version in versions:
         logged += version.logged or ()
+        scores += version.scores or ()
         merged = version.fill(merged)
     if merged.input is None and logged:
         merged.input = logged
-    merged.logged = None
+    merged.logged, merged.scores = None, scores or None
     return place, merged
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from foible.importers.parts import Extras, extras_of
 from foible.importers.payloads import (
     Message,
     ToolRequest,
     ToolResponse,
     arguments_in,
-    hosted_in,
     messages_in,
     outcome_in,
     question_in,
@@ -27,7 +27,6 @@ from foible.importers.span import Span
 from foible.importers.values import mapping, text
 from foible.trace.decode import decoded
 from foible.trace.tool_errors import as_text
-from foible.wire.reply import Reply
 from foible.wire.values import present
 
 _TOOL_NAME = re.compile(
@@ -59,8 +58,7 @@ class Step:
     """Of tools, as this model call was sent them."""
     ran_by_sdk: list[tuple[ToolRequest, ToolResponse | None]] = field(default_factory=list)
     """Tools that the SDK ran by itself, before the reply."""
-    hosted: Reply | None = None
-    """The response, if it has tools that the provider ran or listed."""
+    extras: Extras | None = None
     request: dict[str, Any] | None = None
     """The messages up to the user's question, and the tools on offer."""
     requested_by: "Step | None" = None
@@ -132,9 +130,9 @@ def read_as_model_call(step: Step) -> None:
     step.previous_question = asked[-2].text if len(asked) > 1 else None
     step.sent_texts = list(_sent_texts(span.system or system_in(span.input), step.question, sent))
     step.results = _latest_results(sent)
-    step.request, step.hosted = request_of(span, sent), hosted_in(span.output)
-    step.answer, step.tool_requests, facts = reply_in(span.output)
-    step.ran_by_sdk = ran_in(span.output)
+    step.request, step.ran_by_sdk = request_of(span, sent), ran_in(span.output)
+    reply, facts = reply_in(span.output)
+    take_reply(step, reply)
     if step.tool_requests and step.tool_requests[-1].name.startswith(_OUTPUT_TOOL):
         step.answer = as_text(decoded(step.tool_requests.pop().arguments or {}))
     # The response names the snapshot behind the alias that was asked for.
@@ -142,6 +140,17 @@ def read_as_model_call(step: Step) -> None:
         span.model = facts.model
     span.model = span.fill(facts).model or text(mapping(span.input), "model")
     span.kind, span.input, span.output, span.system, span.tools = "llm", None, None, None, None
+
+
+def take_reply(step: Step, reply: Message) -> None:
+    step.answer, step.extras = reply.text or None, extras_of(reply.others)
+    # A call that has its result in the same reply was run before the model spoke.
+    results = {result.id: result for result in reply.results if result.id}
+    for request in reply.tool_requests + (step.extras.requests if step.extras else []):
+        if request.id and request.id in results:
+            step.ran_by_sdk.append((request, results[request.id]))
+        else:
+            step.tool_requests.append(request)
 
 
 def request_of(span: Span, sent: list[Message]) -> dict[str, Any] | None:
@@ -339,7 +348,7 @@ def _absorb(call: Step, other: Step) -> None:
     call.answer = call.answer or other.answer
     call.tool_requests = call.tool_requests or other.tool_requests
     call.results = call.results or other.results
-    call.hosted = call.hosted or other.hosted
+    call.extras = call.extras or other.extras
     call.request = max(call.request, other.request, key=lambda request: len(request or ()))
     call.ran_by_sdk = call.ran_by_sdk or other.ran_by_sdk
 
