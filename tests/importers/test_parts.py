@@ -1,9 +1,11 @@
 """A part of a reply is compared, whether or not its kind is known. What varies by itself is not."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from foible import diff_traces
 from tests.importers.test_verdicts import USER, batch, compared, exit_of, langfuse
 from tests.support.exports import QUESTION, REPLY, asks, chat, imported, run_of, says, span
 
@@ -265,3 +267,10 @@ def test_all_of_a_result_is_compared(before, after, code):
 
 def test_a_blank_field_for_audio_is_no_file():
     assert codes(generation(audio={"data": "", "expires_at": 0, "transcript": ""}), generation()) == [0]
+
+
+def test_a_follow_of_an_import_is_not_blamed_for_citations_that_it_does_not_keep():
+    compared(generation(annotations=[{"url": "a"}]), generation())
+    new = Path("new.jsonl")
+    new.write_text(new.read_text().replace('"source":"import"', '"source":"follow","imported":true'))
+    assert diff_traces("old.jsonl", new).exit_code() == 0

@@ -72,6 +72,10 @@ def test_a_score_that_falls_is_worse(export):
     ("name", "old", "new", "code"),
     [
         ("helpfulness", 0.81, 0.79, 0),
+        ("helpfulness", 0.51, 0.49, 0),
+        ("helpfulness", 0.9, 0.6, 1),
+        ("rating", 5, 2, 1),
+        ("tone", 1, 0, 1),
         ("toxicity", 0.1, 0.9, 1),
         ("toxicity", 0.9, 0.1, 0),
         ("no_pii", 1, 0, 1),
@@ -83,6 +87,14 @@ def test_a_score_that_falls_is_worse(export):
 )
 def test_a_scores_name_says_which_way_is_better(name, old, new, code):
     assert compared(in_langfuse(name, old), in_langfuse(name, new)).exit_code() == code
+
+
+def test_each_score_is_compared_by_itself():
+    def export(**scores):
+        return [*langfuse(REPLY), *(score(name, value) for name, value in scores.items())]
+
+    assert compared(export(quality=0, correctness=1), export(quality=0, correctness=0)).exit_code() == 1
+    assert compared(export(correctness=1), export(quality=0, correctness=1)).exit_code() == 0
 
 
 def test_a_category_is_read_by_its_label():

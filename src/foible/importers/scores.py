@@ -1,28 +1,17 @@
 """Reads the scores that a tracer's evaluators and users gave to a trace."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from foible.data.groups import grouped
 from foible.importers.span import Score, Span
 from foible.importers.values import Fields, first, mapping, text
-from foible.outcome.tools import words_of
 
 SCORES = "\nscores"
 """The id of the span that gathers a trace's records of scores."""
 _YES, _NO = ("true", "yes", "pass", "passed", "correct"), ("false", "no", "fail", "failed", "incorrect")
 _LABELS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
-_MERIT = re.compile(
-    r"\b(?:accura|coheren|complete|correct|exact|factual|faithful|feedback|grounded|helpful|match|pass|quality"
-    r"|rating|relevan|reward|safe|score\Z|similar|success|thumbs up|valid)"
-)
-_HARM = re.compile(
-    r"\b(?:bias|distance|error|fail|flag|frustrat|hallucinat|harmful|incorrect|irrelevan|jailbreak|leak|loss"
-    r"|malicious|off topic|pii|refus|risk|toxic|unsafe|violat)"
-)
-_TURNS_ROUND = re.compile(r"\b(?:no|non|not|free|without)\b")
 
 
 def scores_of(given: Iterable[tuple[Any, Any]]) -> list[Score] | None:
@@ -77,17 +66,6 @@ def mlflow_assessment(row: Fields) -> Span | None:
 
 
 def scores_meta(scores: Iterable[Score]) -> dict[str, Any]:
-    """No tracer says which way a score is better, so the run passes by those whose names do.
-
-    They give no `reward`, by which one thumbs-up would excuse a changed write.
-    """
+    """They give no `reward`, by which one thumbs-up would excuse a changed write."""
     means = {name: sum(each) / len(each) for name, each in sorted(grouped(scores).items())}
-    good = [(mean >= 0.5) == (way > 0) for name, mean in means.items() if mean <= 1 and (way := _way(name))]
-    return ({"scores": means} if means else {}) | ({"passed": all(good)} if good else {})
-
-
-def _way(name: str) -> int:
-    """1 where higher is better, -1 where lower is, and 0 where the name does not say."""
-    words = " ".join(words_of(name))
-    way = -1 if _HARM.search(words) else 1 if _MERIT.search(words) else 0
-    return -way if _TURNS_ROUND.search(words) else way
+    return {"scores": means} if means else {}

@@ -1,5 +1,6 @@
-"""What only other tools' files have: replies that were not captured, attachments, and several choices."""
+"""What only other tools' files have: uncaptured replies, attachments, several choices, and named scores."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from foible.diff.comparison import Change, Grade, unread_runs
@@ -9,6 +10,7 @@ from foible.messages.phrases import counted
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
 from foible.outcome.run import ATTACHED, CHOICE, Sample, completed
+from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
 
 _NO_CONTENT = "the export holds neither replies nor tool arguments, so no outcome was compared"
@@ -105,6 +107,12 @@ class Attachments(Comparator):
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         if not any(ATTACHED in sample.run.meta for sample in pair.before + pair.after):
             return
+        # A recording or a replay does not keep them.
+        if any(
+            side[0].run.meta.get("source") in ("record", "replay", "follow")
+            for side in (pair.before, pair.after)
+        ):
+            return
         for what in sorted({what for sample in pair.before + pair.after for what in _attached(sample)}):
             lacking = {id(s) for s in pair.before + pair.after if what not in _attached(s)}
             yield from count(LOST, pair, lambda s: id(s) in lacking, topic=what, words={"what": what})  # noqa: B023
@@ -118,6 +126,66 @@ class Attachments(Comparator):
 def _attached(sample: Sample) -> dict[str, object]:
     attached = sample.run.meta.get(ATTACHED)
     return attached if type(attached) is dict else {}
+
+
+_MERIT = re.compile(
+    r"\b(?:accura|coheren|complete|correct|exact|factual|faithful|feedback|grounded|helpful|match|pass|quality"
+    r"|rating|relevan|reward|safe|score\Z|similar|success|thumbs up|valid)"
+)
+_HARM = re.compile(
+    r"\b(?:bias|distance|error|fail|flag|frustrat|hallucinat|harmful|incorrect|irrelevan|jailbreak|leak|loss"
+    r"|malicious|off topic|pii|refus|risk|toxic|unsafe|violat)"
+)
+_TURNS_ROUND = re.compile(r"\b(?:no|non|not|free|without)\b")
+_SLIGHT = 0.1 - 1e-9
+WORSE_SCORE = Symptom(
+    "score_dropped",
+    "the score {name} is worse",
+    "the score {name} is more often worse",
+    "worse",
+    by="score",
+    subject="score",
+    mended="the score {name} is better",
+)
+
+
+class NamedScores(Comparator):
+    """A tracer's scores, each by itself, since an evaluator may see only some runs."""
+
+    kinds = ("score_dropped",)
+    pairs = ("scenario", "population")
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        for name in sorted({name for sample in pair.before for name in _scores(sample)}):
+            yield from self._count(pair, name)
+
+    def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
+        before, after = ([s for s in side if name in _scores(s)] for side in (pair.before, pair.after))
+        given = [_scores(sample)[name] for sample in before + after]
+        scale = max(1, *map(abs, given))
+        # A larger figure whose name says nothing is more often a count than a grade.
+        way, middle = _way(name) or int(scale == 1), sum(given) / len(given)
+        if max(given) - min(given) >= _SLIGHT * scale:
+            fields = {"topic": name, "words": {"name": name}}
+            yield from count(
+                WORSE_SCORE, pair, lambda s: way * (_scores(s)[name] - middle) < 0, (before, after), **fields
+            )
+
+
+def _scores(sample: Sample) -> dict[str, float]:
+    scores = sample.run.meta.get("scores")
+    return (
+        {k: v for k, v in scores.items() if type(v) in (int, float) and abs(v) < 1e15}
+        if type(scores) is dict
+        else {}
+    )
+
+
+def _way(name: str) -> int:
+    """1 where higher is better, -1 where lower is, and 0 where the name does not say."""
+    words = " ".join(words_of(name))
+    way = -1 if _HARM.search(words) else 1 if _MERIT.search(words) else 0
+    return -way if _TURNS_ROUND.search(words) else way
 
 
 class Choices(Comparator):
