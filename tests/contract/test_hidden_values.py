@@ -90,15 +90,25 @@ def test_another_hidden_value_does_not_pass(account, accept, live):
     assert "smithers" not in stored()
 
 
-@pytest.mark.parametrize(("name", "code"), [(ANN, 0), (BOB, 1)])
-@pytest.mark.parametrize("wanted", ["contains: {}", "arguments: {{send_card: {{to: {}}}}}"])
-def test_a_hidden_value_can_be_expected(account, write, accept, wanted, name, code):
+@pytest.mark.parametrize(
+    ("wanted", "code"),
+    [
+        (f"contains: {ANN}", 0),
+        (f"arguments: {{send_card: {{to: {ANN}}}}}", 0),
+        (f"arguments: {{send_card: {{to: {BOB}}}}}", 1),
+        ("matches: on its way to .+", 0),
+        ("contains: Quillfeather", 3),
+        ("matches: 'to Ann \\w+'", 3),
+        ("matches: 'redacted|\\d'", 3),
+    ],
+)
+def test_a_hidden_value_can_be_expected_whole(account, write, accept, wanted, code):
     account({"customer": ANN})
     check_contract()
     accept()
-    write(f"{CONTRACT}redact: [customer]\nexpect: [{{{wanted.format(name)}}}]")
+    write(f"{CONTRACT}redact: [customer]\nexpect: [{{{wanted}}}]")
 
-    assert check_contract().exit_code() == code
+    assert check_contract().exit_code(allow_unconfirmed=True) == code
 
 
 @pytest.mark.parametrize("live", ["all", "changed", "never"])

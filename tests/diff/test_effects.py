@@ -258,6 +258,43 @@ def test_a_pattern_does_not_pass_a_redacted_value_that_it_cannot_see():
     assert diff(confirming(old), confirming(new), rules=rules).exit_code() == 3
 
 
+@pytest.mark.parametrize(
+    ("expected", "new", "code"),
+    [
+        ({"contains": ["tea.test"]}, "I sent it to ada@tea.test.", 3),
+        ({"matches": [r"\w+@tea"]}, "I sent it to ada@tea.test.", 3),
+        ({"contains": ["ada@tea.test"]}, "I sent it to ada@tea.test.", 0),
+        ({"contains": ["ada@tea.test"]}, "I sent it to bob@tea.test.", 1),
+        ({"contains": ["sent"]}, "I lost it for ada@tea.test.", 1),
+        ({"matches": ["^I sent"]}, "I lost it for ada@tea.test.", 1),
+    ],
+)
+@pytest.mark.parametrize("is_own", [False, True])
+def test_what_may_lie_in_a_redacted_value_is_unchecked_and_not_broken(expected, new, code, is_own):
+    hide, meta = Redactor([r"\w+@tea\.test"]), {"expected": expected} if is_own else {}
+    sides = ([run(reply=hide.text(reply), meta=meta)] * 3 for reply in ("I sent it to ada@tea.test.", new))
+    report = diff(*sides, rules=Rules(expect=() if is_own else (Expectation(**expected),)))
+    assert report.exit_code() == code
+    assert "ada@" not in str(report.findings)
+
+
+def test_a_pattern_that_was_stored_with_a_tag_matches_only_that_value():
+    hide = Redactor([r"\w+@tea\.test"])
+    meta = hide.value({"expected": {"matches": "to ada@tea.test"}})
+    old, new = (
+        [run(reply=hide.text(f"Sent to {to}."), meta=meta)] * 3 for to in ("ada@tea.test", "day care")
+    )
+    assert diff(old, old).exit_code() == 0
+    assert ("breaking", "expectation_failed", "expected") in graded(diff(old, new))
+
+
+def test_a_path_into_a_hidden_object_is_unchecked():
+    side = writing(Redactor(["customer"]).value({"customer": {"city": "Oslo"}, "total": 10}))
+    for total, code in ((10, 3), (20, 1)):
+        expect = Expectation(arguments={"refund": {"customer.city": "Oslo", "total": total}})
+        assert diff(side, side, rules=Rules(expect=(expect,))).exit_code() == code
+
+
 def test_a_write_that_no_longer_gives_a_result_is_not_read():
     before, after = (
         [run(call("create_ticket", result, order="A-1"), request={"setup": {}})] * 3

@@ -117,7 +117,8 @@ def test_diff_takes_every_released_keyword():
     )
     graded = {(finding.kind, finding.severity) for finding in report.findings}
     assert graded >= {("rule_violated", "warning"), ("tool_removed", "info")}
-    assert ([run.run for run in report.runs], bool(report.evidence)) == ([scenario], True)
+    [name] = [run.run for run in report.runs]
+    assert (name.startswith("please-refund-order-redacted-"), bool(report.evidence)) == (True, True)
 
 
 def test_swap_takes_every_released_keyword(serve, monkeypatch):

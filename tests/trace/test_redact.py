@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foible.trace.credentials import Secrets, scrub, scrub_setup, take_credentials
-from foible.trace.events import Input
+from foible.trace.events import Input, ToolCall
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
@@ -384,6 +384,16 @@ def test_rows_with_equal_tags_stay_apart():
     runs = [Run("", scenario_name(n), {"columns": {"who": n}}, [Input(content=n)]) for n in names * 2]
     hidden = Redactor(["who"]).runs(runs)
     assert len({run.first_input for run in hidden}) < len({run.scenario for run in hidden}) == 300
+
+
+def test_a_sample_that_skips_the_lookup_keeps_the_name_and_the_tags_of_the_others():
+    asked, hide = Input(content="Is ada@tea.test a member?"), Redactor(["email"])
+    name, lookup = scenario_name(asked.content), ToolCall(name="find", args={"email": "ada@tea.test"})
+    looked_up, skipped = hide.runs(
+        [hide.run(Run(name, name, {}, [asked, lookup])), Run(name, name, {}, [asked])]
+    )
+    assert (skipped.scenario, skipped.inputs) == (looked_up.scenario, looked_up.inputs)
+    assert "ada" not in skipped.scenario + skipped.inputs[0]
 
 
 def test_an_object_that_is_hidden_in_parts_shows_no_value_and_stays_as_it_is():

@@ -36,7 +36,6 @@ from foible.review.rulings import (
 from foible.trace.credentials import scrub_content
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
-from foible.trace.tags import hidden_as_in
 
 _USUAL_MARGIN = 0.02
 
@@ -149,7 +148,7 @@ class Queue:
     def stored_reason(self, reason: str, pair: Pair) -> str:
         """A reviewer may know a value that the runs have only a tag for."""
         runs = [msgspec.to_builtins([each.run.meta, each.run.events]) for each in pair.shown]
-        return self.hidden(hidden_as_in(runs, self.redactor.text(reason.strip())))
+        return self.hidden(self.redactor.like([runs], reason.strip()))
 
     def hidden(self, text: str) -> str:
         """Without keys. The runs have been through the user's own rules of redaction already."""

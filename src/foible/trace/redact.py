@@ -6,8 +6,8 @@ import os
 import re
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from foible.trace.in_text import KnownValues
 from foible.trace.in_values import ValueRedactor, without
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
-from foible.trace.tags import Place, Places, is_redacted, places_in, remembering
+from foible.trace.tags import Place, Places, hidden_as_in, is_redacted, places_in, remembering
 from foible.trace.tool_errors import as_text
 
 _OWN_PLACES = "(?#places)"
@@ -107,6 +107,19 @@ class Redactor(ValueRedactor):
         """A redacted value, also without what a recording hides in the same places."""
         return self.for_run(places=places)._hidden([{key: value}])[0][key]
 
+    def like(self, redacted: Sequence[Any], value: Any) -> Any:
+        """What a person wrote about runs, hidden by the rules, and then by the tags in each of `redacted`."""
+
+        def by_tags(item: Any) -> Any:
+            if type(item) is dict:
+                return {key: by_tags(each) for key, each in item.items()}
+            if type(item) not in (str, int, float):
+                return list(map(by_tags, item)) if type(item) is list else item
+            text = reduce(lambda text, each: hidden_as_in(each, text), redacted, str(item))
+            return item if text == str(item) else text
+
+        return by_tags(self.value(value))
+
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
         runs = list(runs)
@@ -117,8 +130,8 @@ class Redactor(ValueRedactor):
         name_of = lru_cache(maxsize=None)(wider.name_of)
         for n, run in enumerate(copies if wider._all_places else ()):
             name, opening = run.scenario, run.first_input or ""
-            own = wider._places[name_of(opening) if name == scenario_name(opening) else name]
-            if any(own.values_in(_said_in(run))):
+            own = wider._places.get(name_of(opening) if name == scenario_name(opening) else name)
+            if own and any(own.values_in(_said_in(run))):
                 copies[n] = redactor.run(runs[n], own)
         # Two tags can be equal, which must not make two scenarios one.
         olds: dict[str, dict[str, int]] = {}

@@ -107,6 +107,11 @@ def tags_in(value: Any) -> set[str]:
     return set(TAG.findall(as_text(value)))
 
 
+def as_signs(text: str) -> str:
+    """Each tag as one character for private use, so that no pattern matches a tag's letters or digits."""
+    return re.sub(VALUE_TAG, lambda tag: chr(0xE000 + int(tag[0][-4:-1], 16)), text)
+
+
 def hidden_as_in(redacted: Any, text: str) -> str:
     """The text with each name, number or address that `redacted` has a tag for replaced by that tag."""
     if not is_redacted(redacted) or text.casefold() in as_text(redacted).casefold():

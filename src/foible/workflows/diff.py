@@ -126,13 +126,6 @@ def analysed(settings: DiffSettings) -> Analysis:
 
         outcomes = {name: with_function(each, import_function) for name, each in rules.outcomes.items()}
         rules = structs.replace(rules, outcomes=outcomes)
-    if rules.redact:
-        hide, said = Redactor(rules.redact).value, ("fields", "arguments")
-        expect = (
-            structs.replace(e, contains=tuple(hide(e.contains)), **{n: hide(getattr(e, n)) for n in said})
-            for e in rules.expect
-        )
-        rules = structs.replace(rules, expect=tuple(expect))
     return analyse(*_read_both(settings, rules), rules, frozenset(settings.rerun))
 
 
@@ -151,14 +144,17 @@ def rules_of(settings: ComparisonSettings) -> Rules:
 def _read_both(settings: DiffSettings, rules: Rules) -> tuple[Trace, Trace]:
     before, after = settings.before, settings.after
     traces = read_trace_or_table(before), read_trace_or_table(after)
+    stored = [run.scenario for trace in traces for run in trace.runs]
     if rules.redact:
         # Otherwise a value that is redacted on one side only would look changed.
         runs = iter(Redactor(rules.redact).runs(run for trace in traces for run in trace.runs))
         for trace in traces:
             trace.runs = list(islice(runs, len(trace.runs)))
     if settings.scenarios is not None:
-        wanted = set(settings.scenarios)
-        if unknown := wanted - {run.scenario for trace in traces for run in trace.runs}:
+        # Redaction may change a name, and either one selects the scenario.
+        given, shown = set(settings.scenarios), [run.scenario for trace in traces for run in trace.runs]
+        wanted = {new for old, new in zip(stored, shown, strict=True) if old in given or new in given}
+        if unknown := given.difference(stored, shown):
             raise FoibleError(
                 f"neither trace has the scenario {min(unknown)}.", f"foible show {before} lists the names."
             )

@@ -1,12 +1,13 @@
 """Hold the new runs to the contract's rules, and to what each scenario expects."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from msgspec import ValidationError
+from msgspec import ValidationError, structs
 
 from foible.diff.checks.resources import COST, LATENCY
 from foible.diff.comparison import Change, Comparison, Grade
@@ -37,9 +38,11 @@ from foible.rules import Budget, Expectation, Rules, ToolRule, read_expectation
 from foible.stats.exact import median
 from foible.text.facts import same_value
 from foible.trace.events import ToolCall
-from foible.trace.tags import hidden_as_in, is_redacted, tags_in
+from foible.trace.redact import Redactor
+from foible.trace.tags import REST, as_signs, is_redacted, is_tag, tags_in
 
 _Breach = Callable[[Sample], bool]
+_Holds = Callable[[str, Sample], bool]
 _Calls = dict[str, list[ToolCall]]
 
 
@@ -156,11 +159,13 @@ class Condition(NamedTuple):
     wanted: str
     """It completes "expected …"."""
     is_met: Callable[[Sample], bool | None]
-    """None where the run does not record what it would take to tell."""
+    """None where the run does not record what it would take to tell, or hides it."""
     found: Callable[[Sample], str]
     vouches_for: tuple[str, ...] = ()
     """Fewer calls or tokens make no answer right, and a right reply vouches for no write."""
     path: str = ""
+    is_hidden: bool = False
+    """Some new run may meet it only within a redacted value."""
 
     @property
     def reads_replies(self) -> bool:
@@ -170,17 +175,11 @@ class Condition(NamedTuple):
         return self.is_met(sample) is False
 
 
-def _as_shown(condition: Condition, pair: Pair) -> str:
-    """It may name a value that the runs hide."""
-    said = [[s.reply, [[call.args, call.result] for call in s.calls]] for s in pair.before + pair.after]
-    return one_line(hidden_as_in(said, condition.wanted))
-
-
 def _show_unmet(seen: Observation) -> Shown:
     condition: Condition = seen.facts
     kept = [sample for sample in seen.pair.before if condition.is_met(sample)] or seen.pair.before
     before, after = (least(map(condition.found, side)) for side in (kept, seen.showing))
-    wanted = _as_shown(condition, seen.pair)
+    wanted = one_line(condition.wanted)
     return Shown(before, after, {"expectation": condition.key, "expected": wanted}, [f"Expected {wanted}."])
 
 
@@ -212,11 +211,12 @@ class Expectations(Comparator):
         self._met: list[tuple[bool, bool]] = []
         self._fields: dict[str, Counter[str]] = defaultdict(Counter)
         self._gaps: dict[str, list[str]] = defaultdict(list)
+        self._redactor = Redactor(suite.rules.redact)
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         for expected in self.suite.rules.expect:
             if matches(pair.name, expected.scenarios):
-                yield from self._require(pair, self._applicable(pair, _conditions(expected)))
+                yield from self._require(pair, self._applicable(pair, expected))
         # The new side has the last word, but a replay is only ever a copy of its baseline.
         latest = pair.before[-1] if "replay_of" in pair.after[-1].run.meta and pair.before else pair.after[-1]
         if "expected" in latest.run.meta and not pair.population:
@@ -248,8 +248,12 @@ class Expectations(Comparator):
         if rows:
             yield Table("Agreement with what is expected", ["Field", "Scenarios", "Before", "After"], rows)
 
-    def _applicable(self, pair: Pair, conditions: Iterable[Condition]) -> list[Condition]:
-        given = list(conditions)
+    def _applicable(self, pair: Pair, expected: Expectation, holds: _Holds | None = None) -> list[Condition]:
+        given = list(_conditions(expected, holds))
+        if (hidden := _as_hidden(expected, pair, self._redactor)) is not None:
+            given = [
+                _behind_tags(pair, *each) for each in zip(given, _conditions(hidden, holds), strict=True)
+            ]
         if self.suite.rules.outputs or not any(condition.reads_replies for condition in given):
             return given
         gap = f"With {setting('outputs', False)}, what replies are expected to say was not checked in"
@@ -266,7 +270,7 @@ class Expectations(Comparator):
             yield from _count_unmet(pair, of_content, only_noise=True)
 
     def _compare(self, pair: Pair, given: Any) -> Iterator[Found]:
-        wanted = self._applicable(pair, _own_conditions(pair, given))
+        wanted = self._applicable(pair, *_own_expectation(pair, given))
         before, after = completed(pair.before), completed(pair.after)
         if _whole_reply(given) is not None and all(_json_reply(s) is None for s in before + after):
             self._gaps["The expected value is JSON and no reply is, so it was not applied in"].append(
@@ -283,7 +287,7 @@ class Expectations(Comparator):
         if not was_met and not is_met:
             offenders = [sample for sample in after if any(each.fails(sample) for each in wanted)]
             yield _unmet(pair, _worst(wanted, after), offenders, on_both_sides=not is_new)
-        if was_met == is_met and any(condition.reads_replies for condition in wanted):
+        if was_met == is_met and any(each.reads_replies and not each.is_hidden for each in wanted):
             yield _BOTH_MEET if is_met else _NEITHER_MEETS
         yield from _count_unmet(pair, wanted, only_noise=not was_met)
 
@@ -299,7 +303,7 @@ class Expectations(Comparator):
 
 
 def _count_unmet(pair: Pair, wanted: list[Condition], *, only_noise: bool) -> Iterator[Observation]:
-    vouches = tuple(part for each in wanted for part in each.vouches_for)
+    vouches = tuple(part for each in wanted if not each.is_hidden for part in each.vouches_for)
     if wanted:
         worst = _worst(wanted, pair.after)
         shows = partial(_fails_any, wanted)
@@ -322,6 +326,9 @@ def _uncounted(pair: Pair, wanted: list[Condition]) -> Iterator[Change]:
     if any(each.key == "max_tokens" and None in map(each.is_met, completed(pair.after)) for each in wanted):
         cause = "the ceiling on tokens cannot be checked: the runs do not record their tokens"
         yield _unrecorded(pair, "tokens", cause, "Have the server report its usage, or remove max_tokens.")
+    for each in (one_line(each.wanted) for each in wanted if each.is_hidden):
+        cause = f"expected {each}, which cannot be checked: it may lie in a redacted value"
+        yield _unrecorded(pair, "redacted", cause, "If it does, expect the whole value instead.")
     if any(each.key == "matches" for each in wanted):
         before, after = (
             tags_in([sample.replies[-1:] for sample in side]) for side in (pair.before, pair.after)
@@ -335,11 +342,10 @@ def _unmet(
     pair: Pair, condition: Condition, offenders: list[Sample], *, rule: str = "", on_both_sides: bool = False
 ) -> Change:
     """A baseline that fell short of the same is no regression, unless it is newly expected."""
-    wanted, nb, na = _as_shown(condition, pair), len(pair.before), len(pair.after)
+    wanted, nb, na = one_line(condition.wanted), len(pair.before), len(pair.after)
     cause = "what is expected is not met on either side" if on_both_sides else f"expected {wanted}"
     was, now = sum(not condition.fails(sample) for sample in pair.before), na - len(offenders)
     examples = before_and_after(*(least(map(condition.found, side)) for side in (pair.before, offenders)))
-    is_hidden = condition.reads_replies and is_redacted([sample.replies[-1:] for sample in offenders])
     return _broken(
         pair,
         "expectation_failed",
@@ -349,8 +355,7 @@ def _unmet(
         result="same" if on_both_sides else "worse",
         detail={"expectation": condition.key, "expected": wanted} | ({"rule": rule} if rule else {}),
         examples=examples[not nb :],
-        notes=[f"Expected {wanted}."] * on_both_sides
-        + ["A redacted value is seen only whole, and by no pattern."] * is_hidden,
+        notes=[f"Expected {wanted}."] * on_both_sides,
         showing=[sample.run for sample in offenders],
     )
 
@@ -362,12 +367,12 @@ def _whole_reply(given: Any) -> dict[str, Any] | None:
     return value if type(value) is dict and not (is_expectation and value is given) else None
 
 
-def _own_conditions(pair: Pair, given: Any) -> Iterator[Condition]:
+def _own_expectation(pair: Pair, given: Any) -> tuple[Expectation, _Holds]:
     if (whole := _whole_reply(given)) is not None:
-        return _conditions(Expectation(fields=dict(_fields_of("", whole))))
+        return Expectation(fields=dict(_fields_of("", whole))), _contains
     try:
         expectation = read_expectation(given) or Expectation()
-        return _conditions(expectation, _contains if isinstance(given, dict | list) else _gives)
+        return expectation, _contains if isinstance(given, dict | list) else _gives
     except ValidationError as error:
         raise FoibleError(
             f"what the scenario {one_line(pair.name)} expects cannot be read: {error}.",
@@ -385,9 +390,42 @@ def _fields_of(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def _conditions(
-    expected: Expectation, holds: Callable[[str, Sample], bool] | None = None
-) -> Iterator[Condition]:
+def _as_hidden(expected: Expectation, pair: Pair, redactor: Redactor) -> Expectation | None:
+    """As these runs would hold it. None if nothing is hidden."""
+    samples = pair.before + pair.after
+    said = [[sample.replies[-1:], [call.args for call in sample.calls]] for sample in samples]
+    told = [[sample.reply, sample.run.inputs, [call.result for call in sample.calls]] for sample in samples]
+    if not (redactor or is_redacted([said, told])):
+        return None
+    hide = partial(redactor.like, [said, [said, told]])
+    arguments = {tool: hide(dict(values)) for tool, values in expected.arguments.items()}
+    texts: dict[str, Any] = {key: tuple(map(hide, getattr(expected, key))) for key in ("contains", "matches")}
+    return structs.replace(expected, **texts, fields=hide(dict(expected.fields)), arguments=arguments)
+
+
+def _behind_tags(pair: Pair, plain: Condition, hidden: Condition) -> Condition:
+    """A tag shows a whole value. A part of one, or a match within it, can be neither found nor ruled out."""
+
+    def is_seen(sample: Sample) -> bool | None:
+        return plain.is_met(sample) or (plain if plain.key == "matches" else hidden).is_met(sample)
+
+    # What the baseline always showed beside the same tags is no part of them.
+    before = completed(pair.before)
+    is_visible = bool(before) and all(map(is_seen, before))
+    usual = tags_in([sample.replies[-1:] for sample in before])
+
+    def is_met(sample: Sample) -> bool | None:
+        if (seen := is_seen(sample)) or plain.key not in ("contains", "matches"):
+            return seen
+        reply = sample.replies[-1:]
+        is_plain = is_visible and (is_redacted(hidden.wanted) or tags_in(reply) <= usual)
+        return False if is_plain or not is_redacted(reply) else None
+
+    is_hidden = plain.key != "max_tokens" and None in map(is_met, completed(pair.after))
+    return hidden._replace(is_met=is_met, is_hidden=is_hidden)
+
+
+def _conditions(expected: Expectation, holds: _Holds | None) -> Iterator[Condition]:
     reply = ("answer",)
     for text in expected.contains:
         yield Condition(
@@ -422,30 +460,36 @@ def _last_reply(sample: Sample) -> str:
 
 
 def _gives(text: str, sample: Sample) -> bool:
-    return bool(sample.replies) and gives(turn_of(sample), hidden_as_in(sample.replies[-1], text))
+    return bool(sample.replies) and gives(turn_of(sample), text)
 
 
 def _contains(text: str, sample: Sample) -> bool:
-    return bool(sample.replies) and contains(sample.replies[-1], hidden_as_in(sample.replies[-1], text))
+    return bool(sample.replies) and contains(sample.replies[-1], text)
 
 
 def _matches(source: str, sample: Sample) -> bool:
-    return bool(sample.replies and _pattern(source).search(sample.replies[-1].strip()))
+    return bool(sample.replies and _pattern(source).search(as_signs(sample.replies[-1].strip())))
 
 
 @lru_cache(maxsize=1024)
 def _pattern(source: str) -> Any:
     from foible.data.patterns import UserPattern
 
-    return UserPattern(source)
+    return UserPattern(as_signs(source))
 
 
-def _holds(whole: Any, path: str, wanted: Any) -> bool:
+def _holds(whole: Any, path: str, wanted: Any) -> bool | None:
+    """None if the path leads into an object that is hidden."""
+
     def alike(_: str, one: Any, other: Any) -> bool:
         are_scalars = {type(one), type(other)} <= {str, int, float}
-        return are_scalars and same_value(hidden_as_in(str(other), str(one)), str(other))
+        return are_scalars and same_value(str(one), str(other))
 
     found = values_at(whole, path)
+    steps = () if found else re.finditer(r"[.\[]", path)
+    outer = (value for step in steps for value in values_at(whole, path[: step.start()]))
+    if any(is_tag(value) or (type(value) is dict and REST in value) for value in outer):
+        return None
     return any(not differences(wanted, value, alike) for value in found) or (wanted is None and not found)
 
 
@@ -453,7 +497,7 @@ def _json_reply(sample: Sample) -> Any:
     return json_in(sample.replies[-1]) if sample.replies else None
 
 
-def _has_field(path: str, value: Any, sample: Sample) -> bool:
+def _has_field(path: str, value: Any, sample: Sample) -> bool | None:
     return (whole := _json_reply(sample)) is not None and _holds(whole, path, value)
 
 
@@ -462,9 +506,10 @@ def _field(path: str, sample: Sample) -> str:
     return spell_value(path, values[0] if len(values) == 1 else values) if values else _last_reply(sample)
 
 
-def _passes(tool: str, values: Mapping[str, Any], sample: Sample) -> bool:
+def _passes(tool: str, values: Mapping[str, Any], sample: Sample) -> bool | None:
     made = (call for call in sample.calls if not call.error and matches(call.name, [tool]))
-    return any(all(_holds(call.args, path, value) for path, value in values.items()) for call in made)
+    held = [{_holds(call.args, path, value) for path, value in values.items()} - {True} for call in made]
+    return set() in held or (None if {None} in held else False)
 
 
 def _calls(tool: str, sample: Sample) -> str:
