@@ -12,6 +12,7 @@ from foible.text.dates import SPELT_DATE, SPELT_TIME, date_parts, year_month_day
 from foible.text.facts import EMAIL
 from foible.text.numbers import MEASURES, Number, find_numbers
 from foible.text.words import stem
+from foible.trace.tags import VALUE_TAG
 
 Kind = Literal["name", "number", "date", "word"]
 
@@ -19,7 +20,7 @@ _UNSPACED = r"\u3041-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0981-\u0eff](?<!\d))"
 _FIGURE = re.compile(
     rf"""(?P<date>{SPELT_DATE}) | (?P<time>{SPELT_TIME})
-      | (?P<id>\[redacted:[\da-f]{{3}}\] | https?://[^\s<>()"]*[\w/]
+      | (?P<id>{VALUE_TAG} | https?://[^\s<>()"]*[\w/]
           | {EMAIL.pattern}
           | \b(?:[A-Z]{{1,4}}-?|[A-Za-z_]++)\d[A-Za-z\d_]*+(?:-\d++)*+ | \d{{16,}}+
           | \b\d++(?:(?:\.\d++){{2,}}+(?<!\.\d{{3}})|(?:/\d++){{2,}}+))""",

@@ -19,7 +19,7 @@ from foible.text.dates import MONTH
 from foible.text.words import stem
 from foible.trace.events import Request, ToolCall
 from foible.trace.run import Run
-from foible.trace.tags import is_tag
+from foible.trace.tags import TAG, is_tag
 from foible.trace.tool_errors import as_text
 
 # fmt: off
@@ -39,7 +39,7 @@ _LABELLED = re.compile(
     r"""\b([^\W\d]\w*)["']?[:= ] ?["']?([$€£¥]?)(-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)(?![\w:/-]|[.,]\d)"""
 )
 _WORD = re.compile(r"""(?<![^\s("'])[^\W\d_]+(?:['’]t)?(?=[.,:;!?)"']*(?:\s|\Z))""")
-_KEYED_BY_ID = re.compile(r"(?<![^.])(?=[^.]*(?:\d|\[redacted))[^.]+(?=\.)")
+_KEYED_BY_ID = re.compile(rf"(?<![^.])(?=[^.]*(?:\d|{TAG.pattern}))[^.]+(?=\.)")
 _OF_TIME = re.compile(rf"{MONTH}|(?:mon|tue|wed|thu|fri|sat|sun)(?:\w*day)?|today|tomorrow|[ap]m", re.I)
 _DEED = "tells of a deed"
 _FIELD = re.compile(r"""["'](\w+)["']: ?(?:"((?:[^"\\]|\\.)*)"?|'([^']*)'?|([Ff]alse))""")
