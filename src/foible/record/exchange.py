@@ -9,6 +9,7 @@ from foible.data.json_values import load
 from foible.trace.events import LlmCall
 from foible.wire.api import Api
 from foible.wire.errors import codes_in
+from foible.wire.history import to_store
 from foible.wire.reader import MAX_BODY_BYTES, ReplyReader
 from foible.wire.reply import Reply
 from foible.wire.values import Json
@@ -139,6 +140,10 @@ class Exchange:
             reply.error_codes |= codes_in({"type": self._error_type})
         if reply.error in (CLIENT_LEFT, RECORDING_ENDED):
             reply.stop_reason = "abandoned"
+        # The parts of a reply that goes on after a pause are only its last.
+        if not self.api.continues(self.body):
+            parts = self._reader.parts() if self._reader and not reply.error else []
+            reply.content = to_store(parts, len(reply.calls))
         return reply
 
     @property

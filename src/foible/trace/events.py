@@ -89,6 +89,8 @@ class LlmCall(_Event, tag="llm_call", kw_only=True):
     """The `type`, `code`, `status` and `param` of the provider's error, or a `blockReason`, for playback."""
     tool_annotations: dict[str, dict[str, Any]] | None = None
     """Those of the tools that the provider listed in this reply, by name."""
+    content: list[dict[str, Any]] | None = None
+    """The reply's parts as the provider sent them, for playback. Empty if they are only words and calls."""
 
 
 class ToolCall(_Event, tag="tool_call", kw_only=True):

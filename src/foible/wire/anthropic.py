@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
+from foible.trace.decode import parse_args
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout, Question
+from foible.wire.parts import Growing, filled
 from foible.wire.reply import (
     Builder,
     Call,
@@ -67,15 +69,30 @@ def _use(call: Call) -> Json:
     return present(type="tool_use", id=call.id, name=name, input=call.args, toolset_name=toolset or None)
 
 
+def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
+    """How a stream opens a block, and its deltas."""
+    kind = string(block.get("type"))
+    if kind.endswith("tool_use"):
+        return block | {"input": {}}, [
+            {"type": "input_json_delta", "partial_json": as_text(block.get("input"))}
+        ]
+    if kind == "compaction":
+        return {"type": kind, "content": None}, [block | {"type": "compaction_delta"}]
+    texts = [field for field in ("text", "thinking", "signature") if field in block]
+    cited = objects(block.get("citations"))
+    deltas = [{"type": "citations_delta", "citation": each} for each in cited]
+    deltas += [{"type": f"{field}_delta", field: block[field]} for field in texts]
+    return block | dict.fromkeys(texts, "") | ({"citations": []} if cited else {}), deltas
+
+
 class _Builder(Builder):
     signs_of_end = (b"error", b"message_stop")
 
     def __init__(self) -> None:
         super().__init__()
         self._usage: Json = {}
-        self._tool_uses: list[tuple[Json, list[str]]] = []
-        self._results: dict[str, Json] = {}
-        self._arguments: dict[int | None, list[str]] = {}
+        self._blocks: list[Growing] = []
+        self._open: dict[int | None, Growing] = {}
 
     def add(self, event: Json) -> None:
         kind = event.get("type")
@@ -83,8 +100,8 @@ class _Builder(Builder):
             delta = obj(event.get("delta"))
             if delta.get("type") == "text_delta":
                 self.pieces.append(string(delta.get("text")))
-            elif (arguments := self._arguments.get(count(event.get("index")))) is not None:
-                arguments.append(string(delta.get("partial_json")))
+            if block := self._open.get(count(event.get("index"))):
+                block.add({"citations": [delta["citation"]]} if "citation" in delta else delta)
         elif kind == "content_block_start":
             self._add_block(count(event.get("index")), obj(event.get("content_block")))
         elif kind == "message_start":
@@ -109,24 +126,27 @@ class _Builder(Builder):
             self._add_block(None, block)
 
     def _add_block(self, index: int | None, block: Json) -> None:
-        self._arguments.pop(index, None)
+        self._blocks.append(Growing(block))
+        self._open[index] = self._blocks[-1]
         if block.get("type") == "text":
             self.pieces.append(string(block.get("text")))
-        elif string(block.get("type")).endswith("tool_use"):
-            self._tool_uses.append((block, self._arguments.setdefault(index, [])))
-        elif string(block.get("type")).endswith("tool_result"):
-            self._results[string(block.get("tool_use_id"))] = block
+
+    def parts(self) -> list[Json]:
+        blocks = [block.whole() for block in self._blocks]
+        for block in blocks:
+            if written := string(block.pop("partial_json", None)):
+                block["input"] = parse_args(written)
+        return blocks
 
     def build(self) -> Reply:
-        reply = super().build()
-        for block, pieces in self._tool_uses:
-            call = _name(block), "".join(pieces) or block.get("input"), block.get("id")
+        reply, blocks = super().build(), self.parts()
+        results = {string(block["tool_use_id"]): block for block in blocks if "tool_use_id" in block}
+        for block in blocks:
+            call = _name(block), block.get("input"), block.get("id")
             if block.get("type") == "tool_use":
                 reply.calls.append(call_of(*call))
-            else:
-                reply.hosted.append(
-                    hosted_call(*call, *_outcome(self._results.get(string(block.get("id")), {})))
-                )
+            elif string(block.get("type")).endswith("tool_use"):
+                reply.hosted.append(hosted_call(*call, *_outcome(results.get(string(block.get("id")), {}))))
         # Summarising a long context is billed, and is not in the totals.
         for step in objects(self._usage.pop("iterations", None)):
             if step.get("type") == "compaction":
@@ -161,7 +181,8 @@ class Anthropic(Api):
         if role == "assistant":
             uses = [block for block in blocks if block.get("type") == "tool_use"]
             calls = [call_of(_name(use), use.get("input"), use.get("id")) for use in uses]
-            yield Turn("assistant", text_in(content), calls)
+            # Citations cut a sentence into several blocks.
+            yield Turn("assistant", string(content) or "".join(text_in([block]) for block in blocks), calls)
             return
         results = [block for block in blocks if block.get("type") == "tool_result"]
         # A tool that is still running gives its result in a later turn.
@@ -192,14 +213,13 @@ class Anthropic(Api):
         )
 
     def response(self, reply: Reply, body: Json) -> Json:
-        blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
-        blocks += map(_use, reply.calls)
+        words: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
         return {
             "id": reply.id or "",
             "type": "message",
             "role": "assistant",
             "model": reply.model,
-            "content": blocks,
+            "content": filled(reply.content, words, list(map(_use, reply.calls))),
             "stop_reason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
             "stop_sequence": None,
             "usage": reply.usage.named("input_tokens", "output_tokens"),
@@ -209,14 +229,9 @@ class Anthropic(Api):
         message = self.response(reply, body)
         yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
         for index, block in enumerate(message["content"]):
-            delta = None
-            if "text" in block:
-                block, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
-            elif "input" in block:
-                delta = {"type": "input_json_delta", "partial_json": as_text(block["input"])}
-                block = block | {"input": {}}
+            block, deltas = _in_pieces(block)
             yield {"type": "content_block_start", "index": index, "content_block": block}
-            if delta:
+            for delta in deltas:
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
         stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}

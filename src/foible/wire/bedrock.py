@@ -2,20 +2,25 @@
 
 import re
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 import msgspec
 
+from foible.trace.decode import parse_args
 from foible.trace.tool_errors import as_text
 from foible.wire.anthropic import Anthropic, closed_schema
 from foible.wire.api import Api, Layout, Question
 from foible.wire.openai_chat import OpenAiChat, OpenAiCompletions
+from foible.wire.parts import Growing, filled
 from foible.wire.reader import INVOCATION_METRICS, EventStreamReader, ReplyReader, event_frames
 from foible.wire.reply import Builder, Metered, Reply, Turn, Usage, call_of, hosted_call
 from foible.wire.values import Json, at, count, obj, objects, present, string, total
 from foible.wire.vendors import BEDROCK
+
+_STREAMED_FIELDS = {"toolUse": "input", "toolResult": "content", "image": "source"}
 
 
 def _text(blocks: Any) -> str:
@@ -34,26 +39,49 @@ def _result(blocks: Any) -> Any:
     return _text(parts) if all("text" in part for part in parts) else blocks
 
 
+def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
+    """How a stream opens a block, if it does, and its deltas."""
+    for kind, field in _STREAMED_FIELDS.items():
+        if kind in block:
+            start = dict(obj(block[kind]))
+            value = start.pop(field, None)
+            delta = value if kind == "toolResult" else {field: as_text(value) if kind == "toolUse" else value}
+            return {kind: start}, [{kind: delta}]
+    if thought := obj(at(block, "reasoningContent.reasoningText")):
+        return {}, [{"reasoningContent": {name: value}} for name, value in thought.items()]
+    if cited := obj(block.get("citationsContent")):
+        return {}, [{"text": _text([block])}, *({"citation": c} for c in objects(cited.get("citations")))]
+    return {}, [block]
+
+
+def _of_pieces(block: Json) -> Json:
+    """The inverse of `_in_pieces`, given their sum."""
+    if written := string(at(block, "toolUse.input")):
+        return {"toolUse": block["toolUse"] | {"input": parse_args(written)}}
+    if (thought := obj(block.get("reasoningContent"))).keys() & {"text", "signature"}:
+        return {"reasoningContent": {"reasoningText": {"text": "", **thought}}}
+    if cited := block.get("citations"):
+        return {"citationsContent": {"content": [{"text": block.get("text", "")}], "citations": cited}}
+    return block
+
+
 class ConverseBuilder(Builder):
     signs_of_end = (b"error", b"metadata")
 
     def __init__(self) -> None:
         super().__init__()
-        self._uses: dict[Any, tuple[Json, list[str]]] = {}
-        self._results: dict[Any, Json] = {}
-        """Of the tools that Bedrock ran itself."""
+        self._whole: list[Json] = []
+        self._streamed: defaultdict[int | None, Growing] = defaultdict(Growing)
 
     def add(self, event: Json) -> None:
         self.recognised |= "messageStart" in event or "output" in event
         blocks = objects(at(event, "output.message.content"))
         self.pieces.append(_text(blocks) or string(at(event, "contentBlockDelta.delta.text")))
-        for place, use in enumerate(objects([block.get("toolUse") for block in blocks])):
-            self._uses[place] = use, []
-        if use := obj(at(event, "contentBlockStart.start.toolUse")):
-            self._uses[count(at(event, "contentBlockStart.contentBlockIndex"))] = use, []
-        if open_use := self._uses.get(count(at(event, "contentBlockDelta.contentBlockIndex"))):
-            open_use[1].append(as_text(at(event, "contentBlockDelta.delta.toolUse.input") or ""))
-        self._add_results(event, blocks)
+        self._whole += blocks
+        if piece := obj(event.get("contentBlockStart") or event.get("contentBlockDelta")):
+            self._add_piece(
+                count(piece.get("contentBlockIndex")), obj(piece.get("start") or piece.get("delta"))
+            )
         if reason := string(event.get("stopReason") or at(event, "messageStop.stopReason")):
             self.reply.stop_reason = reason
         if usage := obj(event.get("usage") or at(event, "metadata.usage")):
@@ -69,19 +97,23 @@ class ConverseBuilder(Builder):
         if event.get("error"):
             self.fail(event["error"])
 
-    def _add_results(self, event: Json, blocks: list[Json]) -> None:
-        self._results |= dict(enumerate(objects([block.get("toolResult") for block in blocks])))
-        if result := obj(at(event, "contentBlockStart.start.toolResult")):
-            self._results[count(at(event, "contentBlockStart.contentBlockIndex"))] = result
-        if result := self._results.get(count(at(event, "contentBlockDelta.contentBlockIndex")), {}):
-            more = objects(at(event, "contentBlockDelta.delta.toolResult"))
-            result["content"] = objects(result.get("content")) + more
+    def _add_piece(self, index: int | None, piece: Json) -> None:
+        if type(piece.get("toolResult")) is list:
+            piece = {"toolResult": {"content": piece["toolResult"]}}
+        elif "citation" in piece:
+            piece = {"citations": [piece["citation"]]}
+        self._streamed[index].add(piece)
+
+    def parts(self) -> list[Json]:
+        return self._whole + [_of_pieces(block.whole()) for block in self._streamed.values()]
 
     def build(self) -> Reply:
-        reply = super().build()
-        results = {string(result.get("toolUseId")): result for result in self._results.values()}
-        for use, pieces in self._uses.values():
-            call = use.get("name"), "".join(pieces) or use.get("input"), use.get("toolUseId")
+        reply, blocks = super().build(), self.parts()
+        results = {
+            string(at(b, "toolResult.toolUseId")): obj(b["toolResult"]) for b in blocks if "toolResult" in b
+        }
+        for use in objects([block.get("toolUse") for block in blocks]):
+            call = use.get("name"), use.get("input") or None, use.get("toolUseId")
             result = results.get(string(use.get("toolUseId")), {})
             if result or use.get("type") == "server_tool_use":
                 content = _result(result["content"]) if result.get("content") else None
@@ -155,10 +187,10 @@ class BedrockConverse(_Bedrock):
         )
 
     def response(self, reply: Reply, body: Json) -> Json:
-        blocks: list[Json] = [{"text": reply.text}] if reply.text else []
-        blocks += [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.args}} for c in reply.calls]
+        words: list[Json] = [{"text": reply.text}] if reply.text else []
+        uses = [{"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.args}} for c in reply.calls]
         return {
-            "output": {"message": {"role": "assistant", "content": blocks}},
+            "output": {"message": {"role": "assistant", "content": filled(reply.content, words, uses)}},
             "stopReason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
             "usage": reply.usage.named("inputTokens", "outputTokens", "totalTokens"),
             "metrics": {"latencyMs": 0},
@@ -169,10 +201,10 @@ class BedrockConverse(_Bedrock):
         yield {"messageStart": {"role": "assistant"}}
         for index, block in enumerate(response["output"]["message"]["content"]):
             place = {"contentBlockIndex": index}
-            if use := block.get("toolUse"):
-                block = {"toolUse": {"input": as_text(use.pop("input"))}}
-                yield {"contentBlockStart": {"start": {"toolUse": use}, **place}}
-            yield {"contentBlockDelta": {"delta": block, **place}}
+            start, deltas = _in_pieces(block)
+            if start:
+                yield {"contentBlockStart": {"start": start, **place}}
+            yield from ({"contentBlockDelta": {"delta": delta, **place}} for delta in deltas)
             yield {"contentBlockStop": place}
         yield {"messageStop": {"stopReason": response["stopReason"]}}
         yield {"metadata": {"usage": response["usage"], "metrics": response["metrics"]}}

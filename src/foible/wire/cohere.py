@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Layout, server_sent
-from foible.wire.openai_chat import OpenAiChat
+from foible.wire.openai_chat import OpenAiChat, chat_message, chat_parts
+from foible.wire.parts import Growing
 from foible.wire.reply import Builder, Reply, Usage, call_of
 from foible.wire.values import Json, at, count, obj, objects, present, string, text_in
 from foible.wire.vendors import COHERE
@@ -16,12 +17,20 @@ class _Builder(Builder):
     def __init__(self) -> None:
         super().__init__()
         self._calls: list[tuple[Json, list[str]]] = []
+        self._fields = Growing()
+        self._blocks: list[Growing] = []
 
     def add(self, event: Json) -> None:
         kind, fields = event.get("type"), obj(event.get("delta")) or event
         message = obj(fields.get("message"))
         self.recognised |= bool(message)
         self.pieces.append(string(at(message, "content.text")) or text_in(message.get("content")))
+        cited = objects(message.get("citations")) or objects([message.get("citations")])
+        self._fields.add({"tool_plan": message.get("tool_plan") or None, "citations": cited or None})
+        for block in objects(message.get("content")) or objects([message.get("content")]):
+            if kind != "content-delta" or not self._blocks:
+                self._blocks.append(Growing())
+            self._blocks[-1].add(block)
         entries = message.get("tool_calls")
         for entry in objects(entries) or objects([entries]):
             if kind != "tool-call-delta" or not self._calls:
@@ -33,6 +42,10 @@ class _Builder(Builder):
             self.reply.stop_reason, self.ended = reason, kind == "message-end"
         if fields.get("error"):
             self.fail(fields["error"])
+
+    def parts(self) -> list[Json]:
+        blocks = [block.whole() for block in self._blocks]
+        return chat_parts(self._fields.whole(), blocks, [entry for entry, _ in self._calls])
 
     def build(self) -> Reply:
         reply = super().build()
@@ -52,11 +65,11 @@ class Cohere(OpenAiChat):
     layout = Layout(tools=("tools", "function"), response_schema=("response_format.json_schema",))
 
     def response(self, reply: Reply, body: Json) -> Json:
-        calls = super().response(reply, body)["choices"][0]["message"].get("tool_calls")
-        content = [{"type": "text", "text": reply.text}] if reply.text else None
+        entries = super().response(reply, body)["choices"][0]["message"].get("tool_calls", [])
+        fields, blocks, calls = chat_message(reply, entries)
         return {
             "id": reply.id or "",
-            "message": present(role="assistant", content=content, tool_calls=calls),
+            "message": fields | present(content=blocks or None, tool_calls=calls or None),
             "finish_reason": reply.stop_reason or ("TOOL_CALL" if calls else "COMPLETE"),
             "usage": {"billed_units": reply.usage.named("input_tokens", "output_tokens")},
         }
@@ -65,18 +78,16 @@ class Cohere(OpenAiChat):
         response = self.response(reply, body)
         message = response.pop("message")
         yield {"type": "message-start", "id": response.pop("id"), "delta": {"message": {"role": "assistant"}}}
-        if reply.text:
-            yield {
-                "type": "content-start",
-                "index": 0,
-                "delta": {"message": {"content": {"type": "text", "text": ""}}},
-            }
-            yield {
-                "type": "content-delta",
-                "index": 0,
-                "delta": {"message": {"content": {"text": reply.text}}},
-            }
-            yield {"type": "content-end", "index": 0}
+        if plan := message.get("tool_plan"):
+            yield {"type": "tool-plan-delta", "delta": {"message": {"tool_plan": plan}}}
+        for index, block in enumerate(message.get("content", ())):
+            kind = "thinking" if "thinking" in block else "text"
+            for step, content in (("start", {"type": kind, kind: ""}), ("delta", {kind: block.get(kind)})):
+                yield {"type": f"content-{step}", "index": index, "delta": {"message": {"content": content}}}
+            yield {"type": "content-end", "index": index}
+        for index, citation in enumerate(message.get("citations", ())):
+            yield {"type": "citation-start", "index": index, "delta": {"message": {"citations": citation}}}
+            yield {"type": "citation-end", "index": index}
         for index, call in enumerate(message.get("tool_calls", ())):
             rest = {"function": {"arguments": call["function"]["arguments"]}}
             call["function"]["arguments"] = ""

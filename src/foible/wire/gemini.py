@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire.api import Api, Layout, Question, server_sent
+from foible.wire.parts import filled, joined
 from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, hosted_call, price_context
 from foible.wire.values import Json, at, count, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
@@ -99,6 +100,7 @@ class _Builder(Builder):
         self._usage: Json = {}
         self._is_vertex = False
         self._open_call: Call | None = None
+        self._parts: list[Json] = []
 
     def add(self, event: Json) -> None:
         reply = self.reply
@@ -120,10 +122,13 @@ class _Builder(Builder):
         parts = objects(obj(candidate.get("content")).get("parts"))
         self.pieces.append(_text(parts))
         for part in parts:
+            begun = len(self.reply.calls)
             if (function := _function_call(part)) is not None:
                 self._add_call(obj(function))
             else:
                 self._add_hosted(part)
+            if function is None or len(self.reply.calls) > begun:
+                self._parts.append(part)
         if queries := at(candidate, "groundingMetadata.webSearchQueries"):
             others = [call for call in self.reply.hosted if getattr(call, "name", "") != "google_search"]
             self.reply.hosted = [*others, hosted_call("google_search", {"queries": queries})]
@@ -157,6 +162,9 @@ class _Builder(Builder):
             for piece in objects(function.get("partialArgs")):
                 _add_partial_argument(call.args, piece)
         self._open_call = call if function.get("willContinue") else None
+
+    def parts(self) -> list[Json]:
+        return joined(self._parts)
 
     def build(self) -> Reply:
         reply = super().build()
@@ -239,8 +247,8 @@ class Gemini(Api):
         )
 
     def response(self, reply: Reply, body: Json) -> Json:
-        parts: list[Json] = [{"text": reply.text}] if reply.text else []
-        parts += [{"functionCall": present(id=c.id, name=c.name, args=c.args)} for c in reply.calls]
+        calls = [{"functionCall": present(id=c.id, name=c.name, args=c.args)} for c in reply.calls]
+        parts = filled(reply.content, [{"text": reply.text}] if reply.text else [], calls)
         content = {"role": "model", "parts": parts} if parts else None
         reason = None if reply.error else reply.stop_reason or "STOP"
         said: Json = {"candidates": [present(content=content, finishReason=reason, index=0)]}

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from foible.trace.decode import parse_args
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout, server_sent
 from foible.wire.gemini import gemini_usage
+from foible.wire.parts import filled, joined
 from foible.wire.reply import Builder, Call, Reply, Turn, call_of, hosted_call, namespaced
 from foible.wire.values import Json, count, obj, objects, result_in, string, text_in
 from foible.wire.vendors import GEMINI
@@ -44,24 +46,63 @@ def _as_generate_content(usage: Json) -> Json:
     return counts
 
 
+def _in_pieces(step: Json) -> tuple[Json, list[Json]]:
+    """How a stream opens a step, and its deltas."""
+    kind = step.get("type")
+    if kind == "function_call":
+        arguments = {"type": "arguments_delta", "arguments": as_text(step["arguments"])}
+        return step | {"arguments": {}}, [arguments]
+    if kind == "thought":
+        deltas = [{"type": "thought_summary", "content": part} for part in objects(step.get("summary"))]
+        signed = (
+            [{"type": "thought_signature", "signature": step["signature"]}] if "signature" in step else []
+        )
+        return {"type": kind}, deltas + signed
+    if kind != "model_output":
+        return step, [step]
+    deltas = []
+    for part in map(dict, objects(step.get("content"))):
+        notes = part.pop("annotations", None)
+        deltas += [part, *([{"type": "text_annotation_delta", "annotations": notes}] if notes else [])]
+    return {"type": kind}, deltas
+
+
+def _of_pieces(start: Json, deltas: list[Json]) -> Json:
+    """The inverse of `_in_pieces`."""
+    step, written = dict(start), list[str]()
+    field = "summary" if step.get("type") == "thought" else "content"
+    parts = [step] if step.get("type") == "text" else objects(step.get(field))
+    for delta in deltas:
+        kind = delta.get("type")
+        if kind == "arguments_delta":
+            written.append(string(delta.get("arguments")))
+        elif kind in (*_CONTENT, "thought_summary"):
+            parts.append(obj(delta.get("content")) or delta)
+        elif kind == "text_annotation_delta" and parts:
+            notes = objects(parts[-1].get("annotations")) + objects(delta.get("annotations"))
+            parts[-1] = parts[-1] | {"annotations": notes}
+        elif kind in (step.get("type"), "thought_signature"):
+            step |= delta | {"type": step.get("type")}
+    if any(written):
+        step["arguments"] = parse_args("".join(written))
+    if step.get("type") == "text":
+        step = {"type": "model_output"}
+    return step | {field: joined(parts)} if parts and (deltas or field not in step) else step
+
+
 class _Builder(Builder):
     signs_of_end = (b"error", b"interaction.complete")
 
     def __init__(self) -> None:
         super().__init__()
-        self._steps: dict[Any, tuple[Json, list[str]]] = {}
+        self._steps: dict[Any, tuple[Json, list[Json]]] = {}
 
     def add(self, event: Json) -> None:
         kind, index = string(event.get("event_type")), count(event.get("index"))
         if kind == "step.start":
             self._steps[index] = obj(event.get("step")), []
         elif kind == "step.delta":
-            delta = obj(event.get("delta"))
-            step, pieces = self._steps.setdefault(index, ({"type": "model_output"}, []))
-            if delta.get("type") in ("text", "arguments_delta"):
-                pieces.append(string(delta.get("text") or delta.get("arguments")))
-            elif delta.get("type") == step.get("type"):
-                step |= delta
+            self._steps.setdefault(index, ({"type": "model_output"}, []))[1].append(obj(event.get("delta")))
         elif event.get("error"):
             self.fail(event["error"])
         elif interaction := obj(event.get("interaction") if kind else "status" in event and event):
@@ -83,16 +124,19 @@ class _Builder(Builder):
         if reply.stop_reason == "failed" and (errors := objects(interaction.get("errors"))):
             self.fail(errors[0])
 
+    def parts(self) -> list[Json]:
+        return [_of_pieces(*step) for step in self._steps.values()]
+
     def build(self) -> Reply:
-        steps = list(self._steps.values())
-        results = {string(step.get("call_id")): step for step, _ in steps}
-        for step, pieces in steps:
-            kind = string(step.get("type"))
-            arguments = "".join(pieces) or step.get("arguments")
-            if kind in ("model_output", "text"):
-                self.pieces += [_said(step), *pieces]
+        steps = self.parts()
+        results = {string(step.get("call_id")): step for step in steps}
+        for step in steps:
+            kind, arguments = string(step.get("type")), step.get("arguments")
+            if kind == "model_output":
+                self.pieces.append(string(step.get("content")))
+                self.pieces += (text_in([part]) for part in objects(step.get("content")))
             elif kind == "function_call":
-                self.reply.calls.append(_call(step | {"arguments": arguments}))
+                self.reply.calls.append(_call(step))
             elif kind.endswith("_call"):
                 name = namespaced(step.get("server_name"), step.get("name")) or kind.removesuffix("_call")
                 result = results.get(string(step.get("id")) or "-", {})
@@ -143,7 +187,7 @@ class GeminiInteractions(Api):
             "id": reply.id or "",
             "model": reply.model,
             "status": reply.stop_reason or ("requires_action" if calls else "completed"),
-            "steps": said * bool(reply.text) + calls,
+            "steps": filled(reply.content, said * bool(reply.text), calls),
             "usage": reply.usage.named("total_input_tokens", "total_output_tokens", "total_tokens"),
         }
 
@@ -155,15 +199,9 @@ class GeminiInteractions(Api):
             "interaction": {"id": interaction["id"], "status": "in_progress"},
         }
         for index, step in enumerate(steps):
-            if "arguments" in step:
-                step, delta = (
-                    step | {"arguments": {}},
-                    {"type": "arguments_delta", "arguments": as_text(step["arguments"])},
-                )
-            else:
-                step, delta = {"type": step["type"]}, step["content"][0]
+            step, deltas = _in_pieces(step)
             yield {"event_type": "step.start", "index": index, "step": step}
-            yield {"event_type": "step.delta", "index": index, "delta": delta}
+            yield from ({"event_type": "step.delta", "index": index, "delta": delta} for delta in deltas)
             yield {"event_type": "step.stop", "index": index}
         yield {"event_type": "interaction.completed", "interaction": interaction}
 

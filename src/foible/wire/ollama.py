@@ -6,7 +6,8 @@ from typing import ClassVar
 import msgspec
 
 from foible.wire.api import Layout, Question
-from foible.wire.openai_chat import OpenAiChat
+from foible.wire.openai_chat import OpenAiChat, chat_message, chat_parts
+from foible.wire.parts import Growing
 from foible.wire.reply import Builder, Reply, Usage, call_of
 from foible.wire.values import Json, count, obj, objects, present, string
 from foible.wire.vendors import OLLAMA
@@ -16,12 +17,19 @@ class _Builder(Builder):
     signs_of_end = (b"error", b"true")
     must_end = True
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._fields = Growing()
+
     def add(self, event: Json) -> None:
         reply = self.reply
         self.recognised |= "done" in event
         reply.model = string(event.get("model")) or reply.model
         message = obj(event.get("message"))
         self.pieces.append(string(message.get("content") or event.get("response")))
+        # A context is the whole conversation as tokens, which could not be redacted. This stands in for it.
+        own = present(thinking=event.get("thinking"), context=[0] if event.get("context") else None)
+        self._fields.add(message or own)
         for entry in objects(message.get("tool_calls")):
             function = obj(entry.get("function"))
             reply.calls.append(call_of(function.get("name"), function.get("arguments"), entry.get("id")))
@@ -31,6 +39,10 @@ class _Builder(Builder):
             reply.usage = Usage(count(event.get("prompt_eval_count")), count(event.get("eval_count")))
         if event.get("error"):
             self.fail(event["error"])
+
+    def parts(self) -> list[Json]:
+        fields = self._fields.whole()
+        return chat_parts(fields, [], objects(fields.get("tool_calls")))
 
 
 class OllamaChat(OpenAiChat):
@@ -64,11 +76,13 @@ class OllamaChat(OpenAiChat):
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
-        last = self.response(reply, body) | self._said(Reply())
+        last, said = self.response(reply, body) | self._said(Reply()), self._said(reply)
+        last.pop("thinking", None)
+        said.pop("context", None)
         return {
             "model": reply.model,
             "created_at": last["created_at"],
-            **self._said(reply),
+            **said,
             "done": False,
         }, last
 
@@ -83,7 +97,8 @@ class OllamaChat(OpenAiChat):
 
     def _said(self, reply: Reply) -> Json:
         calls = [present(id=c.id, function={"name": c.name, "arguments": c.args}) for c in reply.calls]
-        return {"message": present(role="assistant", content=reply.text, tool_calls=calls or None)}
+        fields, _, calls = chat_message(reply, calls)
+        return {"message": fields | present(content=reply.text, tool_calls=calls or None)}
 
 
 class OllamaGenerate(OllamaChat):
@@ -92,4 +107,5 @@ class OllamaGenerate(OllamaChat):
     messages_field = "prompt"
 
     def _said(self, reply: Reply) -> Json:
-        return {"response": reply.text}
+        fields = chat_message(reply, [])[0]
+        return present(response=reply.text, thinking=fields.get("thinking"), context=fields.get("context"))

@@ -8,12 +8,15 @@ from msgspec import Struct
 
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout, Question, server_sent
+from foible.wire.parts import Growing, filled, joined
 from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, price_context
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
 
 # OpenAI's reasoning models refuse `max_tokens`; many compatible servers know nothing else.
 _NEEDS_COMPLETION_TOKENS = re.compile(r"(ft:)?(o\d|gpt-[5-9])")
+_READ = frozenset({"role", "content", "tool_calls", "function_call"})
+_OF_AN_ENTRY = frozenset({"index", "id", "type", "function", "custom"})
 
 
 def usage_of(usage: Json, input_name: str, output_name: str, tier: Any = None) -> Usage:
@@ -62,10 +65,25 @@ def _entry(call: Call, body: Json) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
+def chat_parts(fields: Json, blocks: list[Json], entries: list[Json]) -> list[Json]:
+    """First the message's own fields, such as its reasoning, then its content and its calls."""
+    own = {name: value for name, value in fields.items() if name not in _READ}
+    return [{"role": "assistant", **own}, *joined(blocks), *entries]
+
+
+def chat_message(reply: Reply, entries: list[Json]) -> tuple[Json, list[Json], list[Json]]:
+    """The inverse of `chat_parts`."""
+    words: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
+    fields, *parts = filled(reply.content, [{"role": "assistant"}, *words], entries)
+    end = len(parts) - len(entries)
+    return dict(fields), parts[:end], parts[end:]
+
+
 class _Partial(Struct):
     id: str
     name: str
     arguments: list[str]
+    more: Json = {}
 
     def is_continued_by(self, call_id: str, name: str, arguments: str) -> bool:
         """Some servers repeat the name in every piece; others give every call the same index."""
@@ -88,6 +106,10 @@ class _Builder(Builder):
         self._partials: list[_Partial] = []
         self._by_index: dict[int | None, _Partial] = {}
         self._by_id: dict[str, _Partial] = {}
+        self._fields = Growing()
+        self._blocks: list[Json] = []
+        """Those of its content that are not text."""
+        self._entries: list[Json] = []
 
     def add(self, event: Json) -> None:
         reply = self.reply
@@ -107,8 +129,11 @@ class _Builder(Builder):
         self.recognised |= not choice.keys().isdisjoint(("message", "delta", "finish_reason"))
         delta = obj(choice.get("delta"))
         message = delta or ({} if self.pieces or self._partials else obj(choice.get("message")))
+        if not message.keys() <= _READ:
+            self._fields.add({name: message[name] for name in message if name not in _READ})
         if content := message.get("content"):
             self.pieces.append(text_in(content))
+            self._blocks += (block for block in objects(content) if block.get("type") != "text")
         if refusal := message.get("refusal"):
             self.reply.refusal += string(refusal)
         if "audio" in message:
@@ -118,6 +143,7 @@ class _Builder(Builder):
                 self._add_piece(entry)
         else:
             self.reply.calls += _calls(message)
+            self._entries += _call_entries(message)
         if reason := choice.get("finish_reason"):
             self.reply.stop_reason = string(reason) or None
         if choice.get("error") or reason == "error":
@@ -142,6 +168,14 @@ class _Builder(Builder):
             partial.name += name
         if arguments:
             partial.arguments.append(arguments)
+        partial.more |= {name: entry[name] for name in entry if entry[name] and name not in _OF_AN_ENTRY}
+
+    def parts(self) -> list[Json]:
+        streamed = [{"function": {"name": p.name}, **p.more} for p in self._partials if p.name or p.arguments]
+        words: list[Json] = [{"type": "text", "text": self.reply.text}] if self.reply.text else []
+        return chat_parts(
+            self._fields.whole(), self._blocks and self._blocks + words, self._entries + streamed
+        )
 
     def build(self) -> Reply:
         reply = super().build()
@@ -196,12 +230,11 @@ class OpenAiChat(Api):
         )
 
     def response(self, reply: Reply, body: Json) -> Json:
-        message: Json = {
-            "role": "assistant",
-            "content": reply.text or (None if reply.calls or reply.refusal else ""),
-        }
+        message, blocks, entries = chat_message(reply, [_entry(call, body) for call in reply.calls])
+        text = reply.text or (None if reply.calls or reply.refusal else "")
+        message["content"] = blocks if any(block.get("type") != "text" for block in blocks) else text
         message["refusal"] = reply.refusal or None
-        if entries := [_entry(call, body) for call in reply.calls]:
+        if entries:
             message |= (
                 {"function_call": entries[0]["function"]}
                 if body.get("functions")
@@ -222,7 +255,14 @@ class OpenAiChat(Api):
         [choice], usage = chunk["choices"], chunk.pop("usage")
         for index, entry in enumerate(choice["message"].get("tool_calls", ())):
             entry["index"] = index
-        yield chunk | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}]}
+        # Reasoning comes ahead of the words, and clients take the items of its lists one at a time.
+        message, deltas = choice["message"], list[Json]()
+        for name in [name for name in message if message[name] and name not in (*_READ, "refusal")]:
+            value = message.pop(name)
+            deltas += [{name: [item]} for item in value] if type(value) is list else [{name: value}]
+        role, deltas = message.pop("role"), [*deltas, message]
+        for delta in ({"role": role, **deltas[0]}, *deltas[1:]):
+            yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
         yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
         # Unasked for, a chunk without choices would break a client that reads the first of each.
         if obj(body.get("stream_options")).get("include_usage"):

@@ -7,6 +7,7 @@ from foible.trace.events import ToolCall, ToolResult
 from foible.trace.stop_reasons import Stop, meaning_of
 from foible.wire.api import Api, Layout, Question
 from foible.wire.openai_chat import OpenAiChat, usage_of
+from foible.wire.parts import filled
 from foible.wire.reply import Builder, Call, Reply, Turn, call_of, hosted_call, namespaced
 from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
@@ -20,7 +21,7 @@ _MOVED_FIELDS = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("tex
 _ENVELOPE = ("type", "id", "call_id", "status", "execution")
 
 
-def _call(item: Json) -> Call | None:
+def call_in(item: Json) -> Call | None:
     kind, call_id = string(item.get("type")), item.get("call_id") or item.get("id")
     if kind in ("function_call", "custom_tool_call"):
         name = namespaced(item.get("namespace"), item.get("name"))
@@ -39,7 +40,7 @@ def _call(item: Json) -> Call | None:
 
 def _hosted(item: Json) -> ToolCall | ToolResult | None:
     kind = string(item.get("type"))
-    if not kind.endswith("_call") or _call(item):
+    if not kind.endswith("_call") or call_in(item):
         return None
     name = namespaced(item.get("server_label"), item.get("name")) or kind.removesuffix("_call")
     arguments = (
@@ -71,7 +72,7 @@ def listed_annotations(items: list[Any]) -> dict[str, Json]:
 
 
 def _item(call: Call, body: Json) -> Json:
-    """The inverse of `_call`. The request's tools tell which kind of call it was."""
+    """The inverse of `call_in`. The request's tools tell which kind of call it was."""
     tools = objects(body.get("tools"))
     item = {"id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
     namespace, _, name = call.name.partition(".")
@@ -96,16 +97,29 @@ def _item(call: Call, body: Json) -> Json:
 
 def _item_events(item: Json) -> Iterator[Json]:
     """Clients build an item from its pieces, starting from an empty one."""
-    empty = {field: type(item[field])() for field in ("content", "arguments") if field in item}
+    empty = {field: type(item[field])() for field in ("content", "summary", "arguments") if field in item}
     yield {"type": "response.output_item.added", "item": item | empty | {"status": "in_progress"}}
-    for index, part in enumerate(item.get("content", ())):
-        kind, field = part["type"], "refusal" if "refusal" in part else "text"
-        place = {"item_id": item["id"], "content_index": index}
+    for index, part in enumerate(objects(item.get("summary"))):
+        place = {"item_id": item.get("id"), "summary_index": index}
+        yield {"type": "response.reasoning_summary_part.added", "part": part | {"text": ""}, **place}
+        yield {"type": "response.reasoning_summary_text.delta", "delta": part.get("text"), **place}
+        yield {"type": "response.reasoning_summary_text.done", "text": part.get("text"), **place}
+        yield {"type": "response.reasoning_summary_part.done", "part": part, **place}
+    for index, part in enumerate(objects(item.get("content"))):
+        kind, field = part.get("type"), "refusal" if "refusal" in part else "text"
+        place = {"item_id": item.get("id"), "content_index": index}
         yield {"type": "response.content_part.added", "part": part | {field: ""}, **place}
-        yield {"type": f"response.{kind}.delta", "delta": part[field], "logprobs": [], **place}
-        yield {"type": f"response.{kind}.done", field: part[field], "logprobs": [], **place}
+        yield {"type": f"response.{kind}.delta", "delta": part.get(field), "logprobs": [], **place}
+        for number, note in enumerate(objects(part.get("annotations"))):
+            yield {
+                "type": f"response.{kind}.annotation.added",
+                "annotation": note,
+                "annotation_index": number,
+                **place,
+            }
+        yield {"type": f"response.{kind}.done", field: part.get(field), "logprobs": [], **place}
         yield {"type": "response.content_part.done", "part": part, **place}
-    if item["type"] == "function_call":
+    if item.get("type") == "function_call":
         place = {"item_id": item["id"], "name": item["name"]}
         yield {"type": "response.function_call_arguments.delta", "delta": item["arguments"], **place}
         yield {"type": "response.function_call_arguments.done", "arguments": item["arguments"], **place}
@@ -153,10 +167,12 @@ class _Builder(Builder):
         if any(obj(response.get("error")).values()) or reply.stop_reason in ("failed", "cancelled"):
             self.fail(response.get("error") or f"the response was {reply.stop_reason}")
 
+    def parts(self) -> list[Json]:
+        return self._output or [self._done[index] for index in sorted(self._done)]
+
     def build(self) -> Reply:
-        reply = super().build()
-        items = self._output or [self._done[index] for index in sorted(self._done)]
-        reply.calls = [call for item in items if (call := _call(item))]
+        reply, items = super().build(), self.parts()
+        reply.calls = [call for item in items if (call := call_in(item))]
         reply.hosted = [ran for item in items if (ran := _hosted(item))]
         reply.tool_annotations = listed_annotations(items)
         messages = [item for item in items if item.get("type") == "message"]
@@ -183,7 +199,7 @@ class OpenAiResponses(Api):
 
     def turns(self, message: Json) -> Iterator[Turn]:
         role = message.get("role")
-        if call := _call(message):
+        if call := call_in(message):
             yield Turn("assistant", calls=[call])
         elif message.get("type") == "mcp_approval_response":
             if not message.get("approve"):
@@ -234,6 +250,7 @@ class OpenAiResponses(Api):
         )
         parts += [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else []
         message = {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "status": "completed"}
+        words = [message | {"content": parts}] if parts else []
         is_cut = reply.stop_reason not in (None, "completed")
         return {
             "id": reply.id or "",
@@ -244,8 +261,7 @@ class OpenAiResponses(Api):
             "incomplete_details": {"reason": "content_filter" if reply.refused else "max_output_tokens"}
             if is_cut
             else None,
-            "output": ([message | {"content": parts}] if parts else [])
-            + [_item(c, body) for c in reply.calls],
+            "output": filled(reply.content, words, [_item(call, body) for call in reply.calls]),
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],

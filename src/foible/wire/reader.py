@@ -65,6 +65,9 @@ class ReplyReader:
             self._may_end = self._may_end and bool(self._held or self._data_lines)
         return builder.ended
 
+    def parts(self) -> list[Json]:
+        return self._builder.parts()
+
     def give_up(self, problem: str) -> None:
         self._problem = problem
         self._held.clear()

@@ -77,6 +77,8 @@ class Reply(Struct, gc=False):
     tool_annotations: dict[str, Json] = {}
     unreadable: bool = False
     """The error is that the response was not in the API's format."""
+    content: list[Json] | None = None
+    """As in `LlmCall`. Only the proxy sets it."""
 
     @property
     def is_paused(self) -> bool:
@@ -116,6 +118,7 @@ class Reply(Struct, gc=False):
                 error=self.error,
                 error_codes=self.error_codes or None,
                 tool_annotations=self.tool_annotations or None,
+                content=self.content,
             )
         ]
         events += self.hosted
@@ -183,6 +186,10 @@ class Builder(ABC):
     def build(self) -> Reply:
         self.reply.text = "".join(self.pieces)
         return self.reply
+
+    def parts(self) -> list[Json]:
+        """After `build`, the reply's blocks or items, as an unstreamed response has them."""
+        return []
 
     def fail(self, error: Any) -> None:
         """The status said that all was well, so only the error's code can say whose fault it is."""

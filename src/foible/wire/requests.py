@@ -23,8 +23,8 @@ from foible.wire import APIS
 from foible.wire.openai_responses import OpenAiResponses
 from foible.wire.values import Json, obj, objects, present
 
-CALL_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolUseId")
-PAYLOAD_FIELDS = ("args", "arguments", "input", "response", "json")
+CALL_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id", "toolUseId", "approval_request_id")
+PAYLOAD_FIELDS = ("args", "arguments", "input", "response", "json", "result", "data")
 """Inside these, an `id` is the application's own."""
 SETTINGS = "request_settings"
 """In the meta of a batch request's run: its temperature, limit and other fields."""
