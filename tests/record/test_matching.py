@@ -261,3 +261,17 @@ def test_the_present_keeps_its_format():
 @pytest.mark.parametrize(("balance", "is_same"), [("1203", True), ("-720", False), ("72000", False)])
 def test_a_number_that_varies_keeps_its_sign_and_size(balance, is_same):
     assert plays(*(sample(f"The balance is {each}.") for each in (balance, "712", "788"))) == is_same
+
+
+@pytest.mark.parametrize(
+    ("api", "told"),
+    [
+        ("gemini-interactions", lambda n: {"type": "function_result", "call_id": "c", "result": {"id": n}}),
+        (
+            "cohere",
+            lambda n: {"role": "tool", "content": [{"type": "document", "document": {"data": {"id": n}}}]},
+        ),
+    ],
+)
+def test_an_id_in_a_tools_result_counts(api, told):
+    assert len({repr(asked_in(FullRequest(api, "", {}, [told(n)]))) for n in "ab"}) == 2

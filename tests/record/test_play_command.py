@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from foible import FoibleError, play_trace
+from foible.contract.stable import encode, stabilise
+from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
 from tests.released import jobs
 from tests.support.provider import Provider
 from tests.support.scenarios import AGENT, cancelling, scenarios_file
@@ -101,3 +104,45 @@ def test_an_application_that_does_its_work_twice_fails(recorded):
 
     assert report.exit_code() == 1
     assert "repeats itself: 4 model calls, where its recording has 2" in report.findings[0].message
+
+
+def voting(votes):
+    """It asks so many times, or with 0 until two answers agree."""
+    source = (
+        "import json, os, sys, urllib.request as u\n"
+        "body = json.dumps({'model': 'm', 'messages': [{'role': 'user', 'content': 'Vote'}]}).encode()\n"
+        "url, votes, said = os.environ['OPENAI_BASE_URL'] + '/chat/completions', int(sys.argv[1]), []\n"
+        "while len(said) < votes if votes else len(set(said)) == len(said):\n"
+        "    said.append(json.load(u.urlopen(url, body))['choices'][0]['message']['content'])"
+    )
+    return [AGENT[0], "-c", source, str(votes)]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "votes", "cause"),
+    [
+        ([3], 3, None),
+        ([3, 3], 3, None),
+        ([1, 1, 1], 1, None),
+        ([2, 3], 1, None),
+        ([3], 1, "does less than its recording: it has this conversation 1 time, where its recording has 3"),
+        ([1, 1, 1], 3, "repeats itself: it has this conversation 3 times, where its recording has 1"),
+    ],
+)
+def test_equal_conversations_keep_their_number_unless_it_varied(foible, serve, recorded, votes, cause):
+    origin = Provider(serve).origin
+    for each in recorded:
+        foible("record", "-o", "t.jsonl", "--target", origin, "--", *voting(each))
+
+    messages = [finding.message for finding in play_trace("t.jsonl", voting(votes)).findings]
+    assert messages == ([f"the application {cause}"] if cause else [])
+
+
+def test_a_baseline_plays_equal_conversations_in_the_order_that_they_had(foible, serve):
+    answers = iter("bab" * 2)
+    origin = Provider(serve, lambda _: next(answers)).origin
+    foible("record", "-o", "t.jsonl", "--repeat", "2", "--target", origin, "--", *voting(0))
+    [runs] = stabilise(read_trace("t.jsonl").runs, Redactor()).values()
+    Path("t.jsonl").write_bytes(encode(runs))
+
+    assert play_trace("t.jsonl", voting(0), repeat=2).findings == []

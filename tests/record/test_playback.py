@@ -513,3 +513,62 @@ def test_bedrocks_guardrail_is_part_of_a_request(through, play, serve, guardrail
 
     through("trace.jsonl", invoking(guardrailIdentifier="g1", guardrailVersion="1"), target=serve(provider))
     assert bool(play(invoking(**guardrail))[1]) != bool(guardrail)
+
+
+@pytest.mark.parametrize(
+    ("query", "changed"),
+    [
+        ({"tenant": "a", "key": "another-made-up-key", "region": "eu"}, []),
+        ({"region": "us", "tenant": "a"}, ["parameter region"]),
+        ({"tenant": "a"}, ["parameter region"]),
+        ({"region": "eu", "tenant": "a", "guard": "off"}, ["parameter guard"]),
+    ],
+)
+def test_the_query_is_part_of_a_request_but_for_its_keys_and_order(through, play, serve, query, changed):
+    recorded = {"region": "eu", "tenant": "a", "key": "a-made-up-key"}
+    through("trace.jsonl", with_query(recorded), target=serve(echo))
+
+    assert [finding.subject for finding in play(with_query(query))[1]] == changed
+
+
+def with_query(query):
+    def application(url):
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="made-up", default_query=query)
+        with contextlib.suppress(openai.BadRequestError):
+            client.chat.completions.create(model="m", messages=[user("Hi")])
+
+    return application
+
+
+@pytest.mark.parametrize("redact", [["email"], [r"\w+@example\.com"], []])
+def test_a_query_may_hold_what_is_hidden_or_varies(through, play, serve, monkeypatch, redact):
+    monkeypatch.setenv("GATEWAY_SECRET", secret := "made-up-0123456789")
+    *samples, new = ({"email": "ada@example.com", "via": secret, "trace": n} for n in ("a41", "b77", "c93"))
+    for query in samples:
+        through("trace.jsonl", with_query(query), target=serve(echo), redact=redact)
+
+    assert play(with_query(new), redact)[1] == []
+
+
+@pytest.mark.parametrize(("pairs", "is_played"), [(("1b", "0a"), True), (("1a", "0b"), False)])
+def test_a_result_for_a_stored_reply_must_answer_the_call_that_it_did(through, play, serve, pairs, is_played):
+    def answering(pairs):
+        def application(url):
+            create = openai.OpenAI(base_url=f"{url}/v1", api_key="made-up").responses.create
+            said = create(model="m", input="Hi")
+            results = [
+                {
+                    "type": "function_call_output",
+                    "call_id": said.output[int(n)].call_id,
+                    "output": f"sunny {text}",
+                }
+                for n, text in pairs
+            ]
+            with contextlib.suppress(openai.BadRequestError):
+                create(model="m", input=results, previous_response_id=said.id)
+
+        return application
+
+    through("trace.jsonl", answering(("0a", "1b")), target=serve(all_vendors))
+
+    assert (play(answering(pairs))[1] == []) == is_played

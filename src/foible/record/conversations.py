@@ -26,6 +26,8 @@ from foible.wire.requests import RequestLog
 from foible.wire.values import Json
 
 MAX_OPEN = 10_000
+COPY = "copy"
+"""In a run's meta, as [2, 3]: the second of three that one run of the application had under one name."""
 _RETRY_SECONDS = 120
 # Shorter ones recur by chance: "call_0", or "yes" as both a real reply and a worked example.
 _DISTINCT_ID = 16
@@ -135,6 +137,7 @@ class OpenRun:
     is_relayed: bool = False
     """Its owner talks to a service, and adds the inputs and outputs as the user saw them."""
     has_called: bool = False
+    is_counted: bool = False
     unwritten: list[Event] = field(default_factory=list)
     last_meta: dict[str, Any] = field(default_factory=dict)
     unwritten_start: tuple[int, dict[str, Any]] | None = None
@@ -167,6 +170,8 @@ class Conversations:
     def __init__(self) -> None:
         self._open: OrderedDict[Conversation, None] = OrderedDict()
         self._by_key: dict[int, list[Conversation]] = {}
+        self._copies: dict[str, list[OpenRun]] = {}
+        """By name, the open runs that nobody holds. They end together, when the application does."""
 
     def find(self, history: History, exchange: Exchange) -> tuple[Conversation | None, bool]:
         """The conversation that the request belongs to, and whether it repeats that one's last request."""
@@ -212,7 +217,11 @@ class Conversations:
             conversation.failed_models |= {exchange.model}
         else:
             conversation.failed_models = _NO_MODELS
-        self.forget(conversation)
+        run = conversation.run
+        if not (run.held or run.is_counted or reply.error):
+            run.is_counted = True
+            self._copies.setdefault(run.name, []).append(run)
+        self._remove(conversation)
         self._open[conversation] = None
         conversation.keys = tuple(set(keys))
         for key in conversation.keys:
@@ -224,6 +233,13 @@ class Conversations:
         return oldest
 
     def forget(self, conversation: Conversation) -> None:
+        """Its run is about to end, and so the number of its copies is known."""
+        copies = self._copies.pop(conversation.run.name, [])
+        for number, run in enumerate(copies, 1) if len(copies) > 1 else ():
+            run.last_meta[COPY] = [number, len(copies)]
+        self._remove(conversation)
+
+    def _remove(self, conversation: Conversation) -> None:
         self._open.pop(conversation, None)
         for key in conversation.keys:
             alike = self._by_key[key]

@@ -1,7 +1,6 @@
 """Run an application on the replies of a trace, and report the requests that the trace does not hold."""
 
 import os
-from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,12 +9,13 @@ from foible.errors import FoibleError
 from foible.messages.phrases import counted
 from foible.record.options import RecordOptions
 from foible.record.playback import NOWHERE, Player, made_up_keys
-from foible.record.playback.findings import findings_of, named, never_opened, not_run, runs_in
+from foible.record.playback.findings import as_often, findings_of, named, never_opened, not_run, runs_in
 from foible.record.scenarios import with_cells
 from foible.report import Report, Unchecked
 from foible.settings.agent import AgentSettings, PlaySettings, ScenarioSettings
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
+from foible.trace.run import Trace
 from foible.workflows.agent import Agent
 from foible.workflows.jobs import public_function
 
@@ -49,8 +49,9 @@ def play(settings: PlaySettings) -> Report:
             agent.record(settings.repeat)
         runs = runs_in(recording)
     changes = findings_of(player, trace, runs)
-    for name, times in Counter(run.scenario for run in runs if run.scenario not in changes).items():
-        changes |= {name: finding} if (finding := never_opened(player, name, times)) else {}
+    for name, same in Trace("", [run for run in runs if run.scenario not in changes]).scenarios().items():
+        if finding := never_opened(player, name, len(same)) or as_often(player, name, same):
+            changes[name] = finding
     sources = [call for heard in player.heard.values() for call in heard.sources]
     played = {call.run.scenario for call in sources} - changes.keys()
     # A scenario with no model call has only to be run.
@@ -63,7 +64,7 @@ def play(settings: PlaySettings) -> Report:
         command="play",
         title=f"{settings.trace}: {counted(len(sources), 'request')} played, in {counted(len(runs), 'run')}",
         findings=[finding for finding in changes.values() if not finding.unconfirmed],
-        notes=trace.notes,
+        notes=[*trace.notes, *player.notes()],
         played=sorted(played - missing.keys()),
     )
     if unplayable := {name: finding.cause for name, finding in changes.items() if finding.unconfirmed}:

@@ -14,7 +14,7 @@ from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.messages.spelling import flag, front_end
 from foible.record.playback import Player, made_up_keys
-from foible.record.playback.findings import KIND, findings_of, named, never_opened, runs_in
+from foible.record.playback.findings import KIND, as_often, findings_of, named, never_opened, runs_in
 from foible.record.servers import has_moved
 from foible.report import WHOLE_SUITE, Finding, Report, ScenarioResult, Unchecked
 from foible.trace.read import read_trace
@@ -130,6 +130,7 @@ class Playback:
                 f"Played from the baseline, since their requests are the same: {named(played)}. "
                 "That cannot show a change at the provider."
             )
+        report.notes += self.player.notes()
         causes: dict[str, list[str]] = {}
         for name in self.asked & self._changes.keys():
             causes.setdefault(self._changes[name].cause, []).append(name)
@@ -164,8 +165,11 @@ class Playback:
         ]
         self._changes = findings_of(self.player, self._baseline, still_played) | self._changes
         for name, runs in self._after.items():
-            is_due = name not in self._changes and len(runs) >= len(self._before.get(name, ()))
-            if is_due and (finding := never_opened(self.player, name, len(runs))):
+            if name in self._changes:
+                continue
+            is_due = len(runs) >= len(self._before.get(name, ()))
+            unopened = never_opened(self.player, name, len(runs)) if is_due else None
+            if finding := unopened or as_often(self.player, name, runs):
                 self._changes[name] = finding
         if self.player.asks_live:
             self.player.live |= self._changes.keys()

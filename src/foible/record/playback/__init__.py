@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import weakref
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,11 +18,21 @@ from msgspec.structs import replace
 
 from foible.data.patterns import UserPattern
 from foible.errors import FoibleError
+from foible.messages.phrases import listed
 from foible.outcome.tools import Toolbox
-from foible.record.conversations import attachments_of, scenario_opened_by
+from foible.record.conversations import COPY, attachments_of, scenario_opened_by
 from foible.record.exchange import UPSTREAM_BROKE, Exchange
 from foible.record.net import Response, error_response
-from foible.record.playback.matching import Asked, Form, Leeway, Mask, Renaming, asked_in, sentences_of
+from foible.record.playback.matching import (
+    Asked,
+    Form,
+    Leeway,
+    Mask,
+    Renaming,
+    abridged,
+    all_asked_in,
+    sentences_of,
+)
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
@@ -59,6 +69,7 @@ _NOT_KEPT = {
     ),
 }
 """The fields, and their values, by which a request asks for more than one reply's words and calls."""
+_BROKEN_BASE64 = re.compile(r"[\w+/-]{24}\[redacted|\[redacted(?::\w+)?\][\w+/-]{24}")
 _PLAYED_ID = re.compile(r"resp_played_(\d+)")
 
 
@@ -74,6 +85,12 @@ class Recorded:
     number: int
     place: int
     """How many calls of its run the model had answered."""
+    call_numbers: Mapping[str, int]
+    """By id, the tool calls of its run."""
+    has_parts: bool
+    """Whether its run's replies can be served with their reasoning and other parts."""
+    is_abridged: bool = False
+    """It sent back parts that cannot be served, so `asked` is without them."""
     link: int | None = None
     """Which of the stored replies that its run went on from it goes on from, in order."""
     continued_as: int | None = None
@@ -165,7 +182,8 @@ class Player:
         self._unsettled: dict[Exchange, tuple[Recorded, Renaming] | Miss] = {}
         self._latest: dict[str | None, Recorded] = {}
         self._google: dict[str, dict[str, str]] = {}
-        runs = list(runs)
+        self._has_abridged = False
+        runs = _in_turn(list(runs))
         self.leeway = Leeway(runs)
         places = places_by_scenario(runs) if redactor.has_fields else {}
         self._places = {scenario: Places(each) for scenario, each in places.items()}
@@ -179,6 +197,14 @@ class Player:
     @property
     def apis(self) -> set[str]:
         return {call.asked.api for call in self._calls}
+
+    def notes(self) -> list[str]:
+        """What the played requests were not compared in."""
+        names = sorted({call.run.scenario for call in self._calls if call.is_abridged and call.plays})
+        return [
+            f"Earlier replies were compared only in their words and calls: {listed(names, 5)}. The recording "
+            "lacks the rest, since it is an earlier release's or a signature was redacted. Record it again."
+        ] * bool(names)
 
     def has_failed(self, call: ToolCall) -> bool:
         """Whether a comparison could read its result as an error or a rejection."""
@@ -238,15 +264,22 @@ class Player:
         setup, messages = exchange.api.split(exchange.body)
         hidden: Renaming = {}
         sent = FullRequest(exchange.api.name, take_credentials(exchange.path)[0], setup, messages)
+        link = exchange.api.link(setup)
+        played = _PLAYED_ID.fullmatch(link or "")
+        linked = self._calls[int(played[1])] if played and int(played[1]) < len(self._calls) else None
         for request in self._redacted(sent, exchange.run, hidden):
-            asked = asked_in(request, self._ignored)
-            if found := self._find(asked, exchange.run, exchange.api.link(setup)):
+            asked = all_asked_in(request, self._ignored, linked.call_numbers if linked else None)
+            found = self._find(asked, exchange.run, link, linked)
+            if not found and self._has_abridged:
+                found = self._find(abridged(asked), exchange.run, link, linked, is_abridged=True)
+            if found:
                 break
         unplayable = ""
         if found:
             call, renaming = found
             todays = {old: hidden.get(new, new) for old, new in renaming.items()}
             reply = reply_of(call.step, f"resp_played_{call.number}", hidden | todays)
+            reply.content = _renamed(call.step.call.content, hidden | todays) if call.has_parts else None
             if reply.calls and call.had_no_ids():
                 reply.calls = [replace(each, id=None) for each in reply.calls]
             if not (unplayable := _STALE if STALE in call.run.meta else _unplayable(setup, messages, reply)):
@@ -284,13 +317,19 @@ class Player:
             exchange.body = exchange.api.join(hide(setup), stored)
         return asked._replace(setup=hide(asked.setup), messages=hide(asked.messages))
 
-    def _find(self, asked: Asked, run: str | None, link: str | None) -> tuple[Recorded, Renaming] | None:
+    def _find(
+        self,
+        asked: Asked,
+        run: str | None,
+        link: str | None,
+        linked: Recorded | None,
+        *,
+        is_abridged: bool = False,
+    ) -> tuple[Recorded, Renaming] | None:
         """It looks only at the front of a few queues, however long the trace is."""
         scenario = run and scenario_of(run)
         if scenario in self.live:
             return None
-        played = _PLAYED_ID.fullmatch(link or "")
-        linked = self._calls[int(played[1])] if played and int(played[1]) < len(self._calls) else None
         due = [call for last in (linked, self._latest.get(run)) if last for call in last.following]
         # Another scenario's request is a change, as where every user now gets the default prompt.
         among = scenario if self.by_scenario.get(scenario or "") else None
@@ -304,6 +343,8 @@ class Player:
                     is_loose[call] = loose and is_loose.get(call, True)
         best = sorted(is_loose, key=lambda call: self._rank(call, run, linked, is_loose[call]))
         for call in chain(best, *(islice(self._playable(queue), 1, _MOST_TRIED) for queue in queues)):
+            if is_abridged and not call.is_abridged:
+                continue
             renaming = {} if call.asked == asked else self.leeway.renaming(Form(call.asked), form)
             if renaming is not None and (linked.takes_link(call.link) if linked else call.has_link(link)):
                 return call, renaming
@@ -328,11 +369,20 @@ class Player:
     def _add(self, run: Run) -> None:
         previous: Recorded | None = None
         links: dict[str, int] = {}
-        for step in steps_of(run, with_failures=True):
-            if step.request and is_playable(step):
-                asked, place = asked_in(step.request, self._ignored), previous.place + 1 if previous else 0
-                self._calls.append(call := Recorded(run, step, asked, previous, len(self._calls), place))
-                if link := APIS[asked.api].link(step.request.setup):
+        steps = list(filter(is_playable, steps_of(run, with_failures=True)))
+        numbers = {call.id: number for number, call in enumerate(run.tool_calls, 1) if call.id}
+        has_parts = all(map(_has_parts, steps))
+        for step in steps:
+            if request := step.request:
+                link = APIS[request.api].link(request.setup)
+                is_linked = link and "conversation" not in request.setup
+                asked = all_asked_in(request, self._ignored, numbers if is_linked else None)
+                place = previous.place + 1 if previous else 0
+                call = Recorded(run, step, asked, previous, len(self._calls), place, numbers, has_parts)
+                self._calls.append(call)
+                if not has_parts and (shorter := abridged(asked)) != asked:
+                    call.asked, call.is_abridged, self._has_abridged = shorter, True, True
+                if link:
                     call.link = links.setdefault(link, len(links))
                 self.by_scenario[run.scenario].append(call)
                 self._index(call)
@@ -370,17 +420,19 @@ class Player:
         redactor, parts = self._redactor.for_run(), dict[str, Any]()
         with remembering(hidden):
             setup, *messages = map(redactor.value, [scrub_setup(request.setup), *request.messages])
+            path = redactor.secrets.text(redactor.text(request.path))
         with remembering(parts):
             for part in redactor.parts_met():
                 for spelling in (part, part.lower(), part.upper()):
                     tag_of(spelling)
         hidden |= parts | hidden
-        yield FullRequest(request.api, request.path, setup, messages)
+        yield FullRequest(request.api, path, setup, messages)
         # The recording also hides a field's value wherever its run repeated it.
         if places := self._places.get(scenario_of(run or ""), self._all_places):
             with remembering(hidden):
                 setup, *messages = (redactor.as_recorded(each, places) for each in (setup, *messages))
-            yield FullRequest(request.api, request.path, setup, messages)
+                path = redactor.as_recorded(path, places, "path")
+            yield FullRequest(request.api, path, setup, messages)
 
 
 def is_playable(step: Step) -> bool:
@@ -389,9 +441,45 @@ def is_playable(step: Step) -> bool:
     return bool(api and not (api.continuation_field and meaning_of(step.call.stop_reason) is Stop.PAUSED))
 
 
+def _has_parts(step: Step) -> bool:
+    """A pattern can match inside a signature by chance, and SDKs then refuse to decode it."""
+    text = str(step.call.content)
+    return step.call.content is not None and not ("[redacted" in text and _BROKEN_BASE64.search(text))
+
+
+def _in_turn(runs: list[Run]) -> list[Run]:
+    """A baseline sorts its samples. Those that the application made in one go are played in their order."""
+    counts = copies_in(runs)
+    seen: Counter[tuple[str, int]] = Counter()
+
+    def place(run: Run) -> tuple[int, int]:
+        copy = copy_of(run)[0] if len(counts[run.scenario]) == 1 else 1
+        seen[run.scenario, copy] += 1
+        return seen[run.scenario, copy], copy
+
+    return sorted(runs, key=place) if any(COPY in run.meta for run in runs) else runs
+
+
+def copy_of(run: Run) -> tuple[int, int]:
+    """Which of how many runs of its scenario it was, in one run of the application."""
+    match run.meta.get(COPY):
+        case [int(number), int(count)]:
+            return number, count
+    return 1, 1
+
+
+def copies_in(runs: Iterable[Run]) -> dict[str, set[int]]:
+    """By scenario, each number of times that one run of the application went through it."""
+    counts: defaultdict[str, set[int]] = defaultdict(set)
+    for run in runs:
+        counts[run.scenario].add(copy_of(run)[1])
+    return counts
+
+
 def _unplayable(setup: Json, messages: list[Any], reply: Reply) -> str:
     for name, asks in _NOT_KEPT.items():
-        if re.search(asks, str(at(setup, name)), re.I):
+        found = {each.lower() for each in re.findall(asks, str(at(setup, name)), re.I)}
+        if found - ({"'image'"} if reply.content is not None else set()):
             return f"a request sets {name}, which cannot be played: a trace holds one reply's words"
     # The application acts on a reply in JSON as it does on a call. A tag that it sent itself is real.
     tags = tags_in([[call.args for call in reply.calls], reply.text.lstrip().startswith("{") and reply.text])

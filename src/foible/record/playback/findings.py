@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
-from foible.record.playback import Heard, Miss, Player, is_playable
-from foible.record.playback.matching import Asked, Leeway, asked_in, sentences_of
+from foible.record.playback import Heard, Miss, Player, copy_of, is_playable
+from foible.record.playback.matching import Asked, Leeway, abridged, asked_in, sentences_of
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.names import scenario_of
 from foible.trace.read import read_trace
@@ -158,8 +158,11 @@ def _missed(scenario: str, miss: Miss, player: Player, *, is_early: bool) -> Fin
         )
         return Finding("breaking", KIND, scenario, "request", cause, {"path": miss.path}, cause=cause)
     everything = player.by_scenario.values() if is_early else ()
-    calls = [c.asked for c in player.by_scenario.get(scenario) or (c for each in everything for c in each)]
-    return _changed(scenario, miss.path, miss.asked, calls, player.leeway, scenario in player.by_scenario)
+    calls = player.by_scenario.get(scenario) or [call for each in everything for call in each]
+    sent, *recorded = miss.asked, *(call.asked for call in calls)
+    if any(call.is_abridged for call in calls):
+        sent, *recorded = map(abridged, (sent, *recorded))
+    return _changed(scenario, miss.path, sent, recorded, player.leeway, scenario in player.by_scenario)
 
 
 def unplayed(run: Run, recorded: Sequence[Run]) -> Finding:
@@ -261,6 +264,27 @@ def not_run(player: Player, scenario: str) -> Finding | None:
     return Finding(
         "breaking", KIND, scenario, "run", f"{_DOES_LESS}: it does not run {what}", cause=_DOES_LESS
     )
+
+
+def as_often(player: Player, scenario: str, runs: Sequence[Run]) -> Finding | None:
+    """One run of the application must go through a scenario as often as each recorded one did."""
+    calls = player.by_scenario.get(scenario, [])
+    counts, now = {copy_of(call.run)[1] for call in calls}, {copy_of(run)[1] for run in runs}
+    # A failure that was tried again, or the loser of a race, is not played as it came.
+    if len(counts) != 1 or any(call.step.call.error for call in calls):
+        return None
+    [least] = [most] = counts
+    if any(call.step.call.content is None for call in calls):
+        # An earlier release did not count, so all that is known is how many it recorded.
+        most = len({id(call.run) for call in calls})
+    if min(now) < least:
+        cause, done, recorded = _DOES_LESS, min(now), least
+    elif max(now) > most:
+        cause, done, recorded = _REPEATS, max(now), most
+    else:
+        return None
+    message = f"{cause}: it has this conversation {counted(done, 'time')}, where its recording has {recorded}"
+    return Finding("breaking", KIND, scenario, "run", message, cause=cause)
 
 
 def never_opened(player: Player, scenario: str, runs: int) -> Finding | None:

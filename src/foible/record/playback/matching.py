@@ -1,19 +1,19 @@
 """Decide whether a request asks what a recorded one did.
 
-Of what the model said earlier, only its words and calls count: each SDK repeats a reply in its own way, and a
-played reply has no reasoning. What the application wrote must be the same, word for word, but for what a
-`Leeway` allows: the present time, a new UUID, and what differs between the samples of one conversation.
+It must be the same, word for word, but for what a `Leeway` allows: the present time, a new UUID, and what
+differs between the samples of one conversation.
 """
 
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import inf
 from os.path import commonprefix
 from typing import Any, NamedTuple
+from urllib.parse import parse_qs
 
 import msgspec
 
@@ -28,13 +28,14 @@ from foible.record.playback.clocks import (
     zones_of,
 )
 from foible.trace.events import OWN_PROCESS, Request
-from foible.trace.run import FullRequest, Run
-from foible.trace.tags import is_tag
+from foible.trace.run import FullRequest, Run, steps_of
+from foible.trace.tags import VALUE_TAG, is_tag
 from foible.wire import APIS
 from foible.wire.api import Api
+from foible.wire.history import beside
 from foible.wire.reply import Turn
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
-from foible.wire.values import Json, obj
+from foible.wire.values import Json, obj, objects, present
 
 Renaming = dict[str, str]
 """For each id of the recording, the one that the application made up this time."""
@@ -42,7 +43,9 @@ Mask = tuple[tuple[int, frozenset[int]], ...]
 """The places of sentences in a request, each with those of its words that may differ."""
 
 _VERSION = re.compile(r"v\d[a-z\d]*|api")
-_API_VERSION = re.compile(r"[?&]api-version=([\w.-]+)")
+_FRAMING = ("alt", "$alt")
+"""With these in its query, a request to Google says how the response is to be framed."""
+_WORDS, _OTHER, _CONTEXT = "text beside the calls", "other parts", "(context)"
 _SETS = ("required", "enum", "type")
 """In a JSON Schema their order means nothing, and it differs between processes where they come from a set."""
 _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
@@ -51,7 +54,7 @@ _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
 # Versions 3 and 5 are digests of a name, so they are never new.
 _UUID = re.compile(r"[\da-f]{8}(-?)[\da-f]{4}\1[1467][\da-f]{3}\1[89ab][\da-f]{3}\1[\da-f]{12}", re.I)
 _CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{_UUID.pattern}|{CLOCK.pattern})(?![^\W_])", re.I | re.A)
-_WORD = re.compile(r"(\[redacted:\w{3}\]|[a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
+_WORD = re.compile(rf"({VALUE_TAG}|[a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
 _JOINT = re.compile(r"([+/])")
 """It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
@@ -68,6 +71,7 @@ _SHORTEST_SENTENCE = 12
 _ENCODED_FILE = 2000
 _MOST_EDITED = 50
 _encode = msgspec.json.Encoder().encode
+_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class Asked(NamedTuple):
@@ -79,17 +83,40 @@ class Asked(NamedTuple):
     messages: list[Any]
 
 
-def asked_in(request: FullRequest, ignored: Collection[str] = ()) -> Asked:
-    """`ignored` names fields of the setup that do not count."""
+def asked_in(request: FullRequest) -> Asked:
+    """For comparing live samples, whose reasoning always differs."""
+    return abridged(all_asked_in(request))
+
+
+def abridged(asked: Asked) -> Asked:
+    """With only the calls of each earlier reply, or else its words."""
+    messages = [
+        {name: value for name, value in each.items() if name not in (_WORDS, _OTHER)}
+        if obj(each).get("role") == "assistant"
+        else each
+        for each in asked.messages
+    ]
+    setup = {name: value for name, value in asked.setup.items() if name != _CONTEXT}
+    return asked._replace(setup=setup, messages=[each for each in messages if each != {"role": "assistant"}])
+
+
+def all_asked_in(
+    request: FullRequest, ignored: Collection[str] = (), stored_calls: Mapping[str, int] | None = None
+) -> Asked:
+    """`ignored` names fields that do not count. `stored_calls` numbers those that the provider keeps."""
     api = APIS[request.api]
     setup = {name: value for name, value in steering(request).items() if value is not None}
     model = api.model_of(request.path, request.setup) or ""
     if (place := _last_folder(api, request.path)) and not api.model_in_path and place != model:
         model = f"{model} at {place}"
-    if version := _API_VERSION.search(request.path):
-        setup["api-version"] = version[1]
+    setup |= {f"?{name}" if name in request.setup else name: v for name, v in _query(request.path).items()}
+    # Ollama's is the conversation as tokens. A played reply has a stand-in.
+    if "context" in api.layout.incidental and request.setup.get("context"):
+        setup[_CONTEXT] = True
     setup = {name: value for name, value in setup.items() if name not in ignored}
-    messages = list(_messages(api, request.messages))
+    answered = (turn.id for turn in api.history(request.messages) if turn.id)
+    numbers = {each: stored_calls[each] for each in answered if each in stored_calls} if stored_calls else {}
+    messages = list(_messages(api, request.messages, numbers))
     if api.link(request.setup):
         messages.insert(0, "(the conversation so far)")
     return Asked(api.name, "" if "model" in ignored else model, _in_one_order(setup), messages)
@@ -105,6 +132,11 @@ def steering(request: FullRequest) -> Json:
     return {name: value for name, value in setup.items() if name not in left_out}
 
 
+def _query(path: str) -> dict[str, str]:
+    query = parse_qs(path.partition("?")[2], keep_blank_values=True)
+    return {name: "&".join(values) for name, values in query.items() if name not in _FRAMING}
+
+
 def _last_folder(api: Api, path: str) -> str:
     """Where a deployment is named, if anywhere."""
     route = path.partition("?")[0]
@@ -113,37 +145,34 @@ def _last_folder(api: Api, path: str) -> str:
     return "" if _VERSION.fullmatch(folder) else folder
 
 
-def _messages(api: Api, messages: list[Any]) -> Iterator[Any]:
-    numbers: dict[str, int] = {}
-    said: list[Turn] = []
-    told: list[Any] = []
-    for message in messages:
-        turns = api.history([message])
-        if any(turn.role == "assistant" for turn in turns):
-            yield from _in_order_of_calls(told, numbers)
-            said, told = [*said, *turns], []
-        elif turns or not _is_models_own(message):
-            yield from _said(said, numbers)
-            said = []
-            told.append(message)
-    yield from _said(said, numbers)
-    yield from _in_order_of_calls(told, numbers)
+def _messages(api: Api, messages: list[Any], numbers: dict[str, int]) -> Iterator[Any]:
+    """Each SDK cuts a reply into messages in its own way, so a row of them counts as one."""
+    read = ((message, api.history([message])) for message in messages)
+    for is_models, group in groupby(read, lambda each: _is_models(*each)):
+        row, turns = zip(*group, strict=True)
+        if not is_models:
+            yield from _in_order_of_calls(list(row), numbers)
+        elif said := _said([turn for each in turns for turn in each], beside(row), numbers):
+            yield {"role": "assistant", **said}
 
 
-def _is_models_own(message: Any) -> bool:
-    """An item such as reasoning, as opposed to the application's answer to a request for approval."""
-    return type(message) is dict and not str(message.get("type")).endswith(("_response", "_output"))
+def _is_models(message: Any, turns: list[Turn]) -> bool:
+    """So is an item such as reasoning, but not the application's answer to a request for approval."""
+    if turns or type(message) is not dict:
+        return any(turn.role == "assistant" for turn in turns)
+    return not str(message.get("type")).endswith(("_response", "_output"))
 
 
-def _said(turns: list[Turn], numbers: dict[str, int]) -> Iterator[Json]:
+def _said(turns: list[Turn], other: list[Any], numbers: dict[str, int]) -> Json:
     calls = [call for turn in turns for call in turn.calls]
     for call in calls:
         if call.id:
             numbers.setdefault(call.id, len(numbers) + 1)
+    text = "".join(turn.text for turn in turns).strip()
+    said: Json = {"text": text} if turns else {}
     if calls:
-        yield {"role": "assistant", "calls": [{"name": call.name, "args": call.args} for call in calls]}
-    elif turns:
-        yield {"role": "assistant", "text": "".join(turn.text for turn in turns).strip()}
+        said = {"calls": [{"name": call.name, "args": call.args} for call in calls]}
+    return said | present(**{_WORDS: text if calls and text else None, _OTHER: other or None})
 
 
 def _in_order_of_calls(items: list[Any], numbers: dict[str, int]) -> list[Any]:
@@ -315,6 +344,38 @@ def _marks_in(run: Run) -> set[str]:
     return {word for sentence in set(sentences) for _, word in _clocks_and_uuids(sentence)}
 
 
+def sends_alike(old: Sequence[Run], new: Sequence[Run], leeway: "Leeway") -> bool:
+    """Whether two live recordings have the same queries, and treat the parts of their replies alike."""
+    (fates, before), (new_fates, after) = _treatment(old), _treatment(new)
+    return (
+        all(fates[kind] == new_fates[kind] for kind in fates.keys() & new_fates.keys())
+        and all(any(leeway.is_alike(was, now) for now in after) for was in before)
+        and all(any(leeway.is_alike(was, now) for was in before) for now in after)
+    )
+
+
+def _treatment(runs: Sequence[Run]) -> tuple[dict[str, set[bool]], list[Any]]:
+    """By kind of part, whether it is sent back as it came; and the queries and parts that no reply had."""
+    fates: defaultdict[str, set[bool]] = defaultdict(set)
+    own: dict[bytes, Any] = {}
+    for run in runs:
+        came: dict[bytes, str] = {}
+        for step in steps_of(run):
+            if not step.request:
+                continue
+            said = objects(all_asked_in(step.request).messages)
+            parts = [part for each in said for part in objects(each.get(_OTHER))]
+            parts += [{_WORDS: each[_WORDS]} for each in said if _WORDS in each]
+            sent = {_sorted(part): part for part in (*parts, {"query": _query(step.request.path)})}
+            own |= {key: part for key, part in sent.items() if key not in came}
+            for key, kind in came.items():
+                fates[kind].add(key in sent)
+            parts = objects(beside(step.call.content or ()))
+            parts += [{_WORDS: step.call.text.strip()}] if step.call.text else []
+            came |= {_sorted(part): str(part.get("type") or sorted(part)) for part in parts}
+    return fates, list(own.values())
+
+
 def holds_clock(run: Run) -> bool:
     """Then playback needs to know when it was recorded."""
     has_requests = any(type(event) is Request for event in run.events)
@@ -382,7 +443,7 @@ class Leeway:
                     return None
                 is_new_uuid = self._is_new_uuid(old, new)
                 varies = any(each.holds(at) for each in self._varying.get(_slot(recorded, place), ()))
-                if not (is_new_uuid or (varies and _is_same_kind(old, new) and self._is_steady(old, new))):
+                if not (is_new_uuid or (varies and self._is_like_samples(old, new))):
                     return None
                 if len(old) >= _SHORTEST_ID:
                     taken.add(renaming.setdefault(old, new))
@@ -450,25 +511,14 @@ class Leeway:
             self._partners[was].add(now)
             self._partners[now].add(was)
 
-    def _is_steady(self, old: str, new: str) -> bool:
-        """Whether it keeps what a varying word's samples share, such as a prefix or a distance from now."""
-        if not (partners := self._partners.get(old)):
-            return True
-        if (prefix := _PREFIX.match(commonprefix([old, *partners]))) and not new.startswith(prefix[0]):  # noqa: RUF071
+    def _is_like_samples(self, old: str, new: str) -> bool:
+        """A word that varies keeps each trait that all its samples have."""
+        samples = [old, *self._partners.get(old, ())]
+        if not all(trait(new) for trait in _traits(samples) if all(map(trait, samples))):
             return False
-        samples = "".join([old, *partners])
-        is_hex = not re.search("[g-z]", samples, re.I) and re.search("[g-z]", new, re.I)
-        has_their_length = len(new) in map(len, [old, *partners])
-        # Where the samples held digits, a word such as "blocked" is not of their kind.
-        if new.isalpha() and re.search(r"\d", samples) and (is_hex or not has_their_length):
-            return False
-        if all(map(_NUMBER.fullmatch, [old, new, *partners])) and (
-            (new[0] == "-" and "-" not in samples)
-            or abs(float(new)) > _FAR * max(1, *(abs(float(each)) for each in (old, *partners)))
-        ):
-            return False
-        offset = self._offsets.get(old)
-        if offset is None or any(abs(self._offsets.get(each, inf) - offset) > _SLACK for each in partners):
+        # So it is with its distance from now.
+        offset = self._offsets.get(old, inf)
+        if not samples[1:] or not all(abs(self._offsets.get(w, inf) - offset) <= _SLACK for w in samples):
             return True
         now = self._later._offsets.get(new, inf) if self._later else (moment_of(new) or inf) - time.time()
         return abs(now - offset) <= _SLACK
@@ -507,14 +557,25 @@ def _is_an_id(word: str) -> bool:
     return len(word) >= _SHORTEST_ASKED_ID and not (word.isalpha() or _NUMBER.fullmatch(word) or ":" in word)
 
 
-def _is_same_kind(old: str, new: str) -> bool:
-    """A value that varies must still be there, and a number stay one. Hex digits can all be letters."""
-    lost_its_digits = _NUMBER.fullmatch(old) and not re.search(r"\d", new) and len(old) != len(new)
-    # Base64 keeps its length wherever the joints fall.
-    is_joined_anew = (
-        _JOINT.findall(old) != _JOINT.findall(new) and not len(old) == len(new) >= _SHORTEST_BASE64
-    )
-    return not (lost_its_digits or is_joined_anew or _NO_VALUE.fullmatch(new) or is_tag(old) != is_tag(new))
+def _traits(samples: list[str]) -> Iterator[Callable[[str], object]]:
+    """What a word may have in common with these."""
+    first, lengths = samples[0], set(map(len, samples))
+    yield lambda word: not _NO_VALUE.fullmatch(word)
+    yield lambda word: is_tag(word) == is_tag(first)
+    # Base64 keeps its length, wherever its joints fall.
+    joints = _JOINT.findall(first)
+    yield lambda word: _JOINT.findall(word) == joints or len(word) == len(first) >= _SHORTEST_BASE64
+    if re.search(r"\d", letters := "".join(samples)):
+        # An id can be all letters by chance, but then it has the length and the alphabet of the others.
+        alphabet = re.compile(".+" if re.search("[g-z]", letters, re.I) else "[a-f]+", re.I)
+        yield lambda word: not word.isalpha() or (len(word) in lengths and alphabet.fullmatch(word))
+    if samples[1:] and (prefix := _PREFIX.match(commonprefix(samples))):  # noqa: RUF071
+        yield lambda word: word.startswith(prefix[0])
+    if all(map(_NUMBER.fullmatch, samples)):
+        largest = _FAR * max(1, *(abs(float(each)) for each in samples))
+        yield lambda word: re.search(r"\d", word) or len(word) in lengths
+        yield lambda word: not (_NUMBER.fullmatch(word) and word[0] == "-")
+        yield lambda word: not _NUMBER.fullmatch(word) or abs(float(word)) <= largest
 
 
 def _slot(form: Form, place: int) -> str:
