@@ -502,3 +502,32 @@ def test_a_plain_reply_is_not_stored_twice():
     calls = reader.finish().calls
 
     assert (len(calls), to_store(reader.parts(), 1)) == (1, [])
+
+
+def test_a_call_is_served_with_what_came_beside_its_arguments():
+    api, checks = APIS["openai-responses"], [{"id": "sc_1", "code": "malicious_instructions"}]
+    call = {
+        "type": "computer_call",
+        "call_id": "c",
+        "action": {"type": "wait"},
+        "pending_safety_checks": checks,
+    }
+    reader = api.reader()
+    reader.feed(json.dumps({"status": "completed", "output": [call]}).encode())
+    reply = reader.finish()
+    reply.content = to_store(reader.parts(), 1)
+
+    [served] = api.response(reply, {"tools": [{"type": "computer"}]})["output"]
+    assert served.items() >= call.items()
+
+
+def test_a_request_for_an_image_is_played_if_the_trace_has_it(through, play, serve):
+    def application(url):
+        with genai.Client(api_key="made-up", http_options={"base_url": url}) as client:
+            config = {"response_modalities": ["IMAGE"]}
+            reply = client.models.generate_content(model="m", contents="Draw", config=config)
+        return reply.parts[0].inline_data.data
+
+    through("trace.jsonl", application, target=serve(gemini("image")[0]))
+
+    assert play(application) == (b"hi", [])

@@ -46,9 +46,8 @@ def to_store(parts: list[Json], calls: int) -> list[Json] | None:
         return []
     if sum(map(_is_call, parts)) != calls:
         return None
-    return [
-        {"type": CALL, **_without(_plain(part), _OF_A_CALL)} if _is_call(part) else part for part in parts
-    ]
+    own = (*_OF_A_CALL, *_OF_DELIVERY)
+    return [{"type": CALL, **_without(part, own)} if _is_call(part) else part for part in parts]
 
 
 def _parts(messages: Iterable[Any]) -> Iterator[Json]:

@@ -68,7 +68,7 @@ _NOT_KEPT = {
         ("include", "modalities", "generationConfig.responseModalities"), "logprobs|'audio'|'image'"
     ),
 }
-"""The fields, and their values, by which a request asks for more than one reply's words and calls."""
+"""The fields, and their values, by which a request asks for more than a trace may hold of a reply."""
 _BROKEN_BASE64 = re.compile(r"[\w+/-]{24}\[redacted|\[redacted(?::\w+)?\][\w+/-]{24}")
 _PLAYED_ID = re.compile(r"resp_played_(\d+)")
 
@@ -479,6 +479,7 @@ def copies_in(runs: Iterable[Run]) -> dict[str, set[int]]:
 def _unplayable(setup: Json, messages: list[Any], reply: Reply) -> str:
     for name, asks in _NOT_KEPT.items():
         found = {each.lower() for each in re.findall(asks, str(at(setup, name)), re.I)}
+        # Images are among the parts of a reply, where the trace has those.
         if found - ({"'image'"} if reply.content is not None else set()):
             return f"a request sets {name}, which cannot be played: a trace holds one reply's words"
     # The application acts on a reply in JSON as it does on a call. A tag that it sent itself is real.

@@ -363,10 +363,13 @@ def _treatment(runs: Sequence[Run]) -> tuple[dict[str, set[bool]], list[Any]]:
         for step in steps_of(run):
             if not step.request:
                 continue
-            said = objects(all_asked_in(step.request).messages)
+            asked = all_asked_in(step.request)
+            said = objects(asked.messages)
             parts = [part for each in said for part in objects(each.get(_OTHER))]
             parts += [{_WORDS: each[_WORDS]} for each in said if _WORDS in each]
-            sent = {_sorted(part): part for part in (*parts, {"query": _query(step.request.path)})}
+            sent = {
+                _sorted(part): part for part in (*parts, [_query(step.request.path), _CONTEXT in asked.setup])
+            }
             own |= {key: part for key, part in sent.items() if key not in came}
             for key, kind in came.items():
                 fates[kind].add(key in sent)
