@@ -414,3 +414,40 @@ def test_a_crash_in_a_thread_fails_the_test(project, shop):
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*KeyError: 'receipt'*", "*this ended a thread*"])
     assert not list(project.path.rglob("foible_baselines/**/*.jsonl"))
+
+
+@pytest.mark.parametrize("options", [(), ("--foible-live", "changed")])
+def test_a_model_call_that_goes_past_the_recorder_is_no_pass(project, shop, options):
+    project.makepyfile("""
+        import logging
+        import pytest
+        from openai import OpenAI
+        from app import help_with
+
+        EARLY = OpenAI()
+
+        @pytest.fixture
+        def refunded():
+            return help_with("refund A-1")
+
+        def test_in_time(foible_recorder, refunded, caplog):
+            help_with("track A-1")
+            assert not caplog.records
+
+        def test_too_late(refunded, foible_recorder):
+            help_with("track A-1")
+
+        def test_early_client(foible_recorder):
+            help_with("track A-1")
+            EARLY.chat.completions.create(model="good", messages=[{"role": "user", "content": "track A-2"}])
+
+        @pytest.mark.foible(allow_unrecorded=["*/completions"])
+        def test_allowed(refunded, foible_recorder):
+            help_with("track A-1")
+
+        def test_logging_is_as_it_was():
+            assert not any(logging.getLogger(name).filters for name in ("httpx", "httpx2"))
+    """)
+    result = project.runpytest_inprocess("--foible-accept", *options)
+    result.assert_outcomes(passed=3, failed=2)
+    result.stdout.fnmatch_lines(["*3 model calls went past*", "*1 model call went past*"])

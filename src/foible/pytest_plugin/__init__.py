@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from foible.pytest_plugin.bypass import Bypasses
     from foible.record.recorder import Recorder
     from foible.report import Report
 
 _SUITE_ENDINGS = (".parity.yaml", ".parity.yml")
 _IS_RECORDED = pytest.StashKey[bool]()
 REDACT = pytest.StashKey[Callable[[str], str]]()
+BYPASSES: pytest.StashKey[Bypasses] = pytest.StashKey()
 _BASELINE_FOLDER = "foible_baselines"
 """As in `foible.contract`, which is too slow to import for every test."""
 _FIXTURES = frozenset({"foible_recorder", "foible_parity"})
@@ -67,6 +69,18 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
             "foible: the marker alone checks nothing. Give this test the argument foible_recorder.",
             pytrace=False,
         )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
+    """A fixture of the test may call the model before the recorder's turn has come."""
+    if request.scope == "function" and "foible_recorder" in request.fixturenames:
+        from foible.pytest_plugin.bypass import Bypasses
+
+        if BYPASSES not in (stash := request.node.stash):
+            stash[BYPASSES] = Bypasses()
+            request.addfinalizer(stash[BYPASSES].close)
+            request.addfinalizer(lambda: stash.__delitem__(BYPASSES))
 
 
 @pytest.hookimpl(tryfirst=True)

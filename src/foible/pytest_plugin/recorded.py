@@ -16,7 +16,7 @@ from foible.contract.workspace import Compared, Workspace, remember
 from foible.data.files import write_atomically
 from foible.errors import FoibleError
 from foible.messages.phrases import counted
-from foible.pytest_plugin import REDACT
+from foible.pytest_plugin import BYPASSES, REDACT
 from foible.pytest_plugin.verdicts import (
     TO_ACCEPT,
     WAIT_SECONDS,
@@ -100,7 +100,7 @@ class _TestRecorder(Recorder):
     def _start(self) -> Recording:
         self._options = replace(self._options, player=self._player)
         recording = super()._start()
-        self.redactor = recording.redactor
+        self.redactor, self.servers = recording.redactor, recording.upstreams.configured.values()
         return recording
 
     @contextmanager
@@ -119,7 +119,7 @@ class _Judge:
         self,
         item: pytest.Item,
         workspace: Workspace,
-        recorder: Recorder,
+        recorder: _TestRecorder,
         repeat: int,
         playback: Playback | None,
         failed_live: FailedLive,
@@ -194,6 +194,9 @@ class _Judge:
             else:
                 self._require_traffic()
                 self._run_again(self._repeat - 1)
+            settings = settings_of(self._item)
+            servers = [settings.target, *self._recorder.servers]
+            self._item.stash[BYPASSES].require_none(servers, settings.allow_unrecorded)
             if self._subtest_failed:
                 return
             if self._item.config.getoption("foible_accept") and not (
