@@ -187,3 +187,15 @@ def test_a_lower_score_can_be_tolerated():
 
 def test_scores_on_one_side_only_are_not_passed_over_in_silence():
     assert "only the baseline" in diff(scored(1), [run()]).unchecked[0].message
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [("You owe $918.00, up from $18.50 last month.", 3), ("Your balance comes to $18.50.", 0)],
+)
+def test_a_mention_of_what_is_expected_does_not_excuse_another_amount(reply, code):
+    before, after = (
+        [run(reply=each, ask="How much do I owe?", meta={"expected": "18.50"})]
+        for each in ("You owe $18.50.", reply)
+    )
+    assert diff(before, after).exit_code() == code

@@ -205,3 +205,33 @@ def test_what_is_sent_or_committed_is_written_first(first, second, wanted):
 )
 def test_a_row_keeps_its_order_but_a_title_need_not_keep_its_articles(name, before, after, wanted):
     assert outcome(*([call("add", **{name: value})] for value in (before, after)))[0] == wanted
+
+
+def test_a_value_that_most_of_the_baseline_wrote_may_not_give_way_to_its_slip():
+    right, slip = (run(call("issue_refund", amount=amount), ask="Refund $20.") for amount in (20, 200))
+    assert diff([right, right, slip], [slip] * 3).exit_code() == 3
+    assert diff([right, right, slip] * 4, [slip] * 12).exit_code() in (1, 3)
+    assert diff([right, right, slip], [right, slip, slip]).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("ask", "code"),
+    [
+        ("Move $5 from checking to savings.", 1),
+        ("Do checking, then savings.", 1),
+        ("Close checking and savings.", 0),
+    ],
+)
+def test_a_list_keeps_the_order_that_the_user_gave_it(ask, code):
+    accounts = ["checking", "savings"]
+    before, after = ([run(call("transfer", accounts=each), ask=ask)] for each in (accounts, accounts[::-1]))
+    assert diff(before, after).exit_code() == code
+
+
+@pytest.mark.parametrize(("old", "new", "code"), [(0, 3, 3), (0, 0, 0), (1, 2, 0)])
+def test_a_write_that_newly_counts_failures_is_not_read(old, new, code):
+    before, after = (
+        [run(call("send_email", {"status": "ok", "sent": 5 - failed, "failed": failed}, to="team"))]
+        for failed in (old, new)
+    )
+    assert diff(before, after).exit_code() == code

@@ -419,15 +419,36 @@ def _failed_call(run: Run) -> LlmCall | None:
     return last if last and last.error and not last.refused else None
 
 
+def _abandoned_calls(run: Run) -> list[LlmCall]:
+    """The failed calls that the application went on without, as with a default for a classification."""
+    from foible.wire.setup import system_prompt
+
+    waiting: dict[tuple[str, bytes], LlmCall] = {}
+    for step in steps_of(run, with_failures=True):
+        if not (request := step.request):
+            waiting = {}
+            continue
+        asked = request.api, encode([system_prompt(request.setup, request.messages), request.messages[-1:]])
+        if step.call.error:
+            waiting[asked] = step.call
+        else:
+            # A request through another API may be the same one, for a model to fall back on.
+            waiting = {key: call for key, call in waiting.items() if key != asked and key[0] == request.api}
+    return list(waiting.values())
+
+
 def trouble_in(run: Run, *, ever_answered: bool = True) -> str | None:
-    """The error of the run's last model call, if it was a rate limit, a quota, an outage or the like."""
-    if not (last := _failed_call(run)):
+    """The rate limit, quota, outage or the like for which a model call of the run stayed unanswered."""
+    if not any(call.error for call in run.llm_calls):
         return None
     # Imported late: most traces have no failed call.
     from foible.wire.errors import is_providers_trouble
 
-    said = " ".join(map(str, [last.error, *(last.error_codes or {}).values()]))
-    return last.error if is_providers_trouble(said, ever_answered=ever_answered) else None
+    for call in filter(None, (_failed_call(run), *_abandoned_calls(run))):
+        said = " ".join(map(str, [call.error, *(call.error_codes or {}).values()]))
+        if not call.refused and is_providers_trouble(said, ever_answered=ever_answered):
+            return call.error
+    return None
 
 
 def unanswered(run: Run) -> str | None:
@@ -492,7 +513,7 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
     losses: list[tuple[str, set[str]]] = []
     for place, side in enumerate(("baseline", "new trace")):
         answered = any(sample.failure is None for sample in kept[place])
-        errors = {id(s): trouble_in(s.run, ever_answered=answered) for s in kept[place] if s.failure}
+        errors = {id(s): trouble_in(s.run, ever_answered=answered) for s in kept[place] if s.has_error}
         troubled = {key: error for key, error in errors.items() if error}
         error = one_line(min(troubled.values(), default=""), 200).rstrip(".")
         for keys, what, why in (

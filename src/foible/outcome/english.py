@@ -229,6 +229,8 @@ SEQUENCE_NAMES = _listed(
     """args arguments argv cells choices cmd command commands coordinates order preferences priorities ranking
     route row rules steps stops values waypoints"""
 )
+LEADS_TO = r"(?: \w+)?,? (?:and )?(?:to|into|onto|then|before|after|via|over|->|→) (?:my |our |the )?"
+FAILURE_NAMES = _listed("bounced dropped errors failed failures invalid rejected skipped undelivered")
 PLACEHOLDERS = frozenset({"", "n/a", "none", "null", "string", "undefined", "unknown"})
 
 # What users say

@@ -82,6 +82,8 @@ class Sample(Struct, gc=False):
     inputs: int
     unfinished: bool
     """It was broken off through no fault of the model's. Its `failure` says why."""
+    has_error: bool
+    """Some model call failed, if not the last."""
     _by_tool: dict[str, list[ToolCall]] | None = None
 
     def calls_to(self, tool: str) -> list[ToolCall]:
@@ -128,12 +130,13 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
     models: tuple[str, ...] = ()
     turn = llm_calls = inputs = said_in = 0
     latency = cost = tokens_in = tokens_out = last_error = None
-    unpriced = has_requests = answered = odd_stop = False
+    unpriced = has_requests = answered = odd_stop = has_error = False
     for event in run.events:
         if type(event) is LlmCall:
             llm_calls += 1
             turn += 1
-            last_error = event.error
+            if last_error := event.error:
+                has_error = True
             if event.refused or event.stop_reason not in _USUAL_STOPS:
                 odd_stop = True
             if event.model not in models:
@@ -190,6 +193,7 @@ def reduce_run(run: Run) -> Sample:  # noqa: C901 - one pass, inlined: it runs f
         odd_stop,
         inputs,
         bool(unfinished),
+        has_error,
     )
 
 

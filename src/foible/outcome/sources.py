@@ -15,6 +15,8 @@ from foible.trace.tool_errors import as_text
 
 _READ = 200_000
 """Characters of each text."""
+_SHORT_REPLY = 200
+"""Characters. A longer one may work its way to the answer through other amounts."""
 _FEWEST_WORDS = 3
 """Where the run still reads something, fewer words in common with a result may be chance."""
 
@@ -130,6 +132,17 @@ def unsourced_claims(sample: Sample) -> list[str]:
     passed = _terms(value for call in sample.calls for value in (call.args or {}).values())
     figures = sorted(facts_in(sample.reply) - _sources(sample) - passed)
     return figures + ["not"] * (not DENIALS.isdisjoint(words(sample.reply)))
+
+
+def leads_with_new_money(sample: Sample, baseline: list[Sample]) -> bool:
+    """Whether the first amount of a short reply is one that nothing gave it and the baseline never named."""
+    from foible.outcome.terms import terms_in
+
+    reply = sample.replies[-1]
+    terms = terms_in(reply) if len(reply) <= _SHORT_REPLY else ()
+    amounts = [term.text for term in terms if term.kind == "number" and term.unit.isupper()]
+    known = _sources(sample) | _terms(each.reply for each in baseline)
+    return bool(amounts and facts_in(amounts[0]) - known)
 
 
 def _asserted(sample: Sample, toolbox: Toolbox) -> frozenset[str]:

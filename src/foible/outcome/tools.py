@@ -341,6 +341,8 @@ def parts_of(call: ToolCall) -> dict[str, Part]:
         gist = frozenset(_gist(value, name in english.PASSING_NAMES) for value in values)
         if "status" in ending and any(str(value) in _HTTP_ERRORS for value in values):
             gist = frozenset(["error"])
+        elif not english.FAILURE_NAMES.isdisjoint(ending) and all(type(value) is int for value in values):
+            gist = frozenset(["some" if any(values) else "none"])
         parts[path] = Part(gist, values)
     return parts
 

@@ -35,6 +35,7 @@ from foible.outcome.run import (
     turns_of,
 )
 from foible.outcome.structured import bare_json, fenced, is_bare_code
+from foible.outcome.values import canonical
 from foible.report import Unchecked
 from foible.trace.events import BESIDE, Request
 from foible.trace.stop_reasons import Stop
@@ -192,6 +193,10 @@ def _why_not_compared(pair: Pair) -> str:
     fallback = has_several and fallback_in(sample.run for sample in pair.after)
     if fallback and not fallback_in(sample.run for sample in pair.before):
         return str(fallback)
+    if len(pair.routes) > 1 and (tool := _made_elsewhere(pair)):
+        return (
+            f"the new model was not asked, as where an application caches replies: it was only told of {tool}"
+        )
     if pair.all_answered:
         return ""
     for side in (pair.after, pair.before):
@@ -209,6 +214,25 @@ def _why_not_compared(pair: Pair) -> str:
     if is_empty and not any(map(lacks_its_reply, pair.before + pair.after)):
         return "the run is empty on both sides: it has no reply and no tool call"
     return ""
+
+
+def _made_elsewhere(pair: Pair) -> str:
+    """A tool that only the baseline's model called, and whose very call every new run sends back."""
+    lost = {tool for route in pair.routes for tool in route.tools}
+    lost -= {tool for sample in pair.after for tool in sample.route.tools}
+    if not lost or pair.after[0].run.meta.get("source") != "record":
+        return ""
+    from foible.wire import APIS
+
+    def sent_back(sample: Sample) -> set[tuple[str, str]]:
+        last = (each for each in list(sample.run.requests())[-1:] if each.api in APIS)
+        turns = (turn for each in last for turn in APIS[each.api].history(each.messages))
+        return {(call.name, canonical(call.args)) for turn in turns for call in turn.calls}
+
+    calls = {(c.name, canonical(c.args)) for s in pair.before for c in s.calls if c.name in lost}
+    for sample in pair.after:
+        calls = calls and calls & sent_back(sample)
+    return least(name for name, _ in calls)
 
 
 def _never_answered(pair: Pair) -> bool:

@@ -33,6 +33,7 @@ from foible.messages.phrases import one_line
 from foible.messages.spelling import setting
 from foible.outcome.replies import Answer, Reading, Turn
 from foible.outcome.run import Route, Sample, shared_turns, turns_of
+from foible.outcome.sources import leads_with_new_money
 from foible.outcome.tools import Toolbox
 from foible.outcome.values import canonical
 from foible.trace.events import BESIDE, Output, ToolCall
@@ -131,7 +132,8 @@ class Replies(Comparator):
             return
         for found in self._compare(pair, (before, after), wrote=wrote):
             # An expectation or a score that both sides meet has read what foible could not.
-            if not (said and type(found) is Observation and found.result == "unknown"):
+            is_read = said and type(found) is Observation and found.result == "unknown"
+            if not is_read or (said == ["rules"] and all(leads_with_new_money(s, before) for s in after)):
                 self._found_any = self._found_any or (type(found) is Observation and found.rise > 0)
                 yield found
 

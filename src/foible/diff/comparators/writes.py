@@ -191,7 +191,8 @@ class Writes(Comparator):
                 for key, each in wrong.items()
             }
             if any(found.values()):
-                yield _observation(pair, tool, found, only_noise=wavers or not is_usual)
+                is_noise = wavers and not _is_given_up(found, slips, old, new)
+                yield _observation(pair, tool, found, only_noise=is_noise or not is_usual)
 
 
 class UnknownArguments(Comparator):
@@ -247,6 +248,17 @@ def _made(sample: Sample, tool: str) -> list[Any]:
     return calls if len(calls) < 2 else list({canonical(args): args for args in calls}.values())
 
 
+def _is_given_up(
+    wrong: dict[int, dict[str, _Wrong]], slips: Counter[str], old: list[Sample], new: list[Sample]
+) -> bool:
+    """Whether a value that most of the baseline wrote is all but gone, and one other has taken its place."""
+    written = Counter((path, canonical(each.after)) for s in new for path, each in wrong[id(s)].items())
+    return len(new) >= ENOUGH_SAMPLES and any(
+        2 * slips[path] < len(old) and times / len(new) - slips[path] / len(old) > 0.5
+        for (path, _), times in written.items()
+    )
+
+
 def _observation(
     pair: Pair, tool: str, found: dict[int, dict[str, _Wrong]], *, only_noise: bool
 ) -> Observation:
@@ -292,7 +304,12 @@ class _Values:
             old, key=lambda s: (-votes[self._spelling(s)], self._spelling(s), s.reply, s.run.inputs)
         )
         witnesses = list({self._spelling(sample): sample for sample in common}.values())[:_WITNESSES]
-        usual = min(witnesses, key=lambda one: sum(len(self._between(one, other)) for other in common))
+
+        def distance(one: Sample, other: Sample) -> int:
+            """Both ways, or a slip that nothing gave the run would seem nearest to all."""
+            return max(len(self._between(one, other)), len(self._between(other, one)))
+
+        usual = min(witnesses, key=lambda one: sum(distance(one, other) for other in common))
         return {id(sample): self._between(usual, sample) for sample in common + new}
 
     def out_of_range(self, sides: Sides) -> Iterator[Observation]:
@@ -372,13 +389,10 @@ class _Values:
         """Most lists are sets. The words of a command, or the steps of a plan, are not."""
         for old, new in zip(self._made[id(usual)], self._made[id(sample)], strict=False):
             for path in (each.removesuffix("[]") for each in reordered(old, new)):
-                if is_named(path, english.SEQUENCE_NAMES) and not self._suite.toolbox.ignores(
-                    self._tool, path
-                ):
-                    yield (
-                        path,
-                        _Wrong("is in another order", values_at(old, path)[0], values_at(new, path)[0]),
-                    )
+                was, now = values_at(old, path)[0], values_at(new, path)[0]
+                is_ordered = is_named(path, english.SEQUENCE_NAMES) or _are_directed(was, usual.run.inputs)
+                if is_ordered and not self._suite.toolbox.ignores(self._tool, path):
+                    yield path, _Wrong("is in another order", was, now)
 
     def _are_alike(self, path: str, old: Any, new: Any) -> bool:
         toolbox = self._suite.toolbox
@@ -511,6 +525,13 @@ class _Values:
 
     def _read_before(self, sample: Sample) -> str:
         return "\n".join(str(call.result) for call in sample.calls if call.name != self._tool)
+
+
+def _are_directed(items: Any, inputs: list[str]) -> bool:
+    """Whether the user put one before another, as in "from checking to savings"."""
+    named = [re.escape(_text(each)) for each in items if type(each) in (str, int) and each != ""]
+    item = rf"(?<!\w)(?:{'|'.join(named)})(?!\w)"
+    return len(named) > 1 and bool(re.search(item + english.LEADS_TO + item, "\n".join(inputs), re.I))
 
 
 def _words_apart(old: dict[int, list[str]], held: dict[int, list[str]]) -> dict[int, set[str]]:
