@@ -79,3 +79,14 @@ def test_rewrite_replaces_runs_with_the_same_outcome(agent):
     accept_runs(None, rewrite=True)
 
     assert any('"type":"output"' in line for line in changed_lines(before))
+
+
+def test_another_query_replaces_the_runs_so_that_they_play(agent, write, accept):
+    write(
+        Path("agent.py").read_text().replace("/chat/completions", "/chat/completions?region=eu"), "agent.py"
+    )
+    assert check_contract(live="never").exit_code() == 3
+    check_contract()
+    accept()
+
+    assert check_contract(live="never").exit_code() == 0

@@ -1,12 +1,14 @@
 """foible play, with real processes and no provider."""
 
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from foible import FoibleError, play_trace
+from foible import FoibleError, Recorder, play_trace
 from foible.contract.stable import encode, stabilise
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
@@ -136,6 +138,14 @@ def test_equal_conversations_keep_their_number_unless_it_varied(foible, serve, r
 
     messages = [finding.message for finding in play_trace("t.jsonl", voting(votes)).findings]
     assert messages == ([f"the application {cause}"] if cause else [])
+
+
+def test_a_recorder_cannot_tell_samples_from_votes(serve):
+    with Recorder("t.jsonl", target=Provider(serve).origin) as recorder:
+        for _ in range(3):
+            subprocess.run(voting(1), env=os.environ | recorder.env, check=True)
+
+    assert [play_trace("t.jsonl", voting(votes)).exit_code() for votes in (1, 3, 4)] == [0, 0, 1]
 
 
 def test_a_baseline_plays_equal_conversations_in_the_order_that_they_had(foible, serve):

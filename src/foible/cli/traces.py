@@ -74,6 +74,7 @@ def record_command(settings: RecordSettings) -> int:
         redact=(*contract.redact, *settings.redact),
         prices={**settings.price, **contract.price_list(), **settings.price},
         error_pattern=contract.error_pattern,
+        sees_restarts=bool(agent),
         meter=None if settings.max_cost is None else Spend(settings.max_cost),
     )
     # A script's shell starts its background jobs with SIGINT ignored.

@@ -18,7 +18,7 @@ from foible.errors import FoibleError
 from foible.messages.escaping import printable
 from foible.messages.phrases import counted, moment, one_line
 from foible.outcome.run import reduce_run
-from foible.record.playback.matching import Leeway, asked_in, steering
+from foible.record.playback.matching import Leeway, asked_in, sends_alike, steering
 from foible.record.servers import SERVERS
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.credentials import Secrets
@@ -247,6 +247,8 @@ def kept_runs(old: list[Run], new: list[Run]) -> list[Run] | None:
         return None
     leeway, among_new = Leeway(old, later=new), Leeway(new, later=new)
     if _labels(old) != _labels(new) or not _are_told_the_same(old, new, leeway):
+        return None
+    if not sends_alike(old, new, leeway):
         return None
     choices = [_distinct(list(map(_instructions, run.requests())), among_new) for run in new]
     # They stand for today's server too, or they would never be played again.

@@ -98,7 +98,7 @@ class _TestRecorder(Recorder):
         super().__init__(path, **options)
 
     def _start(self) -> Recording:
-        self._options = replace(self._options, player=self._player)
+        self._options = replace(self._options, player=self._player, sees_restarts=True)
         recording = super()._start()
         self.redactor, self.servers = recording.redactor, recording.upstreams.configured.values()
         return recording

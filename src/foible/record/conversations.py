@@ -27,7 +27,10 @@ from foible.wire.values import Json
 
 MAX_OPEN = 10_000
 COPY = "copy"
-"""In a run's meta, as [2, 3]: the second of three that one run of the application had under one name."""
+"""In a run's meta, as [2, 3]: the second of three that one run of the application had under one name.
+
+None where they may have come from several runs of it.
+"""
 _RETRY_SECONDS = 120
 # Shorter ones recur by chance: "call_0", or "yes" as both a real reply and a worked example.
 _DISTINCT_ID = 16
@@ -167,7 +170,8 @@ class Conversation:
 
 
 class Conversations:
-    def __init__(self) -> None:
+    def __init__(self, *, sees_restarts: bool = True) -> None:
+        self._sees_restarts = sees_restarts
         self._open: OrderedDict[Conversation, None] = OrderedDict()
         self._by_key: dict[int, list[Conversation]] = {}
         self._copies: dict[str, list[OpenRun]] = {}
@@ -236,7 +240,7 @@ class Conversations:
         """Its run is about to end, and so the number of its copies is known."""
         copies = self._copies.pop(conversation.run.name, [])
         for number, run in enumerate(copies, 1) if len(copies) > 1 else ():
-            run.last_meta[COPY] = [number, len(copies)]
+            run.last_meta[COPY] = [number, len(copies)] if self._sees_restarts else None
         self._remove(conversation)
 
     def _remove(self, conversation: Conversation) -> None:

@@ -209,7 +209,7 @@ class OpenRuns:
         self._turns = TurnReader(options.error_pattern, redactor)
         self._listener = listener
         self._lock = threading.Lock()
-        self._conversations = Conversations()
+        self._conversations = Conversations(sees_restarts=options.sees_restarts)
         self._open: dict[OpenRun, list[Conversation]] = {}
         """In order of last activity."""
         self._named: dict[str, OpenRun] = {}

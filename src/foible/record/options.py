@@ -36,6 +36,8 @@ class RecordOptions(Struct, frozen=True, kw_only=True):
     """The scenario of requests that name none."""
     names_in_headers: bool = True
     """Whether a request's header may name its scenario, in place of its base URL."""
+    sees_restarts: bool = True
+    """False where the application may be run again without foible's knowing."""
     target: str | None = None
     """Where every request goes, instead of to its vendor."""
     model: str | None = None

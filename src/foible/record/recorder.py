@@ -79,6 +79,7 @@ class Recorder(_Endpoint):
             redact=(redact,) if isinstance(redact, str) else tuple(redact),
             prices={name: p if isinstance(p, Price) else Price(*p) for name, p in (prices or {}).items()},
             error_pattern=error_pattern,
+            sees_restarts=False,
         )
         self._environ = dict(os.environ)
         self._lock = threading.Lock()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
+from foible.record.conversations import COPY
 from foible.record.playback import Heard, Miss, Player, copy_of, is_playable
 from foible.record.playback.matching import Asked, Leeway, abridged, asked_in, sentences_of
 from foible.report import WHOLE_SUITE, Finding
@@ -274,8 +275,8 @@ def as_often(player: Player, scenario: str, runs: Sequence[Run]) -> Finding | No
     if len(counts) != 1 or any(call.step.call.error for call in calls):
         return None
     [least] = [most] = counts
-    if any(call.step.call.content is None for call in calls):
-        # An earlier release did not count, so all that is known is how many it recorded.
+    if any(call.step.call.content is None or call.run.meta.get(COPY, ()) is None for call in calls):
+        # They were not counted, so all that is known is how many were recorded.
         most = len({id(call.run) for call in calls})
     if min(now) < least:
         cause, done, recorded = _DOES_LESS, min(now), least
