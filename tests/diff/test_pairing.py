@@ -1,10 +1,8 @@
-import json
 import random
 
 import pytest
 
 from foible.errors import FoibleError
-from foible.rules import Rules, ToolRule
 from foible.trace.names import scenario_name
 from tests.support.traces import CANCEL, LOOKUP, call, diff, graded, run
 
@@ -157,66 +155,3 @@ def test_conversations_that_all_open_with_a_greeting_are_a_population():
     assert report.exit_code() == 0
     assert any("compared as populations" in note for note in report.notes)
     assert graded(diff(greeted(week(1)), greeted(week(2, cancels=0)))) == {LOST}
-
-
-def interrupted(*turns):
-    events = run(*turns, reply=None, error="HTTP 503")
-    events[-2] = events[-2] | {"error": "HTTP 503"}
-    return events
-
-
-def test_a_rule_that_was_broken_before_an_outage_fails():
-    rules = Rules(
-        tools={"issue_refund": ToolRule(forbidden_in=("*",)), "cancel_*": ToolRule(required_in=("*",))}
-    )
-    good = [run(LOOKUP, CANCEL)] * 3
-    report = diff(good, [*good, interrupted(LOOKUP, call("issue_refund"))], rules=rules)
-    assert [f.message for f in report.findings] == [
-        "issue_refund is forbidden, and is called: 0/3 runs before, 1/4 after"
-    ]
-    assert diff(good, [*good, interrupted(LOOKUP)], rules=rules).exit_code() == 0
-
-
-def test_outages_do_not_hide_a_new_write_of_half_the_runs():
-    good, odd = [run(LOOKUP, CANCEL)] * 3, [interrupted(LOOKUP, call("issue_refund"))]
-    assert diff(good, good + odd * 3).exit_code() == 3
-    assert diff(good, good + odd).exit_code() == 0
-    assert diff(good, good + [interrupted(LOOKUP, CANCEL)] * 3).exit_code() == 0
-
-
-def asking(system, *events, history=(), **model_call):
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": "Cancel it."}, *history]
-    request = {
-        "type": "request",
-        "api": "openai-chat",
-        "path": "/",
-        "keep": 0,
-        "setup": {},
-        "messages": messages,
-    }
-    return [request, {"type": "llm_call", "model": "m", **model_call}, *events]
-
-
-def recorded(*steps):
-    start, said, _, reply, end = run(meta={"source": "record"})
-    return [start, said, *(event for step in steps for event in step), reply, end]
-
-
-def test_a_call_that_the_application_went_on_without_is_missing_data():
-    limited = asking("Classify.", error="HTTP 429")
-    skipped = [recorded(limited, asking("Reply."))]
-    with pytest.raises(FoibleError, match=r"The provider failed in 1 run.*429"):
-        diff(skipped, skipped)
-    retried = [recorded(limited, asking("Classify."), asking("Reply."))]
-    assert diff(retried, retried).exit_code() == 0
-
-
-def test_a_call_that_comes_from_the_applications_cache_is_no_pass():
-    function = {"name": CANCEL["name"], "arguments": json.dumps(CANCEL["args"])}
-    history = [{"role": "assistant", "tool_calls": [{"id": "1", "function": function}]}]
-    cached = recorded(asking("Help.", history=history))
-    fresh = recorded(asking("Help.", CANCEL), asking("Help.", history=history))
-    report = diff([fresh, cached, cached], [cached] * 3)
-    assert report.exit_code() == 3
-    assert any("caches replies" in finding.message for finding in report.findings)
-    assert diff([cached] * 3, [cached] * 3).exit_code() == 0

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from foible import FoibleError, diff_traces
-from foible.diff.pairing import trouble_in
+from foible.diff.failed_calls import trouble_in
 from foible.importers.answer_tables import read_trace_or_table
 from foible.wire import APIS
 from foible.wire.errors import is_providers_trouble

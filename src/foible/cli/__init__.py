@@ -53,7 +53,7 @@ class _LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, words = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            refuse_repeats(command, words)
+            refuse_repeats(command, words, ctx)
         return name, command, words
 
 

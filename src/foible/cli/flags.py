@@ -71,9 +71,9 @@ def _flag(name: str, declared: Option) -> Callable[[Any], Any]:
     )
 
 
-def refuse_repeats(command: click.Command, words: list[str]) -> None:
+def refuse_repeats(command: click.Command, words: list[str], parent: click.Context) -> None:
     """click would let the last one win in silence."""
-    context = click.Context(command, resilient_parsing=True, **command.context_settings)
+    context = click.Context(command, parent, resilient_parsing=True, **command.context_settings)
     given = command.make_parser(context).parse_args(list(words))[2]
     for parameter in given:
         is_single = isinstance(parameter, click.Option) and not (parameter.multiple or parameter.is_flag)

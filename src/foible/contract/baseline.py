@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from foible.contract.stable import Scenarios, behaviour, encode
+from foible.diff.failed_calls import Fallback, fallback_in, skipped_step, trouble_in
 from foible.diff.findings import BROKE_DOWN
-from foible.diff.pairing import Fallback, fallback_in, trouble_in
 from foible.errors import FoibleError
 from foible.messages.escaping import printable
 from foible.messages.phrases import counted, moment, one_line
@@ -152,6 +152,9 @@ def _why_worse(old: list[Run], given: list[Run], usable: list[Run], known: Fallb
         return "no model call or reply was recorded"
     if (fallback := fallback_in(good, known)) and not fallback_in(old, known):
         return str(fallback)
+    skipped = list(filter(None, map(skipped_step, good)))
+    if 2 * len(skipped) > len(good):
+        return f"the application went on without a model call that failed: {one_line(skipped[0])}"
     if good and not (bad and old):
         return None
     if good and _failures(usable) <= _failures(old) and len(usable) >= min(len(old), len(given)):

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from foible.record.exchange import Exchange
-from foible.trace.events import Event
+from foible.trace.events import COPY, Event
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 from foible.trace.tool_errors import as_text
@@ -26,11 +26,6 @@ from foible.wire.requests import RequestLog
 from foible.wire.values import Json
 
 MAX_OPEN = 10_000
-COPY = "copy"
-"""In a run's meta, as [2, 3]: the second of three that one run of the application had under one name.
-
-None where they may have come from several runs of it.
-"""
 _RETRY_SECONDS = 120
 # Shorter ones recur by chance: "call_0", or "yes" as both a real reply and a worked example.
 _DISTINCT_ID = 16

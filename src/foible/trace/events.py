@@ -9,6 +9,11 @@ DEFAULT_RUN = "default"
 UNKNOWN_MODEL = "unknown"
 OWN_PROCESS = "own_process"
 """In the meta of a run that one process made. It is whole only if it has an end."""
+COPY = "copy"
+"""In a run's meta, as [2, 3]: the second of three that one run of the application had under one name.
+
+None where they may have come from several runs of it.
+"""
 UNREAD = "unread"
 """In the meta of an import's last run: what the import left out."""
 PARTIAL = "partial"

@@ -16,7 +16,7 @@ from foible.ask.resume import REUSED, Earlier
 from foible.contract.stable import encode
 from foible.contract.workspace import Compared
 from foible.data.files import write_atomically
-from foible.diff.pairing import trouble_in
+from foible.diff.failed_calls import trouble_in
 from foible.errors import FoibleError
 from foible.importers.answer_tables import read_trace_or_table
 from foible.messages.phrases import counted, dollars, listed, one_line, suggestion

@@ -9,6 +9,7 @@ from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
 from foible.diff.comparators.results import Results
 from foible.diff.comparators.rules import Expectations, RuleBreaches
+from foible.diff.comparators.samples import Samples
 from foible.diff.comparators.writes import UnknownArguments, Writes
 from foible.diff.observation import Comparator
 
@@ -35,4 +36,5 @@ CHAIN: list[type[Comparator]] = [
     Attachments,
     Replies,
     Choices,
+    Samples,
 ]

@@ -1,6 +1,5 @@
 """Find the plain faults of a run, on either side: it fails, gives no reply, or spoils its reply."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from foible.diff.comparators.exports import lacks_its_reply
 from foible.diff.comparison import Change, Grade, unread_runs
+from foible.diff.failed_calls import fallback_in, skipped_step, unanswered
 from foible.diff.observation import (
     Comparator,
     Found,
@@ -20,7 +20,7 @@ from foible.diff.observation import (
     least,
     readable,
 )
-from foible.diff.pairing import Pair, fallback_in, unanswered
+from foible.diff.pairing import Pair
 from foible.diff.replayed import is_replay
 from foible.messages.phrases import counted, one_line
 from foible.outcome import faults
@@ -35,7 +35,6 @@ from foible.outcome.run import (
     turns_of,
 )
 from foible.outcome.structured import bare_json, fenced, is_bare_code
-from foible.outcome.values import canonical
 from foible.report import Unchecked
 from foible.trace.events import BESIDE, Request
 from foible.trace.stop_reasons import Stop
@@ -119,7 +118,7 @@ class Runs(Comparator):
         if not (pair.before and pair.after):
             yield _unmatched(pair)
             return
-        if not pair.population and (why := _why_not_compared(pair) or self._unseen_write(pair)):
+        if not pair.population and (why := _why_not_compared(pair)):
             step = "Mend the cause and run it again, or rule on it with foible review."
             cause, _, _ = why.partition(": ")
             yield unread_runs(pair.name, cause, why, stake="run", next_step=step)
@@ -150,21 +149,6 @@ class Runs(Comparator):
                 seen, words={"why": why and f", as {why}"}, result="same" if is_unknown else seen.result
             )
 
-    def _unseen_write(self, pair: Pair) -> str | None:
-        """Trouble may follow from what a run does, so the runs that are left need not be typical."""
-        if not pair.interrupted:
-            return None
-        known = {tool for route in pair.routes for tool in route.tools}
-        made = Counter(
-            tool
-            for each in pair.interrupted
-            for tool in {call.name for call in each.writes(self.suite.toolbox)}
-        )
-        new = [tool for tool, runs in made.items() if tool not in known and runs >= len(pair.after)]
-        return (
-            f"the runs that were left out made a write that no other run makes: {min(new)}" if new else None
-        )
-
 
 def _count_silent_turns(pair: Pair) -> Iterable[Observation]:
     """As where an application swallows an error, and goes on to the next turn."""
@@ -185,6 +169,11 @@ def _why_not_compared(pair: Pair) -> str:
     new = pair.after[0]
     if "replay_of" in new.run.meta and is_replay(new.run) and not (new.has_requests or new.llm_calls):
         return "it was not tested: no request was recorded to replay"
+    for side in (pair.after, pair.before):
+        skipped = [error for s in side if s.has_error and not s.failure and (error := skipped_step(s.run))]
+        if 2 * len(skipped) > len(side):
+            whose = "the application" if side is pair.after else "the baseline"
+            return f"{whose} goes on without a model call that fails: {one_line(min(skipped))}"
     if pair.is_conversation and not pair.is_improvised and not any(route.steps for route in pair.routes):
         turns = [max(sample.inputs for sample in side) for side in (pair.before, pair.after)]
         if turns[1] < turns[0] and completed(pair.after):
@@ -193,10 +182,6 @@ def _why_not_compared(pair: Pair) -> str:
     fallback = has_several and fallback_in(sample.run for sample in pair.after)
     if fallback and not fallback_in(sample.run for sample in pair.before):
         return str(fallback)
-    if len(pair.routes) > 1 and (tool := _made_elsewhere(pair)):
-        return (
-            f"the new model was not asked, as where an application caches replies: it was only told of {tool}"
-        )
     if pair.all_answered:
         return ""
     for side in (pair.after, pair.before):
@@ -214,25 +199,6 @@ def _why_not_compared(pair: Pair) -> str:
     if is_empty and not any(map(lacks_its_reply, pair.before + pair.after)):
         return "the run is empty on both sides: it has no reply and no tool call"
     return ""
-
-
-def _made_elsewhere(pair: Pair) -> str:
-    """A tool that only the baseline's model called, and whose very call every new run sends back."""
-    lost = {tool for route in pair.routes for tool in route.tools}
-    lost -= {tool for sample in pair.after for tool in sample.route.tools}
-    if not lost or pair.after[0].run.meta.get("source") != "record":
-        return ""
-    from foible.wire import APIS
-
-    def sent_back(sample: Sample) -> set[tuple[str, str]]:
-        last = (each for each in list(sample.run.requests())[-1:] if each.api in APIS)
-        turns = (turn for each in last for turn in APIS[each.api].history(each.messages))
-        return {(call.name, canonical(call.args)) for turn in turns for call in turn.calls}
-
-    calls = {(c.name, canonical(c.args)) for s in pair.before for c in s.calls if c.name in lost}
-    for sample in pair.after:
-        calls = calls and calls & sent_back(sample)
-    return least(name for name, _ in calls)
 
 
 def _never_answered(pair: Pair) -> bool:

@@ -20,7 +20,7 @@ from foible.data.patterns import UserPattern
 from foible.errors import FoibleError
 from foible.messages.phrases import listed
 from foible.outcome.tools import Toolbox
-from foible.record.conversations import COPY, attachments_of, scenario_opened_by
+from foible.record.conversations import attachments_of, scenario_opened_by
 from foible.record.exchange import UPSTREAM_BROKE, Exchange
 from foible.record.net import Response, error_response
 from foible.record.playback.matching import (
@@ -36,7 +36,7 @@ from foible.record.playback.matching import (
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
-from foible.trace.events import Output, Tokens, ToolCall
+from foible.trace.events import COPY, Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, Unhidable, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of

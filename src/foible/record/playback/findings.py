@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
-from foible.record.conversations import COPY
 from foible.record.playback import Heard, Miss, Player, copy_of, is_playable
 from foible.record.playback.matching import Asked, Leeway, abridged, asked_in, sentences_of
 from foible.report import WHOLE_SUITE, Finding
+from foible.trace.events import COPY
 from foible.trace.names import scenario_of
 from foible.trace.read import read_trace
 from foible.trace.run import Run, Trace, steps_of

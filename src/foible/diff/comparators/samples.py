@@ -1,0 +1,133 @@
+"""Find scenarios whose runs are no fair samples of the model, so that their counts must not excuse a change."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from foible.data.groups import grouped
+from foible.diff.comparison import unread_runs
+from foible.diff.observation import Comparator, Found, Observation, least
+from foible.diff.pairing import Pair
+from foible.outcome.run import Sample, completed, instructions_of
+from foible.outcome.tools import parts_of
+from foible.outcome.values import canonical
+from foible.trace.events import COPY, ToolCall
+from foible.trace.tool_errors import as_text
+
+_FEWEST_EXTRA_CALLS = 4
+_FIGURES = re.compile(r"\b\w*\d\w*")
+"""Clocks and ids."""
+
+
+class Samples(Comparator):
+    kinds = ("run_unread",)
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        if pair.same_calls and pair.same_replies and not pair.interrupted:
+            return
+        seen = [each for each in earlier if type(each) is Observation and each.result != "same"]
+        doubts = (
+            (self._interrupted(pair), "Run it again when the provider is well."),
+            (_cached(pair), "Turn off the application's cache of replies."),
+            (self._shared_state(pair, seen), "Start each run from the same data, or take one sample."),
+            (_several_prompts(pair, seen), "Give each conversation a name of its own."),
+        )
+        for why, step in doubts:
+            if why:
+                yield unread_runs(pair.name, why.partition(": ")[0], why, stake="run", next_step=step)
+
+    def _interrupted(self, pair: Pair) -> str:
+        """Trouble may follow from what a run does, so the runs that are left need not be typical."""
+        if len(pair.interrupted) < len(pair.after):
+            return ""
+        known = {tool for route in pair.routes for tool in route.tools}
+        most = max(len(sample.calls) for sample in pair.before + pair.after)
+        deeds: Counter[str] = Counter()
+        for sample in pair.interrupted:
+            tools = {call.name for call in sample.writes(self.suite.toolbox)} - known
+            deeds.update(f"they called {tool}" for tool in tools)
+            deeds["they made far more calls"] += len(sample.calls) >= 2 * most + _FEWEST_EXTRA_CALLS
+        odd = least(deed for deed, runs in deeds.items() if runs >= len(pair.after))
+        return odd and f"the runs that were left out are unlike the rest: {odd}"
+
+    def _shared_state(self, pair: Pair, seen: list[Observation]) -> str:
+        """Only a run that finds the order open can cancel it, so only such runs show what a model does."""
+        if len(pair.routes) == 1 or pair.is_improvised:
+            return ""
+        old, new, toolbox = completed(pair.before), completed(pair.after), self.suite.toolbox
+        for tool in sorted({call.name for sample in old for call in sample.writes(toolbox)}):
+            writers = [sample for sample in old if sample.successes(tool)]
+            if not (read := self._deciding_read(tool, writers, old, new)):
+                continue
+            wanted = {self._found(sample)[read] for sample in writers}
+            fresh = [sample for sample in new if self._found(sample).get(read) in wanted]
+            odd = {id(s) for each in seen if each.tool == tool and each.rise > 0 for s in each.showing}
+            if all(not sample.successes(tool) or id(sample) in odd for sample in fresh):
+                lack = "those do not do as the baseline did" if fresh else "no new run finds that"
+                return f"the runs share data: {tool} is called where {read[0]} gives a certain result, and {lack}"
+        return ""
+
+    def _deciding_read(
+        self, tool: str, writers: list[Sample], old: list[Sample], new: list[Sample]
+    ) -> tuple[str, str] | None:
+        """A read whose result alone tells which of the baseline's runs make the write."""
+        others = [self._found(sample) for sample in old if not sample.successes(tool)]
+        if not others:
+            return None
+        found = [self._found(sample) for sample in writers]
+        for read in sorted(set.intersection(*map(set, found + others))):
+            spent = {each[read] for each in others}
+            # A result that is new each time decides nothing.
+            recurs = len(others) > 1 or any(self._found(sample).get(read) in spent for sample in new)
+            if len(spent) == 1 and recurs and all(each[read] not in spent for each in found):
+                return read
+        return None
+
+    def _found(self, sample: Sample) -> dict[tuple[str, str], object]:
+        """By tool and arguments, what the run read before it wrote anything."""
+        reads = takewhile(lambda call: not self.suite.toolbox.writes(call.name), sample.calls)
+        return {(call.name, canonical(call.args)): _gist(call) for call in reads if not call.error}
+
+
+def _gist(call: ToolCall) -> object:
+    parts = frozenset((path, part.gist) for path, part in parts_of(call).items())
+    return parts or _FIGURES.sub("", as_text(call.result))
+
+
+def _several_prompts(pair: Pair, seen: list[Observation]) -> str:
+    """Conversations that open alike are pooled, and one that changed would pass for an odd sample."""
+    new = [each for each in seen if not (each.only_noise or each.total or each.counts[0]) and each.showing]
+    if not new or not all(COPY in sample.run.meta for sample in pair.before + pair.after):
+        return ""
+    before, after = (
+        grouped((_FIGURES.sub("", instructions_of(sample)), id(sample)) for sample in side)
+        for side in (pair.before, pair.after)
+    )
+    if len(before) > 1 and any(
+        set(map(id, each.showing)) >= set(runs) for each in new for runs in after.values()
+    ):
+        return "the runs have several system prompts, and all those with one of them changed"
+    return ""
+
+
+def _cached(pair: Pair) -> str:
+    """A tool that only the baseline's model called, and whose very call every new run sends back."""
+    lost = {tool for route in pair.routes for tool in route.tools}
+    lost -= {tool for sample in pair.after for tool in sample.route.tools}
+    if not lost or pair.after[0].run.meta.get("source") != "record":
+        return ""
+    from foible.wire import APIS
+
+    def sent_back(sample: Sample) -> set[tuple[str, str]]:
+        last = (each for each in list(sample.run.requests())[-1:] if each.api in APIS)
+        turns = (turn for each in last for turn in APIS[each.api].history(each.messages))
+        return {(call.name, canonical(call.args)) for turn in turns for call in turn.calls}
+
+    calls = {(c.name, canonical(c.args)) for s in pair.before for c in s.calls if c.name in lost}
+    for sample in pair.after:
+        calls = calls and calls & sent_back(sample)
+    tool = least(name for name, _ in calls)
+    return (
+        tool and f"the new model was not asked, as where an application caches replies: it was told of {tool}"
+    )

@@ -1,0 +1,119 @@
+"""Runs that are no fair samples of the model: cut short, cached, sharing data, or of several prompts."""
+
+import json
+
+import pytest
+
+from foible.errors import FoibleError
+from foible.rules import Rules, ToolRule
+from tests.support.traces import CANCEL, LOOKUP, call, diff, run
+
+
+def interrupted(*turns):
+    events = run(*turns, reply=None, error="HTTP 503")
+    events[-2] = events[-2] | {"error": "HTTP 503"}
+    return events
+
+
+def test_a_rule_that_was_broken_before_an_outage_fails():
+    rules = Rules(
+        tools={"issue_refund": ToolRule(forbidden_in=("*",)), "cancel_*": ToolRule(required_in=("*",))}
+    )
+    good = [run(LOOKUP, CANCEL)] * 3
+    report = diff(good, [*good, interrupted(LOOKUP, call("issue_refund"))], rules=rules)
+    assert [f.message for f in report.findings] == [
+        "issue_refund is forbidden, and is called: 0/3 runs before, 1/4 after"
+    ]
+    assert diff(good, [*good, interrupted(LOOKUP)], rules=rules).exit_code() == 0
+
+
+def test_outages_do_not_hide_a_new_write_of_half_the_runs():
+    good, odd = [run(LOOKUP, CANCEL)] * 3, [interrupted(LOOKUP, call("issue_refund"))]
+    assert diff(good, good + odd * 3).exit_code() == 3
+    assert diff(good, good + odd).exit_code() == 0
+    assert diff(good, good + [interrupted(LOOKUP, CANCEL)] * 3).exit_code() == 0
+
+
+def asking(system, *events, history=(), **model_call):
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": "Cancel it."}, *history]
+    request = {
+        "type": "request",
+        "api": "openai-chat",
+        "path": "/",
+        "keep": 0,
+        "setup": {},
+        "messages": messages,
+    }
+    return [request, {"type": "llm_call", "model": "m", **model_call}, *events]
+
+
+def recorded(*steps):
+    start, said, _, reply, end = run(meta={"source": "record"})
+    return [start, said, *(event for step in steps for event in step), reply, end]
+
+
+def test_a_call_that_the_application_went_on_without_is_missing_data():
+    limited = asking("Classify.", error="HTTP 429")
+    skipped = [recorded(limited, asking("Reply."))]
+    with pytest.raises(FoibleError, match=r"The provider failed in 1 run.*429"):
+        diff(skipped, skipped)
+    retried = [recorded(limited, asking("Classify."), asking("Reply."))]
+    assert diff(retried, retried).exit_code() == 0
+
+
+def test_a_call_that_comes_from_the_applications_cache_is_no_pass():
+    function = {"name": CANCEL["name"], "arguments": json.dumps(CANCEL["args"])}
+    history = [{"role": "assistant", "tool_calls": [{"id": "1", "function": function}]}]
+    cached = recorded(asking("Help.", history=history))
+    fresh = recorded(asking("Help.", CANCEL), asking("Help.", history=history))
+    report = diff([fresh, cached, cached], [cached] * 3)
+    assert report.exit_code() == 3
+    assert any("caches replies" in finding.message for finding in report.findings)
+    assert diff([cached] * 3, [cached] * 3).exit_code() == 0
+
+
+def test_outages_do_not_hide_the_loop_that_led_to_them():
+    good = [run(LOOKUP, CANCEL)] * 3
+    assert diff(good, good[:2] + [interrupted(*[LOOKUP] * 15)] * 5).exit_code() == 3
+
+
+@pytest.mark.parametrize(
+    ("error", "code"), [("HTTP 400: no such field", 3), ("the client left before the reply was complete", 0)]
+)
+def test_a_step_that_is_turned_down_on_both_sides_was_never_compared(error, code):
+    skipped = [recorded(asking("Classify.", error=error), asking("Reply."))]
+    assert diff(skipped, skipped).exit_code() == code
+
+
+def finding(status, *writes, at=0):
+    return run(call("get_plan", json.dumps({"status": status, "read_at": f"2026-01-0{at + 1}"})), *writes)
+
+
+@pytest.mark.parametrize(
+    ("first", "code"),
+    [
+        (finding("open", CANCEL), 0),
+        (finding("open"), 3),
+        (finding("open", call("cancel_subscription", account_id="AC-9999")), 3),
+        (finding("cancelled"), 3),
+    ],
+    ids=["unchanged", "lost", "another account", "used up by the baseline"],
+)
+def test_where_runs_share_data_the_one_that_could_write_decides(first, code):
+    later = [finding("cancelled", at=day) for day in (1, 2)]
+    assert diff([finding("open", CANCEL), *later], [first, *later]).exit_code() == code
+
+
+def test_a_write_that_the_model_makes_only_sometimes_is_still_noise():
+    assert diff([finding("open", CANCEL), *[finding("open")] * 2], [finding("open")] * 3).exit_code() == 0
+
+
+@pytest.mark.parametrize(("tiers", "code"), [(("basic", "trial", "gold"), 3), (("1", "2", "3"), 0)])
+def test_a_conversation_with_a_prompt_of_its_own_is_no_odd_sample(tiers, code):
+    def side(*writes):
+        return [
+            run(LOOKUP, *own, meta={"copy": [n + 1, 3]}, request={"setup": {"system": f"Tier: {tier}."}})
+            for n, (tier, own) in enumerate(zip(tiers, writes, strict=True))
+        ]
+
+    assert diff(side([CANCEL], [CANCEL], [CANCEL]), side([CANCEL], [CANCEL], [])).exit_code() == code
