@@ -292,3 +292,19 @@ def test_runs_may_end_on_a_call_if_they_did_or_the_contract_says_so(write, old, 
     check_contract()
     assert not accept_runs(None)["shop"].refused
     assert tools() == {"flow": "cancel"}
+
+
+@pytest.mark.parametrize("error", ["HTTP 404: no such model", "HTTP 429: slow down"])
+def test_runs_that_went_on_without_a_step_are_refused(error):
+    def step(system, **call):
+        request = {"type": "request", "api": "openai-chat", "path": "/", "keep": 0, "messages": []}
+        return [request | {"setup": {"system": system}}, {"type": "llm_call", "model": "m", **call}]
+
+    whole, skipping = (
+        [*run()[:2], *step("Classify.", error=each), *step("Reply."), *run()[3:]] for each in (None, error)
+    )
+    old, new = (
+        stabilise(read_trace(write_trace("run.jsonl", [each])).runs, Redactor()) for each in (whole, skipping)
+    )
+    [refusal] = plan_update(Path("base.jsonl"), old, new).refused
+    assert error in refusal.lines[0]

@@ -78,3 +78,8 @@ def test_show_prints_conversations_as_inert_text(foible):
     assert "boom" not in shown
     unknown = foible("show", "t", "--run", "c")
     assert (unknown.returncode, "nearest" in unknown.stderr) == (2, True)
+
+
+def test_a_command_takes_the_short_flag_for_help(foible):
+    done = foible("diff", "-h")
+    assert (done.returncode, done.stdout.split()[:3]) == (0, ["Usage:", "foible", "diff"])

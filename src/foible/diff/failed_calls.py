@@ -1,4 +1,4 @@
-"""Tell what a run's failed model calls mean: the provider's trouble, a step that was skipped, or a fallback."""
+"""Tell what a run's failed model calls mean: the provider's trouble, a skipped step, or a fallback."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -118,7 +118,7 @@ class Runs(Comparator):
         if not (pair.before and pair.after):
             yield _unmatched(pair)
             return
-        if not pair.population and (why := _why_not_compared(pair)):
+        if not pair.population and (why := _skipped_step(pair) or _why_not_compared(pair)):
             step = "Mend the cause and run it again, or rule on it with foible review."
             cause, _, _ = why.partition(": ")
             yield unread_runs(pair.name, cause, why, stake="run", next_step=step)
@@ -164,16 +164,20 @@ def _count_silent_turns(pair: Pair) -> Iterable[Observation]:
     return count(SILENT_TURN, pair, skips_one, words={"why": " to an earlier turn"})
 
 
-def _why_not_compared(pair: Pair) -> str:
-    """Empty where the runs show something to compare."""
-    new = pair.after[0]
-    if "replay_of" in new.run.meta and is_replay(new.run) and not (new.has_requests or new.llm_calls):
-        return "it was not tested: no request was recorded to replay"
+def _skipped_step(pair: Pair) -> str:
     for side in (pair.after, pair.before):
         skipped = [error for s in side if s.has_error and not s.failure and (error := skipped_step(s.run))]
         if 2 * len(skipped) > len(side):
             whose = "the application" if side is pair.after else "the baseline"
             return f"{whose} goes on without a model call that fails: {one_line(min(skipped))}"
+    return ""
+
+
+def _why_not_compared(pair: Pair) -> str:
+    """Empty where the runs show something to compare."""
+    new = pair.after[0]
+    if "replay_of" in new.run.meta and is_replay(new.run) and not (new.has_requests or new.llm_calls):
+        return "it was not tested: no request was recorded to replay"
     if pair.is_conversation and not pair.is_improvised and not any(route.steps for route in pair.routes):
         turns = [max(sample.inputs for sample in side) for side in (pair.before, pair.after)]
         if turns[1] < turns[0] and completed(pair.after):

@@ -1,4 +1,4 @@
-"""Find scenarios whose runs are no fair samples of the model, so that their counts must not excuse a change."""
+"""Find scenarios whose runs are no fair samples of the model, and whose counts excuse nothing."""
 
 import re
 from collections import Counter
@@ -64,8 +64,8 @@ class Samples(Comparator):
             fresh = [sample for sample in new if self._found(sample).get(read) in wanted]
             odd = {id(s) for each in seen if each.tool == tool and each.rise > 0 for s in each.showing}
             if all(not sample.successes(tool) or id(sample) in odd for sample in fresh):
-                lack = "those do not do as the baseline did" if fresh else "no new run finds that"
-                return f"the runs share data: {tool} is called where {read[0]} gives a certain result, and {lack}"
+                lack = "the new runs that get it differ" if fresh else "no new run gets it"
+                return f"the runs share data: {tool} follows only one result of {read[0]}, and {lack}"
         return ""
 
     def _deciding_read(
