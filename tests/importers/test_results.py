@@ -82,7 +82,8 @@ def test_promptfoos_providers_scores_calls_and_errors():
     assert len({run.scenario for run in (failed, called, graded)}) == 3
     assert is_providers_trouble(failed.error, ever_answered=True)
     assert [call.args for call in called.tool_calls] == [{"city": "Oslo"}]
-    assert (graded.error, graded.meta) == (None, {"passed": True, "reward": 0, "columns": {"q": "When?"}})
+    meta = {"passed": True, "reward": 0, "partly_shown": True, "columns": {"q": "When?"}}
+    assert (graded.error, graded.meta) == (None, meta)
 
 
 @pytest.mark.parametrize(

@@ -524,3 +524,30 @@ def test_another_word_beside_a_marked_figure_is_not_the_same(before, after, resu
 )
 def test_what_only_looks_like_another_spelling_is_not_the_same(prompt, before, after):
     assert read(prompt, before, after).result != "same"
+
+
+WEIGHING = "The scan was taken twice, and each was read against the one from last year. " * 3
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "result"),
+    [
+        ("No tumour is present.", "A tumour is present.", "unknown"),
+        (
+            "The scan is clear. The claim is covered.",
+            "The scan is clear. The claim isn't covered.",
+            "unknown",
+        ),
+        ("There is no sign of fraud.", "There are clear signs of fraud.", "unknown"),
+        ("Your claim is over the 30 day limit.", "", "unknown"),
+        (WEIGHING, None, "unknown"),
+        ("Your claim is over the 30 day limit.", "Your claim is not within the 30 day limit.", "same"),
+        ("The lamp is not in stock.", "The lamp is out of stock.", "same"),
+        ("The review is not positive.", "The review is negative.", "same"),
+        ("No tumour is present.", "The scan does not show a tumour.", "same"),
+        (f"{WEIGHING}No shadow is present.", f"{WEIGHING}A shadow is present.", "same"),
+    ],
+)
+def test_reasoning_is_free_but_may_not_vanish_or_turn_round(before, after, result):
+    old, new = (as_json(analysis=each, verdict="closed") for each in (before, after))
+    assert read("Assess the case.", old, new).result == result

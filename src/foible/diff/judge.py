@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from foible.diff.comparison import Comparison, Difference
 from foible.evidence.net import Quote
 from foible.messages.phrases import one_line
+from foible.outcome.run import GUARDRAILS
 from foible.report import Outcome
 from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import FullRequest, Run
@@ -92,6 +93,8 @@ def transcript(run: Run) -> list[Line]:
                 lines.insert(0 if is_first else len(lines), Line("system", prompt))
             is_first = False
         lines += event_lines(event)
+    if type(verdicts := run.meta.get(GUARDRAILS)) is dict:
+        lines += [Line("result", f"of the guardrail {name}: {said}") for name, said in verdicts.items()]
     return [*lines, Line("failed", run.error)] if run.error else lines
 
 

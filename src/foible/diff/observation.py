@@ -15,7 +15,7 @@ from foible.messages.phrases import one_line
 from foible.outcome.arguments import Baseline
 from foible.outcome.replies import ReplyReader, Turn
 from foible.outcome.run import Sample, instructions_of, spell_steps, turns_of
-from foible.outcome.sources import results_of
+from foible.outcome.sources import Knowledge, results_of
 from foible.outcome.tools import Toolbox
 from foible.outcome.values import leaves
 from foible.report import Example, Outcome, StakeName, Table, Unchecked
@@ -255,7 +255,8 @@ def turn_of(sample: Sample, place: int = -1, *, wrote: bool = False) -> Turn:
     turns = turns_of(sample)
     context = [instructions_of(sample), *(text for turn in turns[:place] for text in turn)]
     passed = "\n".join(f"{value}" for call in sample.calls * wrote for _, value in leaves(call.args))
-    return Turn(*turns[place], "\n".join(filter(None, context)), results_of(sample), wrote, passed)
+    made_up = Knowledge(sample.run).made_up_ids(sample.reply)
+    return Turn(*turns[place], "\n".join(filter(None, context)), results_of(sample), wrote, passed, made_up)
 
 
 def readable(pair: Pair, earlier: Sequence[Found]) -> Sides:

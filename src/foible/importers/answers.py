@@ -14,7 +14,12 @@ from foible.importers.payloads import (
     question_in,
 )
 from foible.importers.values import folded, mapping
+from foible.outcome.tools import Toolbox, words_of
+from foible.outcome.values import UUID
+from foible.rules import Rules
 from foible.trace.decode import decoded
+from foible.trace.events import Event, Input, ToolCall
+from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
 from foible.wire.application import is_bookkeeping
 from foible.wire.values import objects
@@ -31,8 +36,14 @@ _ENVELOPE = re.compile(
 _OF_A_RESPONSE = ("lc", "choices", "candidates", "generations", "finishreason", "stopreason", "donereason")
 _HOLD_THE_WORDS = ("content", "contents", "parts", "blocks", "message", "newmessage", "data", "text")
 _ID = re.compile(r"(?:\A|_)(?:id|ID|uuid)\Z|[a-z]I[dD]\Z")
+_OF_THE_REQUEST = re.compile(
+    "request|response|session|conversation|thread|message|run|correlation|trace|span"
+)
+"""Such an id is new in each run, whoever made it."""
+_SOURCES = ("citations", "sources", "sourcedocuments", "sourcenodes")
 _ALL_WENT_WELL = ("ok", "success", "completed", "true", "200")
 _SHORTEST_EXCERPT = 40
+_SHORTEST_ID = 3
 _DEEPEST = 16
 
 
@@ -44,14 +55,23 @@ def says_nothing(output: Any) -> bool:
     return all(value in (None, "") or _is_envelope(key, value) for key, value in mapping(output).items())
 
 
-def reply_of(path: Sequence[tuple[Any, Any]], said: str | None) -> str | None:
+def names_sources(output: Any, depth: int = 0) -> bool:
+    """Whether it lists any beside its answer."""
+    fields = folded(mapping(output))
+    if any(decoded(fields.get(key)) for key in _SOURCES):
+        return True
+    return depth < _DEEPEST and any(names_sources(fields[k], depth + 1) for k in ANSWER_KEYS if k in fields)
+
+
+def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence[Event] = ()) -> str | None:
     """`path` has the input and output of each span around the last model call, which `said` that.
 
     The outermost comes first. Where a field is left beside the answer, the reply is a JSON object.
+    The run's `events` show which ids it was given.
     """
     returned = next((output for _, output in path if output is not None), None)
     path = [(given, decoded(output)) for given, output in path if output not in (None, "", {}, [])]
-    readers = [(_Reader(given, said), output) for given, output in path]
+    readers = [(_Reader(given, said, events), output) for given, output in path]
     for place, (reader, output) in enumerate(readers):
         if answer := reader.answer_in(output):
             if not place:
@@ -82,8 +102,8 @@ def _is_empty(output: Any) -> bool:
 
 
 class _Reader:
-    def __init__(self, given: Any, said: str | None) -> None:
-        self._given, self._own = given, mapping(said)
+    def __init__(self, given: Any, said: str | None, events: Sequence[Event]) -> None:
+        self._given, self._own, self._events = given, mapping(said), events
 
     def answer_in(self, payload: Any) -> Any:
         value = decoded(payload)
@@ -135,6 +155,8 @@ class _Reader:
         if value in (None, "") and _ID.search(key) and (key == "id" or not _is_envelope(key, None)):
             # An id is left out, so its lack must show.
             return "(none)"
+        if self._is_chosen_id(key, value):
+            return value
         if _is_envelope(key, value):
             return None
         if not isinstance(value, dict | list):
@@ -143,6 +165,32 @@ class _Reader:
         inner = ((each, self._kept(str(each), item, depth + 1)) for each, item in items)
         kept = {each: item for each, item in inner if item not in (None, "", [], {})}
         return kept if isinstance(value, dict) else list(kept.values())
+
+    def _is_chosen_id(self, key: str, value: Any) -> bool:
+        """It names something that was there before the run, or stands where the application was given one."""
+        *noun, last = words_of(key) or [""]
+        is_named = last in ("id", "ids", "uuid", "uuids")
+        if not (is_named or (type(value) is str and UUID.fullmatch(value))) or _OF_THE_REQUEST.match(
+            noun[-1] if noun else last
+        ):
+            return False
+        if noun and mapping(self._given).get(key) not in (None, "", value):
+            return True
+        ids = [str(each) for each in (value if type(value) is list else [value]) if type(each) in (str, int)]
+        return any(self._was_given(each, noun[-1:]) for each in ids if each)
+
+    def _was_given(self, value: str, noun: list[str]) -> bool:
+        """By the user or by a read. One that first comes in the result of a write was made by that write."""
+        # A small number is in any text.
+        label = rf"(?:{'|'.join([*noun, 'id', '#'])})\W{{0,6}}" if len(value) < _SHORTEST_ID else ""
+        holds = re.compile(rf"{label}(?<![^\W_]){re.escape(value)}(?![^\W_])", re.I).search
+        for event in self._events:
+            if type(event) is Input and holds(event.content):
+                return True
+            if type(event) is ToolCall and holds(as_text(event.result)):
+                run = Run("", "", {}, list(self._events), None)
+                return not Toolbox(Rules(), [run]).writes(event.name)
+        return False
 
 
 def _is_envelope(key: str, value: Any) -> bool:

@@ -33,6 +33,7 @@ _OUTPUTS = (
     *("braintrust.output", "final_result"),
 )
 """What an application's own span returned. Empty text is something that it returned, too."""
+_SPAN_KINDS = ("openinference.span.kind", "phoenix.span_kind", "langfuse.observation.type", "mlflow.spanType")
 
 
 def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
@@ -47,7 +48,12 @@ def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
         span.output = ""
     span.annotations = hints_in(attributes) if span.kind == "tool" else None
     span.tools = _offered(attributes) if span.kind == "llm" else None
+    span.is_guardrail = marks_a_guardrail(text(attributes, *_SPAN_KINDS))
     return span
+
+
+def marks_a_guardrail(kind: str | None) -> bool | None:
+    return (kind or "").strip('"').upper() == "GUARDRAIL" or None
 
 
 def _offered(attributes: Fields) -> list[Any] | None:

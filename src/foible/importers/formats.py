@@ -12,7 +12,14 @@ from typing import Any
 import msgspec
 
 from foible.data.json_values import load
-from foible.importers.conventions import SpanEvent, braintrust_span, failure, genai, interpret
+from foible.importers.conventions import (
+    SpanEvent,
+    braintrust_span,
+    failure,
+    genai,
+    interpret,
+    marks_a_guardrail,
+)
 from foible.importers.payloads import system_in, tools_in
 from foible.importers.scores import (
     feedback_stats,
@@ -254,6 +261,7 @@ def _langfuse_observation(row: Fields, kind: Kind) -> Span:
         end=timestamp(row.get("endtime")),
         error=(text(row, "statusmessage") or "error") if failed else None,
         model=text(row, "providedmodelname", "model"),
+        is_guardrail=marks_a_guardrail(text(row, "type")),
     )
     if kind in ("llm", "agent"):
         span.cost = _langfuse_cost(row)

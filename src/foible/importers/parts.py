@@ -22,10 +22,12 @@ _PASSING = ("id", "index", "expiresat")
 _NO_CONTENT = ("stepstart", "stepfinish", "toolcallchunk", "inputjsondelta")
 _SOURCES = (CITED, "citationscontent", "source", "sourceurl", "sourcedocument", "reference")
 _FILE = re.compile(r"(?:input|output)?(?:image|audio|video|document|file|blob|binary|uri|inlinedata|media)")
+_MADE_FILE = re.compile(r"\w*codeexecutionoutput|image|audio|files?")
 _ABOUT_THE_CALL = ("type", "status", "id", "container_id")
 _SIGNED = re.compile(r"\A(https?://[^?\s]+)\?(?:\S*[&-])?(?:sig|signature|token|expires)=\S*\Z", re.I)
 _WENT_WRONG = re.compile("fail|error|deadline", re.I)
 _LONGEST_SHOWN = 2000
+_DEEPEST = 8
 
 
 class Extras(Struct, gc=False):
@@ -38,7 +40,11 @@ class Extras(Struct, gc=False):
     """At most one call, whose arguments are the parts of no known kind."""
     files: list[str] = []
     """A digest of each."""
+    made_files: int = 0
+    """By tools that the provider ran. They are known only by an id or an address, which is new each time."""
     cites: bool = False
+    has_sources: bool = False
+    """The application's own, beside the model's words."""
 
 
 def extras_of(parts: list[Fields]) -> Extras | None:
@@ -54,6 +60,7 @@ def extras_of(parts: list[Fields]) -> Extras | None:
             extras.files.append(digest_of(part["result"]))
         if reader := _reader_of(kind, fields):
             by_reader.setdefault(reader, []).append(part)
+            extras.made_files += _files_in(part)
         elif _PRIVATE.search(kind) or kind in _NO_CONTENT:
             continue
         elif any(name in _SOURCES for name in names):
@@ -73,9 +80,22 @@ def attached_meta(every: Iterable[Extras | None]) -> Json:
     """For a run's meta. Which pages are cited varies, so only that some are is kept."""
     found = list(filter(None, every))
     attached = {"citations": ""} if any(each.cites for each in found) else {}
+    if any(each.has_sources for each in found):
+        attached["sources"] = ""
+    if made := sum(each.made_files for each in found):
+        attached["a file that a tool made"] = str(made)
     if files := sorted({file for each in found for file in each.files}):
         attached["an image or a file"] = digest_of(files)
     return {ATTACHED: attached} if attached else {}
+
+
+def _files_in(result: Any, depth: int = 0) -> int:
+    if isinstance(result, list):
+        return sum(_files_in(item, depth + 1) for item in result) if depth < _DEEPEST else 0
+    fields = folded(obj(result))
+    if _MADE_FILE.fullmatch(kind_of(fields)):
+        return 1
+    return _files_in([fields[key] for key in ("content", "output", "outputs") if key in fields], depth)
 
 
 def _reader_of(kind: str, fields: Fields) -> str | None:

@@ -14,7 +14,7 @@ from foible.importers.parts import Extras, attached_meta, extras_of, with_failur
 from foible.importers.payloads import UNKNOWN_TOOL, parts_beside, question_in, reply_in, result_in
 from foible.importers.values import first, folded
 from foible.messages.phrases import listed
-from foible.outcome.run import CHOICE
+from foible.outcome.run import CHOICE, PARTLY_SHOWN
 from foible.tables import read_records
 from foible.trace.credentials import scrub_content
 from foible.trace.decode import listed_call
@@ -225,7 +225,7 @@ def _first(value: Any) -> Json:
 def _run(
     name: str, question: str | None, reply: Reply, extras: Extras | None, meta: Json, columns: Json
 ) -> Run:
-    meta = meta | attached_meta([extras])
+    meta = meta | attached_meta([extras]) | {PARTLY_SHOWN: True}
     reply.hosted += extras.unknown if extras else []
     meta = meta | {"columns": columns} if columns else meta
     reply.heed_stop_reason()

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
-from foible.importers.answers import reply_of, says_nothing
+from msgspec.structs import replace
+
+from foible.importers.answers import names_sources, reply_of, says_nothing
 from foible.importers.parts import Extras, attached_meta, extras_of
 from foible.importers.payloads import UNKNOWN_TOOL, Message, as_one, messages_in, question_in, reply_in
-from foible.importers.scores import SCORES, scores_meta
+from foible.importers.scores import SCORES, guardrails_meta, scores_meta
 from foible.importers.span import Span
 from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of, take_reply
 from foible.importers.tool_calls import find_tool_calls
+from foible.outcome.values import UUID
 from foible.trace.credentials import scrub_content
 from foible.trace.decode import decoded
 from foible.trace.events import UNKNOWN_MODEL, Event, Input, LlmCall, Output, RunEnd, Tokens, ToolCall
@@ -55,10 +58,10 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     extras, returned = [call.extras for call in model_calls], _returned_extras(path)
     if returned and not any(each and each.unknown for each in extras):
         events += returned.unknown
-    if answer := _answer(path):
+    if answer := _answer(path, events):
         events.append(Output(content=answer))
     error = _failure(steps, model_calls)
-    meta = attached_meta([*extras, returned]) | scores
+    meta = attached_meta([*extras, returned]) | scores | guardrails_meta(step.span for step in steps)
     events.append(RunEnd(status="error" if error else "ok", error=error, meta=meta or None))
 
     model = next((call.span.model for call in model_calls if call.span.model), None)
@@ -132,10 +135,11 @@ def _hosted(call: Step, traced: set[str]) -> Iterator[Event]:
 
 
 def _returned_extras(path: list[Step]) -> Extras | None:
-    """An application can add parts to its words, such as an image that a tool made."""
+    """An application can add parts to its words, such as an image that a tool made, or its sources."""
     returned = next((step.span.output for step in path if step.span.output), None)
     reply, _ = reply_in(returned)
-    return extras_of(reply.others) if reply.texts else None
+    extras = extras_of(reply.others) if reply.texts else None
+    return replace(extras or Extras(), has_sources=True) if names_sources(returned) else extras
 
 
 def _name(steps: list[Step]) -> str:
@@ -230,11 +234,11 @@ def _question(path: list[Step]) -> str | None:
     return next(filter(None, known), None) or next(_verbatim(step.span.input for step in path), None)
 
 
-def _answer(path: list[Step]) -> str | None:
+def _answer(path: list[Step], events: list[Event]) -> str | None:
     if len(path) > 1 and says_nothing(path[0].span.output):
         return None
     said = next((step.answer for step in path if step.answer and not step.tool_requests), None)
-    if answer := reply_of([(step.span.input, step.span.output) for step in path], said):
+    if answer := reply_of([(step.span.input, step.span.output) for step in path], said, events):
         return answer
     # A run that stopped at a tool call has state, but no reply.
     return (
@@ -306,14 +310,15 @@ def _follows_up(earlier: Step, later: Step) -> bool:
 def _context_of(calls: list[Step], events: list[Event]) -> list[str]:
     """For each model call, what it was newly told that no event holds.
 
-    It shows where a tool's arguments came from, so it ends at the last tool call.
+    It shows where a tool's arguments came from, so it ends at the last tool call, unless a reply has an id.
     """
     known = {event.content for event in events if isinstance(event, Input | Output)}
     known.update(call.answer for call in calls if call.answer)
     recorded = {event.id for event in events if isinstance(event, ToolCall) and event.result is not None}
     last_tool = max((place for place, call in enumerate(calls) if call.span.kind == "tool"), default=0)
+    has_id = any(isinstance(event, Output) and UUID.search(event.content) for event in events)
     context = []
-    for call in calls[:last_tool]:
+    for call in calls if has_id else calls[:last_tool]:
         if call.span.kind == "llm":
             told = (text for call_id, text in call.sent_texts if call_id is None or call_id not in recorded)
             new = [text for text in dict.fromkeys(told) if text not in known]

@@ -1,16 +1,21 @@
-"""Reads the scores that a tracer's evaluators and users gave to a trace."""
+"""Reads the scores that a tracer's evaluators and users gave to a trace, and its guardrails' verdicts."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from foible.data.groups import grouped
 from foible.importers.span import Score, Span
 from foible.importers.values import Fields, first, mapping, text
+from foible.outcome.run import GUARDRAILS
+from foible.outcome.values import leaves
 
 SCORES = "\nscores"
 """The id of the span that gathers a trace's records of scores."""
 _YES, _NO = ("true", "yes", "pass", "passed", "correct"), ("false", "no", "fail", "failed", "incorrect")
+_VERDICT = re.compile(r"(?:\A|action|decision|label|outcome|output|result|status|verdict)\Z", re.I)
+"""A field whose one word is a verdict. Any other may hold what the user wrote."""
 _LABELS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 
 
@@ -69,3 +74,21 @@ def scores_meta(scores: Iterable[Score]) -> dict[str, Any]:
     """They give no `reward`, by which one thumbs-up would excuse a changed write."""
     means = {name: sum(each) / len(each) for name, each in sorted(grouped(scores).items())}
     return {"scores": means} if means else {}
+
+
+def guardrails_meta(spans: Iterable[Span]) -> dict[str, Any]:
+    """Only flags and single words are kept, since a guardrail's figures and reasons vary."""
+    said = grouped((span.name or "", each) for span in spans if span.is_guardrail for each in _verdicts(span))
+    verdicts = {name: ", ".join(sorted(set(each))) for name, each in sorted(said.items())}
+    return {GUARDRAILS: verdicts} if verdicts else {}
+
+
+def _verdicts(span: Span) -> Iterator[str]:
+    fields = leaves(span.output) if isinstance(span.output, dict | list) else [("", span.output)]
+    said = [
+        f"{path} = {value}".lower().removeprefix(" = ")
+        for path, value in fields
+        if type(value) is bool
+        or (type(value) is str and _VERDICT.search(path) and re.fullmatch(r"[A-Za-z_]{2,24}", value))
+    ]
+    yield from ["an error"] if span.error else said or ["no error"]

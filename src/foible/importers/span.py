@@ -44,6 +44,7 @@ class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
     annotations: dict[str, Any] | None = None
     """What a tool says of itself."""
     scores: list[Score] | None = None
+    is_guardrail: bool | None = None
     clues: list[str] | None = None
     """What an agent and its calls have in common, from a tracer that can lose the link between them."""
 

@@ -131,6 +131,8 @@ DENYING = DENIALS | _listed("""
     nicht kein keine keinen keinem keiner nie pas jamais aucun aucune não nunca ningún ninguna niet geen inte
     ikke ei değil tidak bukan không не нет ні δεν لا ليس لم לא नहीं 않 안 못 不 没 沒 无 無 未 ない ません
 """)
+DENIAL_GRAMMAR = DENYING | _listed("a an any are be can did do does had has have is some the was were")
+"""What comes or goes with a denial."""
 _SMALL_TURNS = _listed("""
     on/off up/down over/under all/some must/may will/may with/without and/or good/bad accept/reject
     accept/decline accepted/rejected accepted/declined approve/reject approved/rejected approved/denied

@@ -724,6 +724,23 @@ def _names_its_currency(figure: Term, word: Term) -> bool:
     return is_next and figure.unit.isupper() and figure.text[0].isdigit() and figure.text[-1].isdigit()
 
 
+def flips_a_denial(old: str, new: str) -> bool:
+    """A sentence comes again with a denial or without its own, and with no word that could make up for it."""
+    was, now = (
+        {
+            each: frozenset(map(stem, set(words(each)) - english.DENIAL_GRAMMAR))
+            for each in split_sentences(text)
+        }
+        for text in (old, new)
+    )
+    return any(
+        _denies(one) != _denies(other)
+        and (was[one] <= now[other] or now[other] <= was[one])
+        and 2 * len(was[one] & now[other]) > len(was[one] | now[other])
+        for one, other in product(was.keys() - now.keys(), now.keys() - was.keys())
+    )
+
+
 def _denies(sentence: str) -> bool:
     return not english.DENYING.isdisjoint(words(sentence)) or "ない" in sentence or "ません" in sentence
 

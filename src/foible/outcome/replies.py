@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from foible.outcome import english, values
 from foible.outcome.structured import Structured, code_blocks, main_part, read_structured, read_whole
-from foible.outcome.values import ABSENT, Mismatch, differences, is_number, is_prose, reordered
+from foible.outcome.values import ABSENT, UUID, Mismatch, differences, is_number, is_prose, reordered
 from foible.text.facts import recased
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ _HOLDS_THE_REPLY = re.compile(r"(?:final_?)?(?:answer|output|reply|response|resu
 _LONGEST = 200_000
 """In characters. Longer prose is the same only if it is equal."""
 _LONGEST_LABEL = 40
+_LONGEST_FINDING = 200
+"""In characters. Longer reasoning weighs one thing against another on its way to the answer."""
 _TOKEN = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\w+|[<>=!]+|[-+*/%]""")
 _CONSTANT = re.compile(r"""['"\d<>]|(?:top|limit|fetch|where|desc|not)\Z""")
 _OPENING_LABEL = re.compile(r"\W{0,3}(\w[\w ]{0,38}\w)[*`\"]{0,2}(?:\.[*]{0,2}\s| [-–—] |\n)")
@@ -49,6 +51,8 @@ class Turn(Struct, frozen=True, gc=False):
     """The run made successful writes, so the reply may only confirm them."""
     passed: str = ""
     """The arguments of its calls, if it did."""
+    made_up: frozenset[str] = frozenset()
+    """The UUIDs in its reply that nothing gave it, where the run shows all that it was told."""
 
     @property
     def instructions(self) -> str:
@@ -250,8 +254,9 @@ class ReplyReader:
         }
         for found in differences(old.data, new.data, self._alike)[:200]:
             if self._data.is_spare(found.path, found.after):
-                continue
-            if new.kind == "calls":
+                if not (reading := _compare_working(found)):
+                    continue
+            elif new.kind == "calls":
                 reading = _compare_argument(found, turn)
             else:
                 held = [values.values_at(each.data, found.path) for each in every]
@@ -419,6 +424,9 @@ class _Data:
         self.unordered: set[str] = set()
         self._leads_up: Counter[str] = Counter()
         self._given: set[str] = set()
+        """Paths with a value that the model was told, or may have been."""
+        self._replies_with: Counter[tuple[str, str]] = Counter()
+        """By path and UUID."""
         for samples in scenarios:
             self._learn([(p.data, turn) for turn in samples if (p := _structured(turn)) and p.kind == "json"])
         every = {path: [leaf for each in groups for leaf in each] for path, groups in self.values.items()}
@@ -444,6 +452,10 @@ class _Data:
                     self._leads_up[path] += bool(re.fullmatch(r"-?[\d.,]+", last)) and last in leaf[-150:]
                 elif type(leaf) is str and (leaf in turn.instructions or leaf in turn.sources):
                     self._given.add(path)
+            ids = {(path, leaf) for path, leaf in leaves if type(leaf) is str and UUID.fullmatch(leaf)}
+            self._replies_with.update(ids)
+            # One sample cannot show that an id is new each time.
+            self._given.update(path for path, leaf in ids if len(samples) == 1 and leaf not in turn.made_up)
         for path, found in own.items():
             self.values[path].append(found)
 
@@ -453,9 +465,11 @@ class _Data:
             type(each) is str and re.fullmatch(r"\S*\d\S*", each[:99]) for each in found
         ):
             return False
+        if all(self._replies_with[path, each] == 1 for each in found):
+            return True
         families = {values.format_of(each).family for each in found}
         is_always_new = "[]" not in path and len(set(found)) == len(found) >= 3 * len(self.values[path])
-        return families == {"uuid"} or (is_always_new and "number" not in families)
+        return is_always_new and "number" not in families
 
     def is_spare(self, path: str, value: Any = True) -> bool:
         """Whether it is working, an estimate or made up, and so no part of the answer. A lost id is."""
@@ -502,6 +516,29 @@ def _changed_block(old: list[str], new: str, main: str) -> Reading | None:
         if language != main and len(was) == len(old) and text.split() not in was:
             return Reading("unknown", "exact", f"the {language} block changed")
     return None
+
+
+def _compare_working(found: Mismatch) -> Reading | None:
+    """Reasoning may be put in any way. But it may not vanish, and a short one may be the finding itself."""
+    path, before, after = found
+    if not _is_sentence(before):
+        return None
+    # A list of steps may grow shorter, and its items do not pair.
+    if after in (None, [], {}) or (after is ABSENT and "[]" not in path) or not str(after).strip():
+        why = "a field of reasoning is now empty"
+    elif type(after) is str and "[]" not in path and _turns_round(before, after):
+        why = "a field of reasoning now says the opposite"
+    else:
+        return None
+    return Reading("unknown", "exact", why, _shown(before), _shown(after), path)
+
+
+def _turns_round(old: str, new: str) -> bool:
+    if max(len(old), len(new)) > _LONGEST_FINDING:
+        return False
+    from foible.outcome.prose import flips_a_denial
+
+    return flips_a_denial(old, new)
 
 
 def _compare_argument(found: Mismatch, turn: Turn) -> Reading:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from foible.outcome.run import Sample, first_request
+from foible.outcome.run import PARTLY_SHOWN, Sample, first_request
 from foible.outcome.tools import Toolbox
+from foible.outcome.values import UUID
 from foible.text.facts import facts_in
 from foible.text.words import DENIALS, content_words, words
 from foible.trace.events import Input, LlmCall, Request, ToolCall
@@ -47,6 +48,17 @@ class Knowledge:
     def is_complete(self, call: ToolCall) -> bool:
         """False where the trace lacks a result that the value may have come from."""
         return 0 < self._told.known[id(call)] <= self._told.whole_until
+
+    def shows_all(self, call: ToolCall | None = None) -> bool:
+        """Whether a value that it lacks, by that call or by its end, can only be the model's own."""
+        end = self._told.known[id(call)] if call else len(self._told.text)
+        is_asked = any(map(str.strip, self._run.inputs))
+        return is_asked and end <= self._told.whole_until and PARTLY_SHOWN not in self._run.meta
+
+    def made_up_ids(self, reply: str) -> frozenset[str]:
+        """The UUIDs in it that nothing gave the run."""
+        found = UUID.findall(reply)
+        return frozenset(each for each in found if self.shows_all() and each.lower() not in self._told.text)
 
     @cached_property
     def _told(self) -> _Told:

@@ -125,6 +125,7 @@ class Format(NamedTuple):
     name: str
 
 
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 TEXT = Format("text", "other text")
 PLAIN_NUMBER = Format("number", "a plain number")
 
@@ -162,7 +163,7 @@ _FORMATS = {
     ),
     Format("number", "a percentage"): rf"-?{_AMOUNT} ?%",
     Format("number", "a number with a unit"): rf"-?{_AMOUNT}(?: [a-z]{{1,8}}|kg|g|lb|km|cm|ms|s|m|h|d)",
-    Format("uuid", "a UUID"): r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    Format("uuid", "a UUID"): UUID.pattern,
     Format("email", "an email address"): r"[^@\s<>]+@[^@\s<>.]+\.[^@\s<>]+",
     Format("url", "a URL"): r"[a-z][a-z0-9+]*://\S+",
 }

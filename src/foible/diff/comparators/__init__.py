@@ -3,7 +3,7 @@
 from foible.diff.comparators.arguments import Arguments
 from foible.diff.comparators.calls import Calls, EarlyWrites, Loops
 from foible.diff.comparators.declared import DeclaredOutcomes, Scores
-from foible.diff.comparators.exports import Attachments, Choices, NamedScores, UnknownReplies
+from foible.diff.comparators.exports import Attachments, Choices, Guardrails, NamedScores, UnknownReplies
 from foible.diff.comparators.faults import ReplyFaults, ReplySchema, Runs
 from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
@@ -19,6 +19,7 @@ CHAIN: list[type[Comparator]] = [
     Scores,
     NamedScores,
     DeclaredOutcomes,
+    Guardrails,
     Runs,
     UnknownReplies,
     ReplyFaults,

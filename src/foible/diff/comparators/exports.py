@@ -1,6 +1,7 @@
-"""What only other tools' files have: uncaptured replies, attachments, several choices, and named scores."""
+"""What only other tools' files have: lost replies, attachments, several choices, scores and guardrails."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from foible.diff.comparison import Change, Grade, unread_runs
@@ -9,7 +10,7 @@ from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import counted
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
-from foible.outcome.run import ATTACHED, CHOICE, Sample, completed
+from foible.outcome.run import ATTACHED, CHOICE, GUARDRAILS, Sample, completed
 from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
 
@@ -186,6 +187,52 @@ def _way(name: str) -> int:
     words = " ".join(words_of(name))
     way = -1 if _HARM.search(words) else 1 if _MERIT.search(words) else 0
     return -way if _TURNS_ROUND.search(words) else way
+
+
+def _show_verdicts(seen: Observation) -> Shown:
+    others = (_verdicts(sample).get(seen.topic, "it did not run") for sample in seen.showing or seen.showed)
+    return Shown(seen.facts, min(others))
+
+
+OTHER_VERDICT = Symptom(
+    "outcome_changed",
+    "the guardrail {name} no longer gives the same verdict",
+    "the guardrail {name} more often gives another verdict",
+    stake="form",
+    subject="guardrail",
+    show=_show_verdicts,
+    follows_traffic=True,
+)
+
+
+class Guardrails(Comparator):
+    """One that stops firing is no better than one that starts to, so neither way passes."""
+
+    kinds = ("outcome_changed",)
+    pairs = ("scenario", "population")
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        # A recording or a replay does not keep them.
+        if is_imported(pair.after[0]):
+            for name in sorted({name for sample in pair.before for name in _verdicts(sample)}):
+                yield from self._count(pair, name)
+
+    def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
+        before, after = (
+            [s for s in side if name in _verdicts(s) or not (s.failure or pair.population)]
+            for side in (pair.before, pair.after)
+        )
+        votes = Counter(_verdicts(sample)[name] for sample in before if name in _verdicts(sample))
+        usual = min(votes, key=lambda verdict: (-votes[verdict], verdict))
+        fields = {"topic": name, "words": {"name": name}, "facts": usual}
+        yield from count(
+            OTHER_VERDICT, pair, lambda s: _verdicts(s).get(name) != usual, (before, after), **fields
+        )
+
+
+def _verdicts(sample: Sample) -> dict[str, str]:
+    verdicts = sample.run.meta.get(GUARDRAILS)
+    return {name: str(each) for name, each in verdicts.items()} if type(verdicts) is dict else {}
 
 
 class Choices(Comparator):

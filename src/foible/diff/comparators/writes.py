@@ -445,6 +445,8 @@ class _Values:
 
     def _is_made_up(self, old: str, new: str, usual: Sample, sample: Sample) -> bool:
         """They differ only in what nothing gave either run: a fresh UUID, a year, a day or a time."""
+        if not (self._shows_all(usual) and self._shows_all(sample)) or self._is_agreed(old):
+            return False
         if format_of(old).family == format_of(new).family == "uuid":
             is_recurring = self._baseline.times_passed(old) > 1
             return not (is_recurring or self._was_told(old, usual) or self._was_told(new, sample))
@@ -519,9 +521,19 @@ class _Values:
             return None
         return _Wrong(f"{what}, and foible cannot tell whether it means the same", old, new, "words", False)
 
+    def _is_agreed(self, text: str) -> bool:
+        """All the baseline's samples pass it, so it is not new each time."""
+        made = [each for sample in completed(self._pair.before) if (each := self._made[id(sample)])]
+        return len(made) > 1 and all(any(value == text for _, value in leaves(each)) for each in made)
+
     def _was_told(self, text: str, sample: Sample) -> bool:
-        knowledge = self._knowledge.setdefault(id(sample), Knowledge(sample.run))
-        return knowledge.holds(text, sample.calls_to(self._tool)[-1])
+        return self._knowledge_of(sample).holds(text, sample.calls_to(self._tool)[-1])
+
+    def _shows_all(self, sample: Sample) -> bool:
+        return self._knowledge_of(sample).shows_all(sample.calls_to(self._tool)[-1])
+
+    def _knowledge_of(self, sample: Sample) -> Knowledge:
+        return self._knowledge.setdefault(id(sample), Knowledge(sample.run))
 
     def _read_before(self, sample: Sample) -> str:
         return "\n".join(str(call.result) for call in sample.calls if call.name != self._tool)
