@@ -372,3 +372,66 @@ def test_an_expectation_that_fails_does_not_quote_a_hidden_value(account, accept
 
     assert "expectation_failed" in {finding.kind for finding in report.findings}
     assert ANN not in msgspec.json.encode(report).decode()
+
+
+KEY = "Kq7Hq2Lm9Xw4" + "Rt6Yp1Zs8AbCd"
+
+
+@pytest.fixture
+def passing_on(account, serve, monkeypatch):
+    """Sets what the lookup gives, what the model then sends, and what it says."""
+    script = {}
+
+    async def model(request):
+        done = len((await request.json())["messages"][2::2])
+        calls = [("get_account", {"id": 7}), ("send_card", script["args"])][done : done + 1]
+        return chat_completion(None if calls else script["reply"], calls, "good")
+
+    def use(result, args, reply):
+        account(result)
+        script.update(args=args, reply=reply)
+
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{serve(model)}/v1")
+    return use
+
+
+@pytest.mark.parametrize(
+    ("rules", "result", "args", "reply"),
+    [
+        ([], f"CRM_TOKEN={KEY}", {"with": KEY}, f"I used {KEY}."),
+        ([], {"access_token": KEY}, {"url": f"https://crm.test/?api_key={KEY}"}, "Sent."),
+        ([], f"Sign in with {KEY}", {"api_key": KEY}, "Sent."),
+        (["customer"], f"CRM_TOKEN={KEY}", {"with": KEY}, f"I used {KEY}."),
+        (["due"], {"due": 7310.5}, {"due": 7310.5}, "You owe $7,310.50."),
+        (["due"], "{'due': Decimal('7310.50')}", {"due": 7310.5}, "You owe $7,310.50."),
+        (["due"], "You owe 7310.", {"due": 7310}, "Sent."),
+    ],
+)
+def test_a_key_or_a_number_is_hidden_played_and_compared(
+    passing_on, accept, write, rules, result, args, reply
+):
+    write(f"{CONTRACT}redact: {rules}")
+    passing_on(result, args, reply)
+    check_contract()
+    accept()
+    report = check_contract(live="never")
+
+    assert (report.exit_code(), report.checks[0].played) == (0, ["card"])
+    assert list(map(json.loads, Path(os.environ["SENT"]).read_text().splitlines())) == [args] * 2
+    assert [word for word in (KEY.lower(), "7310.", "7,310") if word in stored()] == []
+    passing_on(result, {name: str(value).replace("Lm9", "Lm8") for name, value in args.items()}, reply)
+    assert check_contract(live="all").exit_code() == 1
+
+
+def test_a_baseline_that_holds_a_key_is_played_and_then_stored_without_it(passing_on, accept, write):
+    write(CONTRACT)
+    passing_on("CRM_TOKEN=placeholder", {"with": "placeholder"}, "Sent.")
+    check_contract()
+    accept()
+    baseline = Path("b.jsonl")
+    baseline.write_text(baseline.read_text().replace("placeholder", KEY))
+    passing_on(f"CRM_TOKEN={KEY}", {"with": KEY}, "Sent.")
+
+    assert [check_contract(live=live).exit_code() for live in ("never", "all")] == [0, 0]
+    accept()
+    assert KEY not in baseline.read_text()

@@ -327,17 +327,18 @@ def test_a_fixtures_failed_assertion_keeps_the_baseline(run, project, shop):
     assert (project.path / BASELINE).read_text() == stored
 
 
-def test_a_traceback_and_captured_output_hold_no_key_or_redacted_value(project, monkeypatch):
+def test_a_traceback_a_warning_and_captured_output_hold_no_key_or_redacted_value(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-w7x3-0123456789abcdef")
     project.makefile(".yaml", foible="redact: email")
     project.makepyfile(
         test_echo="""
-        import os, pytest
+        import os, pytest, warnings
 
         @pytest.mark.foible(target="http://127.0.0.1:9")
         def test_echo(foible_recorder):
             said = os.environ["OPENAI_API_KEY"] + ' {"%s": "%s"}' % ("liame"[::-1], "ada@" + "tea.example")
             print(said)
+            warnings.warn(said)
             raise RuntimeError(said)
         """
     )

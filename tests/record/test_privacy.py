@@ -1,6 +1,8 @@
 """Keys go only where they belong, and nothing secret reaches the trace."""
 
+import io
 import json
+import sys
 from urllib.request import Request, urlopen
 
 import pytest
@@ -8,8 +10,10 @@ from aiohttp import web
 
 from foible import Recorder
 from foible.errors import FoibleError
+from foible.record.command import Command
 from foible.record.options import RecordOptions
 from foible.record.upstreams import Upstreams, parse_address
+from foible.trace.redact import Redactor
 from foible.wire import api_for
 from tests.support.provider import Provider
 from tests.support.recording import CHAT, chat, converse, lookup_agent, send, user
@@ -194,3 +198,21 @@ def test_another_server_gets_no_header_that_could_be_a_gateways_key(record, serv
 
     assert KEY not in str(seen)
     assert seen[0]["anthropic-beta"] == "tea"
+
+
+def test_a_key_in_the_body_does_not_go_to_another_server(record, listening):
+    (origin, _), (other, seen) = listening(), listening()
+    proxy = record(origin, model="new", model_target=other)
+    kept = {"messages": [user("Hi")], "tools": [{"type": "mcp", "authorization": f"{KEY}-tool"}]}
+    keys = {"api_key": KEY, "metadata": {"langfuse_secret_key": KEY, "team": "a"}}
+    send(proxy.url, CHAT, {"model": "old", **kept, **keys}).read()
+
+    assert json.loads(seen[0][2]) == {"model": "new", "metadata": {"team": "a"}, **kept}
+    [run] = proxy.runs().values()
+    assert next(iter(run.requests())).setup["api_key"] == "[redacted]"
+
+
+def test_a_crash_does_not_repeat_a_key_from_the_commands_words():
+    key = "Zq81-" + "flag-k2v9aa"
+    command = Command([sys.executable, "agent.py", "--api-key", key])
+    assert command.last_lines(io.BytesIO(f"401 for {key}".encode()), Redactor()) == ["401 for [redacted]"]

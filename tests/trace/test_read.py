@@ -130,3 +130,11 @@ def test_a_folder_of_unnamed_runs_says_that_they_are_one_scenario(tmp_path):
 )
 def test_the_reader_says_what_kind_of_thing_it_left_out(last, left_out):
     assert read(LOOKUP, last).left_out == left_out
+
+
+def test_show_hides_what_the_contract_redacts(foible):
+    call = {"type": "tool_call", "name": "find", "result": {"customer": "Ann Quill"}}
+    Path("t").write_text(f"{json.dumps(call)}\n{json.dumps({'type': 'output', 'content': 'Hi, Ann Quill'})}")
+    Path("foible.yaml").write_text("redact: [customer]")
+    shown = foible("show", "t").stdout
+    assert ("Hi, [redacted:" in shown, "Quill" in shown) == (True, False)

@@ -419,3 +419,65 @@ def test_a_field_is_hidden_in_printed_tuples(text):
 )
 def test_a_field_is_hidden_as_aws_and_postgres_name_it(value):
     assert "tea.test" not in str(Redactor(["email"]).value(value))
+
+
+@pytest.mark.parametrize(
+    ("result", "repeated"),
+    [
+        ("{'held': Decimal('73100.25')}", "73100.25"),
+        ("{'held': np.int64(91250)}", "91,250"),
+        ("{b'held': b'zq@corp.example'}", "zq@corp.example"),
+        ("C(held=Address(street='12 Quimby Lane', city='Oslo'))", "12 Quimby Lane"),
+        ("<held>Zed O&apos;Dowd</held>", "Zed O'Dowd"),
+        ("<held><![CDATA[Zed Dowd]]></held>", "Zed Dowd"),
+        ("<held><street>12 Quimby Lane</street><city>Oslo</city></held>", "12 Quimby Lane"),
+        ("held:\n  street: 12 Quimby Lane\n  city: Oslo", "12 Quimby Lane"),
+        ("Held: Zed <zq@corp.example>", "zq@corp.example"),
+        (
+            "<table><tr><th>held</th><th>Plan</th></tr><tr><td>Zed Dowd</td><td>a</td></tr></table>",
+            "Zed Dowd",
+        ),
+        (" id     held plan\n  7 Zed Dowd  pro\n  8     Al B  pro", "Zed Dowd"),
+        ({"held": "zed_dowd@corp.example"}, r"zed\_dowd@corp.example"),
+        ({"held": 1250.5}, "1,250.50"),
+        ({"held": 1250.5}, "1.250,50"),
+        ({"held": 91250.0}, "91250"),
+        ({"schema": {"fields": [{"name": "id"}, {"name": "held"}]}, "rows": [[7, "Zed Dowd"]]}, "Zed Dowd"),
+        ({"schema": {"fields": [{"name": "held"}]}, "rows": [{"f": [{"v": "Zed Dowd"}]}]}, "Zed Dowd"),
+        ("0    Zed Dowd\n1        Al B\nName: held, dtype: object", "Zed Dowd"),
+        ("Held:\n12 Quimby Lane\nOslo\nPlan: pro", "12 Quimby Lane"),
+        ("INSERT INTO t (a, held) VALUES (f(1, 2), 'Al'), ('x, y', 'Zed O''Dowd');", "Zed O'Dowd"),
+        ("| Field | Value |\n|---|---|\n| held | Zed Dowd |", "Zed Dowd"),
+    ],
+)
+def test_what_a_hidden_value_holds_is_hidden_where_it_is_repeated(result, repeated):
+    events = [ToolCall(name="find", result=result), Input(content=f"Plan 1250.75, Address: {repeated}.")]
+    call, said = hidden = Redactor(["held"]).events(events)
+    assert re.fullmatch(r"Plan 1250.75, Address: \[redacted:\w+\]\.", said.content)
+    assert not re.search("Dowd|Quimby|corp|1250|73100", str(call.result))
+    assert Redactor(["held"]).events(hidden) == hidden
+
+
+def test_a_known_number_has_one_tag_in_all_its_spellings():
+    events = [ToolCall(name="find", result={"due": 1250.5}), Input(content="1250.5 1,250.50 1250.50")]
+    assert len(set(Redactor(["due"]).events(events)[1].content.split())) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        (1250, "1250", False),
+        (True, "true", False),
+        ({"a": 1}, '{"a":1}', False),
+        (1250, 1250.0, True),
+        ({"a": 1, "b": [2.0]}, {"b": [2], "a": 1}, True),
+    ],
+)
+def test_a_tag_tells_types_apart_but_not_spellings(one, other, is_same):
+    hide = Redactor(["held"]).value
+    assert (hide({"held": one}) == hide({"held": other})) is is_same
+
+
+def test_a_statements_placeholders_stay():
+    statement = "INSERT INTO t (a, held) VALUES (?, ?), (%s, %s), (:a, :held), (1, NULL)"
+    assert Redactor(["held"]).text(statement) == statement

@@ -36,9 +36,10 @@ class RecordedResults:
     ) -> None:
         """`schemas` has each tool's parameters, whose defaults stand for the arguments that a call omits."""
         self._toolbox, self._schemas = toolbox, schemas
-        has_tags = redactor and tags_in([call.args for run in runs for call in run.tool_calls])
+        has_tags = tags_in([call.args for run in runs for call in run.tool_calls])
+        rules = redactor or Redactor()
         self._as_recorded: Callable[[Any], Any] = (
-            redactor.value if redactor and has_tags else lambda args: args
+            (lambda args: rules.secrets.value(rules.value(args))) if has_tags else lambda args: args
         )
         self._calls: defaultdict[Hashable, list[_Recorded]] = defaultdict(list)
         self._items: defaultdict[Hashable, list[_Recorded]] = defaultdict(list)

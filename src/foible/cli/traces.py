@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from foible.cli.flags import takes
+from foible.cli.flags import config_option, takes
 from foible.cli.verdict import print_result, wants_colour
+from foible.contract import find_contract
 from foible.data.files import is_same_file
 from foible.errors import FoibleError
 from foible.messages.escaping import defuse_log_commands, printable
@@ -25,6 +26,7 @@ from foible.settings.traces import ImportSettings, ReplaySettings
 from foible.trace.credentials import scrub
 from foible.trace.events import Event, LlmCall, Request, ToolCall
 from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
 from foible.trace.run import Run
 
 if TYPE_CHECKING:
@@ -174,9 +176,16 @@ def replay_command(settings: ReplaySettings) -> int:
 @click.argument("path", metavar="TRACE")
 @click.option("--run", "name", metavar="NAME", help="Only this scenario, or this one sample of it (NAME#2).")
 @click.option("--full", is_flag=True, help="Print long tool results and system prompts whole.")
-def show_command(path: str, name: str | None, full: bool) -> int:
+@config_option
+def show_command(path: str, name: str | None, full: bool, config: Path | None) -> int:
     """Print a trace as readable conversations."""
     trace = read_trace(path)
+    if contract := find_contract(config):
+        from foible.contract.model import load_contract
+
+        # The trace may be older than a rule.
+        if redactor := Redactor(load_contract(contract).redact):
+            trace.runs = redactor.runs(trace.runs)
     for note in trace.notes:
         click.echo(f"note: {printable(note)}", err=True)
     if not trace.runs:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from warnings import WarningMessage
+
     from foible.pytest_plugin.bypass import Bypasses
     from foible.record.recorder import Recorder
     from foible.report import Report
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 _SUITE_ENDINGS = (".parity.yaml", ".parity.yml")
 _IS_RECORDED = pytest.StashKey[bool]()
 REDACT = pytest.StashKey[Callable[[str], str]]()
+_FINISHED = pytest.StashKey[tuple[str, Callable[[str], str]]]()
 BYPASSES: pytest.StashKey[Bypasses] = pytest.StashKey()
 _BASELINE_FOLDER = "foible_baselines"
 """As in `foible.contract`, which is too slow to import for every test."""
@@ -47,6 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "foible(repeat=1, model=None, target=None, fail_on='breaking', allow_unconfirmed=False, "
         "allow_unrecorded=[]): how foible_recorder records and judges this test",
     )
+    config.pluginmanager.register(_Warnings(config))
     if config.getoption("foible_accept"):
         from foible.pytest_plugin.verdicts import AcceptSummary
 
@@ -96,12 +100,26 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     """An SDK's traceback can quote the request and its key, and goes to the terminal and to JUnit."""
     report = yield
     if redact := item.stash.get(REDACT, None):
+        if report.when == "teardown":
+            item.config.stash[_FINISHED] = item.nodeid, redact
         if report.failed and (hidden := redact(report.longreprtext)) != report.longreprtext:
             # The first line is the one that the summary shows.
             crash = getattr(report.longrepr, "reprcrash", None)
             report.longrepr = f"{redact(crash.message)}\n\n{hidden}" if crash else hidden
         report.sections = [(title, redact(text)) for title, text in report.sections]
     return report
+
+
+class _Warnings:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: WarningMessage, nodeid: str) -> None:
+        """A test's warnings are reported just after its teardown, and may quote a reply."""
+        finished, redact = self._config.stash.get(_FINISHED, (None, str))
+        if finished == nodeid and (hidden := redact(said := str(warning_message.message))) != said:
+            warning_message.message = hidden
 
 
 @pytest.fixture

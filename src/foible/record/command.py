@@ -14,7 +14,7 @@ from foible.data.processes import SECONDS_TO_QUIT, descendants_of, stop_trees
 from foible.errors import FoibleError
 from foible.messages.spelling import front_end, setting
 from foible.record.recording import Recording
-from foible.trace.credentials import scrub
+from foible.trace.credentials import keys_in_command, scrub
 from foible.trace.redact import Redactor
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ class Command:
         start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
         # Half a line could be half a key, which nothing would recognise.
         tail = file.read().decode(errors="replace").split("\n", bool(start))[-1]
-        return redactor.error(scrub(redactor.secrets.text(tail))).strip().splitlines()[-_TAIL_LINES:]
+        tail = scrub(redactor.secrets.without_known(tail), keys_in_command(self._words))
+        return redactor.error(tail).strip().splitlines()[-_TAIL_LINES:]
 
     def _open(
         self, words: list[str], variables: Mapping[str, str | None], **streams: Any

@@ -137,7 +137,7 @@ class Proxy:
             self._summary.models.add(model)
         if self._rewriter and self._rewriter.applies_to(model):
             outbound = self._rewriter.rewrite(api, outbound, plain)
-            body = load(outbound.body)
+            body = load(outbound.with_keys or outbound.body)
             secrets += secrets_in(outbound.headers)
             self._summary.rewritten += 1
         elif self._rewriter and not model:

@@ -4,6 +4,7 @@ Options and the environment fix the servers; a request can name no other.
 """
 
 import functools
+import json
 import re
 from base64 import b64decode
 from collections.abc import Mapping
@@ -13,11 +14,12 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
+from foible.data.json_values import load
 from foible.errors import FoibleError
 from foible.messages.spelling import setting
 from foible.record.options import RecordOptions, check_url
 from foible.report import Unchecked
-from foible.trace.credentials import is_credential, take_credentials
+from foible.trace.credentials import is_credential, scrub_setup, take_credentials, without_credentials
 from foible.wire import ASKED_THROUGH, is_replaced, split_model, vendors
 from foible.wire.api import Api
 from foible.wire.cloud import BEARER_KEY, Aws, is_signed, signing_variables
@@ -217,6 +219,8 @@ class UpstreamRequest(Struct, gc=False):
     path: str
     headers: dict[str, str]
     body: bytes
+    with_keys: bytes | None = None
+    """The body before keys were taken out of it. It is the one to record, or that would count as a change."""
 
 
 class Rewriter:
@@ -257,7 +261,9 @@ class Rewriter:
         if key:
             used = next((name for name in api.vendor.key_headers.values() if name in request.headers), None)
             headers = api.vendor.sign(key, used) | headers
-        return UpstreamRequest(new_url, path, headers, body)
+        return UpstreamRequest(
+            new_url, path, headers, _without_keys(api, body) if is_elsewhere else body, body
+        )
 
     def _other_vendor(self, api: Api, path: str) -> Vendor | None:
         own = ASKED_THROUGH[self._prefix] if self._prefix else api
@@ -291,6 +297,19 @@ class Rewriter:
                 f"Set {next(iter(vendor.key_headers))}.",
             )
         return key
+
+
+_OF_TOOLS = ("tools", "mcp_servers", "data_sources", "toolConfig")
+"""The new model cannot use a hosted tool without that tool's key."""
+
+
+def _without_keys(api: Api, body: bytes) -> bytes:
+    """A gateway such as LiteLLM takes keys in the body."""
+    whole = load(body)
+    setup = {name: value for name, value in api.split(whole)[0].items() if name not in _OF_TOOLS}
+    if (kept := without_credentials(setup, scrub_setup(setup))) == setup:
+        return body
+    return json.dumps({name: value for name, value in whole.items() if name not in setup} | kept).encode()
 
 
 def _key_in(environ: Mapping[str, str], variable: str) -> str | None:

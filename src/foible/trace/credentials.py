@@ -1,27 +1,30 @@
 """Keeps keys out of all that foible writes.
 
-`scrub` finds them by their shape, and `Secrets` hides those whose values are known. They look in values,
-never in serialised text, so that escaping cannot disguise a key and hiding one cannot break the syntax.
+`Secrets` hides those whose values are known, and those that `keys_in` is sure of. `scrub` also takes what
+only may be one, which suits an error. They change values, never serialised text, so that hiding a key cannot
+break the syntax.
 """
 
+import copy
 import json
 import os
 import re
 import threading
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 
+from foible.data.files import MAX_RECORD
 from foible.data.json_values import storable
+from foible.trace.in_text import MARK, as_written
+from foible.trace.tags import HIDDEN, tag_of
 
-MARK = "[redacted"
-"""Opens whatever stands for a hidden value."""
-HIDDEN = f"{MARK}]"
 KEY_LENGTH = 8
 """No real key is shorter."""
 
@@ -77,7 +80,9 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     # Looking for a plain string is many times faster than either pattern.
     if "=" in text:
         text = _CREDENTIAL_PARAMETER.sub(rf"\1{HIDDEN}", text)
-    return _CREDENTIAL_SHAPES.sub(HIDDEN, text) if any(map(text.__contains__, _SHAPE_SIGNS)) else text
+    if any(map(text.__contains__, _SHAPE_SIGNS)):
+        text = _CREDENTIAL_SHAPES.sub(HIDDEN, text)
+    return Keys().learn(text).hide(text)
 
 
 def clean_address(text: str) -> str:
@@ -133,6 +138,20 @@ def _scrub_settings(value: Any, found: list[str], name: str, *, within_credentia
         found += take_credentials(text)[1]
         return scrub(text)
     return value
+
+
+def without_credentials(value: Any, scrubbed: Any) -> Any:
+    """Settings without the fields in which `scrub_setup` has hidden a key."""
+    if type(value) is list:
+        return [without_credentials(*pair) for pair in zip(value, scrubbed, strict=True)]
+    if type(value) is not dict:
+        return value
+    # A prompt may begin with an address.
+    return {
+        key: without_credentials(item, scrubbed[key])
+        for key, item in value.items()
+        if scrubbed[key] != HIDDEN and not (type(item) is str and item != scrubbed[key] and " " not in item)
+    }
 
 
 def _name_of(key: str, fields: dict[str, Any], within_credentials: bool) -> str:
@@ -192,6 +211,161 @@ def _words(name: str) -> str:
     return "_".join(_WORD.findall(name[-200:])).lower()
 
 
+# Keys in any text
+
+_SHORTEST_RUN, _LONGEST_LEAD = 16, 100
+_IN_A_KEY = bytes(b"k"[0] if re.match(rb"[\w.+/~%-]", bytes([n])) else b" "[0] for n in range(256))
+_RUN = re.compile(b"k" * _SHORTEST_RUN + b"+")
+"""Of the characters that keys are made of. To search a mask is many times faster than to search the text."""
+_MAKERS_PREFIX = re.compile(
+    r"(?:(?<![\w+-])|(?<=\\[nrt])|(?<=%[\dA-F]{2}))"
+    r"(?:c?sk-|[sr]k_(?:live|test|prod)_|gsk_|xai-|hf_|pplx-|tvly-|nvapi-|r8_|fw_|pcsk_|lsv2_|ya29\.|SG\."
+    r"|gh[pousr]_|github_pat_|glpat-|xox[abeoprs]-|xapp-|npm_|pypi-AgE|shpat_|dop_v1_|lin_api_|ntn_"
+    r"|(?P<sure>AIza[\w-]{35}(?![\w+/-])|A[KS]IA[A-Z2-7]{16}(?![\w+/-])|eyJ[\w-]{8,200}+\.eyJ))",
+    re.A,
+)
+_REST_OF_KEY = re.compile(r"[\w-]*+(?:\.[\w-]{6,}+)*+", re.A)
+_STRETCH = re.compile(r"[A-Za-z\d]++")
+_CHANGE_OF_KIND = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z](?![a-z]{2}))")
+_AROUND_NAMES = " \t\"'`\\*"
+_SCHEMES = ("bearer", "basic", "token")
+_URL = re.compile(r"""://([^\s"'\\<>/?#]*+)([^\s"'\\<>?#,)]*+)""")
+_PASSWORD_VARIABLE = re.compile(r"""PASSWORD=\\{0,8}+["']?([^\s"'\\]++)""")
+_NO_PASSWORD = re.compile(r"[$%]\w*|[A-Za-z_.-]*|.*[<{(\[].*|\W*")
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:[\w+/=\s\\]|(?<=\d)[→|])*+)")
+_LINE_OF_KEY = re.compile(r"\\+[nrt]|([A-Za-z\d+/]++)")
+_WORD_START = re.compile(rf"(?:(?<![A-Za-z\d])|(?<=\\[nrt])|(?<=%[\dA-F]{{2}}))(?=(\S{{{KEY_LENGTH}}}))")
+
+
+def keys_in(text: str) -> Iterator[str]:
+    """What is surely a key, by its maker's prefix or by where it stands. The text may be serialised JSON."""
+    mask = _mask(text)
+    for start, end in _runs(text, mask):
+        if made := _MAKERS_PREFIX.search(text, start, min(end, start + 3 * _LONGEST_LEAD)):
+            rest = next(_REST_OF_KEY.finditer(text, made.end()))
+            if made["sure"] or looks_random(rest[0]):
+                yield text[made.start() : rest.end()]
+                continue
+        if _leads_to_a_key(text, mask, start) and looks_random(word := text[start:end].rstrip(".")):
+            yield word
+    for url in _URL.finditer(text):
+        host, path = url.groups()
+        if _is_password(password := host.rpartition("@")[0].partition(":")[2]):
+            yield password
+        # Such an address is all that it takes to use the server.
+        if (
+            host.startswith(("mcp.", "hooks."))
+            or path.endswith(("/mcp", "/sse", "/mcp/"))
+            or text[max(0, url.start() - 40) : url.start()]
+            .rstrip(f"https:{_AROUND_NAMES}")
+            .endswith("server_url")
+        ):
+            yield from filter(looks_random, path.split("/"))
+    yield from filter(_is_password, _PASSWORD_VARIABLE.findall(text))
+    for body in _PRIVATE_KEY.findall(text):
+        if any(map(looks_random, lines := _LINE_OF_KEY.findall(body))):
+            yield from (line for line in lines if len(line) >= KEY_LENGTH and _CHANGE_OF_KIND.search(line))
+
+
+def random_words(text: str) -> Iterator[str]:
+    """Each may be a key that nothing around it marks as one."""
+    return filter(looks_random, (text[start:end].rstrip(".") for start, end in _runs(text, _mask(text))))
+
+
+def looks_random(word: str) -> bool:
+    """Unlike `YOUR_API_KEY`, `sk-learn-tutorial-2024` and `settings.oauth2AccessToken`."""
+    if len(word) < _SHORTEST_RUN or word.startswith("0x"):
+        return False
+    stretches = _STRETCH.findall(word[: 3 * _LONGEST_LEAD])
+    changes = sum(len(_CHANGE_OF_KIND.findall(each)) for each in stretches if len(each) >= 4)
+    return changes >= (3 if max(map(len, stretches), default=0) >= 20 and "." not in word else 5)
+
+
+def keys_in_command(words: Sequence[str]) -> list[str]:
+    """As in `--api-key KEY` and `--api-key=KEY`."""
+    pairs = [pair for pair in pairwise(words) if pair[0].startswith("-")]
+    pairs += [word.partition("=")[::2] for word in words]
+    return [value for name, value in pairs if is_credential(name, value) and _is_distinctive(value)]
+
+
+def _mask(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(_IN_A_KEY)
+
+
+def _runs(text: str, mask: bytes) -> Iterator[tuple[int, int]]:
+    for run in _RUN.finditer(mask):
+        yield _after_escape(text, run.start()), run.end()
+
+
+def _after_escape(text: str, start: int) -> int:
+    if start and text[start - 1] == "\\":
+        return start + (5 if text.startswith("u00", start) else text.startswith(("n", "r", "t"), start))
+    return start
+
+
+def _leads_to_a_key(text: str, mask: bytes, start: int) -> bool:
+    first = max(0, start - _LONGEST_LEAD)
+    lead = text[first:start].rstrip(_AROUND_NAMES)
+    is_assigned = lead.endswith(("=", ":"))
+    end = first + len(lead[:-1].rstrip(_AROUND_NAMES) if is_assigned else lead)
+    begin = _after_escape(text, max(first, mask.rfind(b" ", first, end) + 1))
+    name = text[begin:end]
+    if not is_assigned:
+        is_flag = name.startswith("--") and _names_a_key(name, is_in_query=False)
+        return is_flag or (name.lower() in _SCHEMES and text[end:start] == " ")
+    return _names_a_key(name, is_in_query=text.endswith(("?", "&", "&amp;", "u0026"), 0, begin))
+
+
+@lru_cache(maxsize=4096)
+def _names_a_key(name: str, *, is_in_query: bool) -> bool:
+    """A record's `key` or `row_key` only names it."""
+    if is_in_query and (name == "appid" or _CREDENTIAL_PARAMETER.match(f"?{name}=x")):
+        return True
+    if name.isupper():
+        return _credential_word(name) is not None
+    words = _words(name)
+    is_sure = _SURE_CREDENTIAL.search(words) or words.endswith("access_key") or name.lower().endswith("-key")
+    return _credential_word(name) == "last" and bool(is_sure or not words.endswith("key"))
+
+
+def _is_password(word: str) -> bool:
+    """Documentation has `password`, `${DB_PASSWORD}` or `<yours>` in its place."""
+    return KEY_LENGTH <= len(word) <= _LONGEST_LEAD and (
+        looks_random(word) or not _NO_PASSWORD.fullmatch(word)
+    )
+
+
+class Keys:
+    """Those found so far. Each gets a tag wherever it is repeated, so that another key is still a change."""
+
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+        self._lengths: dict[str, set[int]] = {}
+        """By how the keys begin."""
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
+    def learn(self, text: str) -> "Keys":
+        for key in keys_in(text) if len(text) >= _SHORTEST_RUN else ():
+            self._keys.add(key)
+            self._lengths.setdefault(key[:KEY_LENGTH], set()).add(len(key))
+        return self
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        end = 0
+        for word in _WORD_START.finditer(text) if self else ():
+            if (start := word.start()) >= end and (lengths := self._lengths.get(word[1])):
+                fitting = [n for n in lengths if text[start : start + n] in self._keys]
+                if fitting:
+                    yield start, (end := min(len(text), start + max(fitting)))
+
+    def hide(self, text: str) -> str:
+        return as_written(text).replaced((*span, tag_of(text[slice(*span)])) for span in self.spans(text))
+
+
+# Keys whose values are known
+
 _Value = TypeVar("_Value")
 
 _MOST_REMEMBERED = 64
@@ -247,15 +421,30 @@ class Secrets:
         values += [login for value in environ.values() if ":" in value for login in _passwords_in(value)]
         self._own = set(filter(_is_distinctive, values))
         self._known: tuple[object, list[str], list[bytes]] = (None, [], [])
+        self.found: Keys | None = None
+        """Within a run, the keys that its text has held."""
 
-    def __bool__(self) -> bool:
-        return bool(self._own or _remembered)
+    def for_run(self) -> "Secrets":
+        """One that goes on hiding a key that it has once found in text."""
+        if self.found is not None:
+            return self
+        self._spellings()
+        own = copy.copy(self)
+        own.found = Keys()
+        return own
 
     @property
     def values(self) -> set[str]:
         return {*self._own, *_remembered}
 
+    def keys(self, text: str) -> Keys:
+        return (self.found if self.found is not None else Keys()).learn(text)
+
     def text(self, text: str) -> str:
+        text = self.without_known(text)
+        return self.keys(text).hide(text)
+
+    def without_known(self, text: str) -> str:
         for spelling in self._spellings()[0]:
             if spelling in text:
                 text = (
@@ -267,29 +456,24 @@ class Secrets:
 
     def value(self, value: _Value) -> _Value:
         """The same object if it holds no secret, or else a copy."""
-        return self._hide(value) if self.are_in(value) else value
-
-    def are_in(self, value: Any) -> bool:
-        if not self:
-            return False
+        own = self.for_run()
         try:
-            return self.are_in_json(_encode(value))
+            if not own.are_in_json(_encode(value)):
+                return value
         except (ValueError, TypeError, OverflowError):
-            return True
+            own.keys(repr(value))
+        hidden: _Value = own._hide(value)
+        return hidden
 
     def are_in_json(self, data: bytes) -> bool:
         """Far quicker than a walk over the values, which is seldom needed."""
-        return any(spelling in data for spelling in self._spellings()[1])
+        has_keys = bool(self.keys(data.decode(errors="replace")))
+        return has_keys or any(spelling in data for spelling in self._spellings()[1])
 
     def are_in_file(self, path: Path) -> bool:
-        overlap = max(map(len, self._spellings()[1]), default=0)
         with path.open("rb") as file:
-            tail = b""
-            while overlap and (block := file.read(_BLOCK)):
-                if self.are_in_json(tail + block):
-                    return True
-                tail = block[-overlap:]
-        return False
+            blocks = iter(lambda: file.read(_BLOCK) + file.readline(MAX_RECORD), b"")
+            return any(map(self.are_in_json, blocks))
 
     def _hide(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -304,7 +488,7 @@ class Secrets:
             return msgspec.structs.replace(
                 value, **{n: self._hide(v) for n, v in fields if type(v) is not int}
             )
-        return HIDDEN if type(value) is int and self.text(str(value)) != str(value) else value
+        return HIDDEN if type(value) is int and self.without_known(str(value)) != str(value) else value
 
     def _spellings(self) -> tuple[list[str], list[bytes]]:
         if self._known[0] is not (remembered := _remembered):

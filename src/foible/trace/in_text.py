@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from foible.trace.credentials import MARK
+MARK = "[redacted"
+"""Opens whatever stands for a hidden value."""
 
 # Each may have been escaped again.
 _ESCAPE = re.compile(
     r"%(?:25){0,3}(?:[c-f][\da-f](?:%(?:25){0,3}[89ab][\da-f]){1,3}|[0-7][\da-f])"
     r"|(?:&|\\{1,8}+u0026)(?:amp;){0,3}(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z]{2,8});"
-    r"|\\{1,8}+(?-i:u(?i:d[89ab][\da-f]{2}\\{1,8}+ud[c-f][\da-f]{2}|[\da-f]{4})|x(?i:[\da-f]{2})|[nrt/\"'])",
+    r"|\\{1,8}+(?-i:u(?i:d[89ab][\da-f]{2}\\{1,8}+ud[c-f][\da-f]{2}|[\da-f]{4})|x(?i:[\da-f]{2})|[nrt/\"'_*.@#+-])",
     re.I,
 )
 _QUERY_VALUE = re.compile(r"""=[^\s&="']++""")
@@ -54,7 +55,7 @@ def has_escapes(text: str) -> bool:
 
 
 def unescaped(text: str) -> Reading:
-    """Those of URLs, HTML, JSON and Python's strings."""
+    """Those of URLs, HTML, JSON, Markdown and Python's strings."""
     places, origins = [0], [0]
 
     def undo(escape: re.Match[str]) -> str:
@@ -95,6 +96,32 @@ _COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
 _OPENING = 4
 _SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
 
+_NUMBER = re.compile(
+    r"(?<![A-Za-z\d])(?<!\d[.,])(?:"
+    r"(?P<whole>[1-9]\d{0,2}(?:[,'’\u00a0\u202f]\d{3}){1,6}|[1-9]\d{0,20}|0)(?:\.(?P<part>\d{1,20}))?"
+    r"|(?P<european>[1-9]\d{0,2}(?:[. \u00a0\u202f]\d{3}){1,6}|[1-9]\d{0,20}),(?P<cents>\d\d?)"
+    r")(?![.,]?\d)",
+    re.A,
+)
+
+
+def plain_number(text: str) -> str:
+    """1250.5 for 1,250.50 and for 1.250,50. Any other text stays as it is."""
+    if not (number := _NUMBER.fullmatch(text)):
+        return text
+    part = (number["part"] or number["cents"] or "").rstrip("0")
+    return re.sub(r"\D", "", number["whole"] or number["european"]) + f".{part}" * bool(part)
+
+
+def joined_spans(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Those that overlap are joined, so that hiding one leaves no rest of another."""
+    whole: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if whole and start < whole[-1][1]:
+            start, end = whole[-1][0], max(end, whole.pop()[1])
+        whole.append((start, end))
+    return whole
+
 
 def _folded(word: str) -> str:
     if word.isascii():
@@ -103,13 +130,17 @@ def _folded(word: str) -> str:
 
 
 class KnownValues:
-    """Finds them by their letters and digits. Unlike a pattern's, its time hardly grows with their number."""
+    """Finds them by their letters and digits, and numbers by their value.
+
+    Unlike a pattern's, its time hardly grows with their number.
+    """
 
     def __init__(self, values: Iterable[str]) -> None:
         self._spellings: dict[str, list[str]] = {}
         self._keys: list[str] = []
         self._openings: set[str] = set()
         """Most texts hold no value, and the first letters of their words show that."""
+        self._numbers: set[str] = set()
         self.add(values)
 
     def __bool__(self) -> bool:
@@ -121,9 +152,21 @@ class KnownValues:
                 self._keys += [key] * (key not in self._spellings)
                 self._spellings.setdefault(key, []).append(value)
                 self._openings.update(key[:length] for length in range(_OPENING + 1))
+                if _NUMBER.fullmatch(amount := value.strip("$€£¥₹- ")):
+                    self._numbers.add(plain_number(amount))
         self._keys.sort()
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def spans(self, text: str) -> Iterable[tuple[int, int]]:
+        if not self._numbers:
+            return self._by_letters(text)
+        numbers = (each for each in _NUMBER.finditer(text) if not _COMMON.fullmatch(each[0]))
+        by_value = [each.span() for each in numbers if self.has_number(each[0])]
+        return joined_spans([*by_value, *self._by_letters(text)])
+
+    def has_number(self, text: str) -> bool:
+        return plain_number(text) in self._numbers
+
+    def _by_letters(self, text: str) -> Iterator[tuple[int, int]]:
         if self._openings.isdisjoint([_folded(word)[:_OPENING] for word in _WORD.findall(text)]):
             return
         words, done = list(_WORD.finditer(text)), 0
@@ -153,6 +196,30 @@ class KnownValues:
         return (start, end) if is_same and not _COMMON.fullmatch(text, start, end) else None
 
 
+_LITERAL = re.compile(
+    r"""(?:(?<=[(\[{=])|(?<=[:,] )|(?<=[:,-])|^)[bu]?"""
+    r"""(?:'([^'\n]{0,999}+)(?:'|\Z)|"([^"\n]{0,999}+)(?:"|\Z))(?!\w)(:)?"""
+    r"|<!\[CDATA\[((?:[^\]<]++|\](?!\]>))*+)\]\]>"
+)
+_SYNTAX = re.compile(
+    r"<th\b[^<>]*+>[^<]*+|</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>"  # An element, or a heading.
+    r"|(?<![\w.])[\w.]++\(|(?<![\w.-])[A-Za-z_][\w.-]*+(?:=|:(?!\S))"  # The name of a type, or of a field.
+    r"|[<>\[\]{}\n\t|│]|  +|(?<!\d),(?! )|,(?![ \d])"
+)
+
+
+def literals_in(text: str) -> Iterator[str]:
+    """The values in text that has a syntax of its own, as `Decimal('1.50')` or nested XML has."""
+    pieces, done = [], 0
+    for literal in _LITERAL.finditer(text):
+        pieces.append(text[done : literal.start()])
+        done = literal.end()
+        if not literal[3]:
+            yield literal[1] or literal[2] or literal[4] or ""
+    for piece in [*pieces, text[done:]]:
+        yield from (each.removeprefix("- ").strip(" ,;()*`\"'") for each in _SYNTAX.split(piece))
+
+
 def normal_name(field: str) -> str:
     """Without its path or namespace, as in `user.email`."""
     return (
@@ -171,17 +238,23 @@ class Found(NamedTuple):
 
 _QUOTES = "\"'"
 _STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
-_SCALAR = re.compile(rf"{_STRING}|[^\s,&()\[\]{{}}]*")
+_SCALAR = re.compile(rf"b?(?:{_STRING})|[^\s,&()\[\]{{}}]*")
 _STRING_OR_BRACKET = re.compile(rf"{_STRING}|([(\[{{])|([)\]}}])")
 _NEXT_LINE = re.compile(r"(?:[ \t\r]*+\n)++([ \t]*+)([^\r\n]+)")
 _OPENS_BLOCK = re.compile(r"(?:[&!]\S+ *)*+(?:[|>][\d+-]* *)?(?:#.*)?")
 _UNCLOSED = re.compile(r"""["'\[{](?:.*[^"'\]}])?""")
+_LINES_BELOW = re.compile(
+    r"(?:\r?\n(?![ \t*#-]*+[\w -]{1,60}+[*]*:(?!\S)|[ \t]*+(?:\r?\n|\Z)|---|```"
+    r"|[A-Z][a-z]*+ [a-z][^\d@\r\n]*+(?<=[.!?])(?![^\r\n]))[^\r\n]++)*+"
+)
+"""Up to an empty line, the next key or a sentence."""
 _YAML_KEY = re.compile(r"[\w -]{1,60}:(?: |$)")
 _CELLS = {
     mark: re.compile(rf' *+(?:"(?:[^"]|""){{0,5000}}+"(?= *(?:[{mark}\r\n]|\Z)))?[^{mark}\r\n]*+')
     for mark in "\t|;,"
 }
 _LINE, _SPACED_CELL = re.compile(r"[^\r\n]+"), re.compile(r"\S++(?: \S++)*+")
+_PADDED, _PADDED_TAG = re.compile(r"\s*+\S++"), re.compile(rf" *+{re.escape(MARK)}:\w{{3}}\]")
 _LINE_END = re.compile(r"\r*\n?")
 _NEXT_KEY = r"[,;| ]{1,4}[\w.*-]{1,60}(?:=|: )"
 _MORE_WORDS = re.compile(rf"""(?:(?!{_NEXT_KEY})[^\r\n()\[\]{{}}&<>"\\])*(?<![\s,;'])""")
@@ -205,6 +278,11 @@ _RULE = re.compile(r"[\s|+:=─-╿-]+")
 _COLUMNS = re.compile(r"\S(?: {2,}+|\t| *+[|│┃║] *+|[,;])\S|[-=─][ +┼][-=─]")
 _SENTENCE = re.compile(r"(?<!\S)(?:the|an?|and|or|to|for|with|is|are|my|you|your|their) \w|[.!?:]\s*$|, ")
 _NO_HEADINGS = re.compile(r"[=<{\[]|: |^#+ ")
+_SERIES_ROW = re.compile(r"^\S++(?: \S++)*+ {2,}+(\S[^\r\n]*+)", re.M)
+_INSERT = re.compile(r"\binto\s++[^\s(]{1,200}+\s*+\(([^()]{1,2000}+)\)\s*+values\s*+(?=\()", re.I)
+_SQL_ROW = re.compile(r"\s*+,?\s*+\(")
+_SQL_CELL = re.compile(r"\s*+((?:'(?:[^'\\]|\\.)*+'|\([^()]*+\)|[^,'()])*+)([,)])")
+_PLACEHOLDER = re.compile(r"\?\d*|%(?:\(\w+\))?s|[$:@]\w+|\{\w*\}|null|default|", re.I)
 _NO_ROW = re.compile(r"^(?:\d+[.)]|[-*]) | = ")
 
 
@@ -220,6 +298,7 @@ class FieldsInText:
             re.I,
         )
         self._line = re.compile(rf"^([ \t]*+(?:- )*+)({names}):(?![^\s]) *+([^\r\n]*)", re.I | re.M)
+        self._series = re.compile(rf"^Name: ({names}), (?:Length: \d+, )?dtype: ", re.I | re.M)
         self._element = re.compile(
             rf"<((?:[\w.-]{{1,60}}:)?(?:{names}))(?:\s[^<>]{{0,200}})?(?<!/)>((?:[^<]++|<(?!/?\1[\s>]))++)(?=</)",
             re.I,
@@ -228,6 +307,8 @@ class FieldsInText:
     def finders_for(self, text: str) -> Sequence[Callable[[str], Iterator[Found]]]:
         """Each yields, in order, the values in one family of layouts."""
         finders = (
+            self._in_series,
+            self._in_sql,
             self._in_pairs,
             self._in_tables,
             self._in_yaml,
@@ -236,6 +317,31 @@ class FieldsInText:
             self._elsewhere,
         )
         return finders if self._name.search(text) else ()
+
+    def _in_series(self, text: str) -> Iterator[Found]:
+        """pandas prints a column's name below its values."""
+        end = 0
+        for name in self._series.finditer(text):
+            start = max(end, text.rfind("\n\n", end, name.start()), text.rfind("dtype: ", end, name.start()))
+            end = name.end()
+            for row in _SERIES_ROW.finditer(text, start, name.start()):
+                yield Found(name[1], *row.span(1), row[1])
+
+    def _in_sql(self, text: str) -> Iterator[Found]:
+        end = 0
+        while insert := _INSERT.search(text, end):
+            end, names = insert.end(), [normal_name(name.strip('\n\t `"[]')) for name in insert[1].split(",")]
+            while row := _SQL_ROW.match(text, end):
+                end, columns = row.end(), iter(names)
+                while cell := _SQL_CELL.match(text, end):
+                    end, name, written = cell.end(), next(columns, ""), cell[1].rstrip()
+                    if name in self._fields and not _PLACEHOLDER.fullmatch(written):
+                        value = (
+                            written[1:-1].replace("''", "'") if written[0] == written[-1] == "'" else written
+                        )
+                        yield Found(name, cell.start(1), cell.start(1) + len(written), value, "'{}'")
+                    if cell[2] == ")":
+                        break
 
     def _in_objects(self, text: str) -> Iterator[Found]:
         """JSON that was cut short, a query, and what Python prints of an object."""
@@ -259,10 +365,11 @@ class FieldsInText:
         """A table on its side: the name, then one cell that is no heading."""
         end = 0
         while name := self._word.search(text, end):
-            end, before = name.end(), text[max(0, name.start() - 200) : name.start()]
-            above, _, lead = before.rpartition("\n")
+            end, before = name.end(), text[max(0, name.start() - 400) : name.start()]
+            *lines, lead = before.split("\n")
             if not lead.strip("|│ *`") and (cell := _SECOND_CELL.match(text, end)):
-                above, value = above.rpartition("\n")[2], cell[1].rstrip()
+                above = next((line for line in lines[:-3:-1] if not _RULE.fullmatch(line)), "")
+                value = cell[1].rstrip()
                 if re.search(r"@|(?<!\w)\d", value) or (_COLUMNS.search(above) and re.search(r"\w", above)):
                     end = cell.start(1) + len(value)
                     yield Found(name[0], cell.start(1), end, value)
@@ -297,6 +404,8 @@ class FieldsInText:
                 if not (is_item or len(line[1]) > depth) or (not is_open and _YAML_KEY.match(line[2])):
                     break
                 end = line.end()
+            if end == field.end() and not field[3]:
+                end = next(_LINES_BELOW.finditer(text, end)).end()
             if value := text[field.start(3) : end].strip().strip(_QUOTES):
                 yield Found(field[2], field.start(3), end, value, "{}" if field[3] else " {}")
 
@@ -331,9 +440,27 @@ class FieldsInText:
         has_index = header[0] == " " and all(row[0][0].isdecimal() for row in rows)
         widths = {len(row) - len(names) for row in rows}
         if len(names) < 2 or not (widths == {0} or (has_index and widths == {1})):
-            return []
+            return self._right_aligned(header, text, start, end)
         cells = (pair for row in rows for pair in zip(names, row[-len(names) :], strict=True))
         return [Found(name, *cell.span(), cell[0]) for name, cell in cells if name in self._fields]
+
+    def _right_aligned(self, header: str, text: str, start: int, end: int) -> list[Found]:
+        """One space may be all that parts two cells, but each ends where its heading does."""
+        titles, found = _PADDED.findall(header.rstrip()), []
+        for row in _LINE.finditer(text, text.rfind("\n", 0, start) + 1, end):
+            right = row.start()
+            for title in titles:
+                left, is_hidden = right, normal_name(title) in self._fields
+                # A tag is not as wide as the value that it replaced.
+                tag = is_hidden and _PADDED_TAG.match(text, left, row.end())
+                cell = text[left : (right := tag.end() if tag else left + len(title))]
+                if right > row.end() or cell[-1] == " " or (left > row.start() and cell[0] != " "):
+                    return []
+                if is_hidden:
+                    found.append(Found(title, right - len(cell.lstrip()), right, cell.lstrip()))
+            if right < row.end():
+                return []
+        return found
 
     def _rows(
         self, text: str, start: int, mark: str, width: int

@@ -11,18 +11,21 @@ import msgspec
 
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
-from foible.trace.credentials import HIDDEN, Secrets
+from foible.trace.credentials import Keys, Secrets
 from foible.trace.in_text import (
     FieldsInText,
     KnownValues,
     Reader,
     as_written,
     has_escapes,
+    joined_spans,
+    literals_in,
     normal_name,
+    plain_number,
     readers_of,
     unescaped,
 )
-from foible.trace.tags import TAG, tag_of, tags_of
+from foible.trace.tags import HIDDEN, TAG, tag_of, tags_of
 from foible.trace.tool_errors import as_text
 
 _FIELD_NAME = re.compile(r"[\w-]+")
@@ -32,7 +35,10 @@ OWN_VALUES = "(?#values)"
 """Opens a rule that lists values, in JSON."""
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
 _NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
+_DEEPEST_HEADINGS = 2
+"""As under `schema.fields`."""
 _OF_THE_FORMAT = ("role", "type")
 
 
@@ -93,6 +99,8 @@ class ValueRedactor:
         if isinstance(row, dict):
             kept = () if is_hidden else _structure_of(row)
             for key, cell in row.items():
+                if is_hidden and _EMAIL.fullmatch(str(key)):
+                    yield key
                 if key not in kept and not _is_schema(cell):
                     yield from self.cells_in(cell, is_hidden=is_hidden or self.hides(str(key)))
         elif isinstance(row, list):
@@ -132,13 +140,17 @@ class ValueRedactor:
                 return self._match(text if redacted == parsed else as_text(redacted))
         return self._match(self._fields_in(text) if self._fields else text)
 
-    def _hide(self, field: str, value: Any) -> Any:
+    def _hide(self, field: str, value: Any, *, is_printed: bool = False) -> Any:
         self._found.add(normal_name(field))
         if self._met is not None:
-            parts = _CELL_END.split(value) if type(value) is str and "\n" in value else value
+            parts = value if isinstance(value, dict | list) else []
+            if type(value) is str:
+                parts = _parts_of(value, is_printed=is_printed)
             # A record or a table also holds everyday words, such as "active".
-            is_record, cells = isinstance(parts, dict | list), self.cells_in(parts, is_hidden=True)
-            self._met.update(cell for cell in cells if not (is_record and _PLAIN_WORD.fullmatch(cell)))
+            cells = self.cells_in(parts, is_hidden=True)
+            self._met.update(cell for cell in cells if not _PLAIN_WORD.fullmatch(cell))
+            if not isinstance(value, dict | list) and "\n" not in str(value):
+                self._met.update(self.cells_in(value, is_hidden=True))
         return tags_of(value)
 
     def _fields_in(self, text: str) -> str:
@@ -148,7 +160,7 @@ class ValueRedactor:
             for find in self._in_text.finders_for(reading.text):
                 pieces = []
                 for name, start, end, value, form in find(reading.text):
-                    pieces.append((start, end, form.format(self._hide(name, value))))
+                    pieces.append((start, end, form.format(self._hide(name, value, is_printed=True))))
                 if pieces:
                     reading = read(text := reading.replaced(pieces))
             if not has_escapes(text):
@@ -167,9 +179,10 @@ class ValueRedactor:
         for key in fields.keys() & {"value", "Value"}:
             if name := self._named_in(fields):
                 return fields | {key: self._field(name, fields[key])}
-        if sum(type(item) is list for item in fields.values()) < 2:
+        if not (self._fields and any(map(_are_rows, fields.values()))):
             return fields
-        return {key: self._under_headings(item, fields.values(), 0) for key, item in fields.items()}
+        headings = list(_lists_in(fields, _DEEPEST_HEADINGS))
+        return {key: self._under_headings(item, headings, 0) for key, item in fields.items()}
 
     def _named_in(self, heading: Any) -> str | None:
         names = map(heading.get, _NAMING) if type(heading) is dict else [heading]
@@ -177,8 +190,10 @@ class ValueRedactor:
 
     def _under_headings(self, rows: Any, headings: Iterable[Any], first: int) -> Any:
         """A list of rows, without the cells from row `first` on that one of these lists names."""
-        if not (self._fields and type(rows) is list and rows and all(type(row) is list for row in rows)):
+        if not (self._fields and _are_rows(rows)):
             return rows
+        if type(rows[0]) is dict:
+            return [{"f": row} for row in self._under_headings([row["f"] for row in rows], headings, first)]
         lists = (each for each in headings if type(each) is list)
         names = {n: name for each in lists for n, name in enumerate(map(self._named_in, each)) if name}
         rows = rows[:first] + [
@@ -193,29 +208,57 @@ class ValueRedactor:
 
     def _match(self, text: str, *, is_formal: bool = False) -> str:
         """Tags are left as they are. A formal word, such as a key, equals a run's value only by chance."""
-        text, known = self.secrets.text(text), [self._known] * bool(self._cells)
+        text = self.secrets.without_known(text)
+        known = [each for each in (self._known, self.secrets.keys(text)) if each]
         if self._repeated and not (is_formal and _PLAIN_WORD.fullmatch(text)):
             known.append(self._repeated)
-        return without(text, partial(self._spans, known)) if self._patterns or known else text
+        return without(text, partial(self._spans, known), tag=self._tag) if self._patterns or known else text
 
-    def _spans(self, known: list[KnownValues], text: str) -> list[tuple[int, int]]:
-        """Those that overlap are joined, so that hiding one leaves no rest of another."""
+    def _tag(self, text: str) -> str:
+        """A known number has one tag in all its spellings, or another spelling would be a change."""
+        is_known = self._known.has_number(text) or self._repeated.has_number(text)
+        return tag_of(plain_number(text) if is_known else text)
+
+    def _spans(self, known: list[KnownValues | Keys], text: str) -> list[tuple[int, int]]:
         spans = [span for values in known for span in values.spans(text)]
         for rule, pattern in self._patterns.items():
             find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
             if found := [(match.start(), match.end()) for match in find(text) if match[0]]:
                 self._found.add(rule)
                 spans += found
-        whole: list[tuple[int, int]] = []
-        for start, end in sorted(spans):
-            if whole and start < whole[-1][1]:
-                start, end = whole[-1][0], max(end, whole.pop()[1])
-            whole.append((start, end))
-        return whole
+        return joined_spans(spans)
+
+
+def _parts_of(value: str, *, is_printed: bool) -> list[str]:
+    """What a reply may repeat of a hidden text. One that a field held as a string may be prose."""
+    plain = unescaped(value).text
+    if is_printed or plain.startswith("<"):
+        return [*[plain] * ("\n" not in plain), *literals_in(TAG.sub("\n", plain))]
+    return [*(_CELL_END.split(plain) if "\n" in plain else [plain]), *_EMAIL.findall(plain)]
+
+
+def _are_rows(value: Any) -> bool:
+    """BigQuery keeps a row's cells under `f`."""
+    if not (type(value) is list and value):
+        return False
+    return all(type(row) is list for row in value) or all(
+        type(row) is dict and len(row) == 1 and type(row.get("f")) is list for row in value
+    )
+
+
+def _lists_in(fields: dict[str, Any], depth: int) -> Iterator[list[Any]]:
+    for item in fields.values():
+        if type(item) is list:
+            yield item
+        elif type(item) is dict and depth:
+            yield from _lists_in(item, depth - 1)
 
 
 def without(
-    text: str, find: Callable[[str], Iterable[tuple[int, int]]], readers: Sequence[Reader] | None = None
+    text: str,
+    find: Callable[[str], Iterable[tuple[int, int]]],
+    readers: Sequence[Reader] | None = None,
+    tag: Callable[[str], str] = tag_of,
 ) -> str:
     """A value has one tag, however it is escaped."""
     pieces = TAG.split(text)
@@ -223,9 +266,9 @@ def without(
         read, *others = readers or readers_of(pieces[n])
         reading = read(pieces[n])
         piece = reading.replaced(
-            (start, end, tag_of(reading.text[start:end])) for start, end in find(reading.text)
+            (start, end, tag(reading.text[start:end])) for start, end in find(reading.text)
         )
-        pieces[n] = without(piece, find, others) if others else piece
+        pieces[n] = without(piece, find, others, tag) if others else piece
     return "".join(pieces)
 
 

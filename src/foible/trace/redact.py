@@ -16,13 +16,12 @@ import msgspec
 
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
-from foible.trace.credentials import HIDDEN
 from foible.trace.events import Event
 from foible.trace.in_text import KnownValues
 from foible.trace.in_values import ValueRedactor, without
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
-from foible.trace.tags import Place, Places, hidden_as_in, is_redacted, places_in, remembering
+from foible.trace.tags import HIDDEN, Place, Places, hidden_as_in, is_redacted, places_in, remembering
 from foible.trace.tool_errors import as_text
 
 _OWN_PLACES = "(?#places)"
@@ -83,11 +82,11 @@ class Redactor(ValueRedactor):
 
     def for_run(self, scenario: str = "", places: Places | None = None) -> "Redactor":
         """One for the events of a single run, in order: what it has hidden once, it hides from then on."""
-        if not self._fields:
-            return self
         own = copy.copy(self)
-        own._met, own._learnt, own._repeated = set(), set(), KnownValues(())
-        own._own_places = places or self._places.get(scenario) or Places(())
+        own.secrets = self.secrets.for_run()
+        if self._fields or places:
+            own._met, own._learnt, own._repeated = set(), set(), KnownValues(())
+            own._own_places = places or self._places.get(scenario) or Places(())
         return own
 
     def for_finished(self, events: Iterable[Event]) -> "Redactor":
@@ -161,7 +160,7 @@ class Redactor(ValueRedactor):
                         "redacted, and its answers are known by it.",
                         "Add a pattern for such values to `redact`.",
                     )
-        new = self.secrets.value(new)
+        new = redactor.secrets.value(new)
         if new is not run:
             _rename(new, redactor._name_of(run, new))
         return new
@@ -174,7 +173,7 @@ class Redactor(ValueRedactor):
     def events(self, events: Iterable[Event]) -> list[Event]:
         """Redacted copies, or the events themselves where there is nothing to hide."""
         own, events = self.for_run() if self._met is None else self, list(events)
-        return self.secrets.value(own._events(events, {})[0] if self else events)
+        return own.secrets.value(own._events(events, {})[0] if self else events)
 
     def _events(self, events: list[Event], more: dict[str, Any]) -> tuple[list[Event], dict[str, Any]]:
         *said, more = self._hidden([*map(_content_of, events), more])

@@ -2,19 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import msgspec
 
-from foible.trace.credentials import HIDDEN, MARK
-from foible.trace.in_text import unescaped
+from foible.trace.in_text import MARK, plain_number, unescaped
 from foible.trace.tool_errors import as_text
 
+HIDDEN = f"{MARK}]"
 VALUE_TAG = rf"{re.escape(MARK)}:[0-9a-f]{{3}}\]"
-"""What a user's rule leaves. `TAG` also finds what is left of a key."""
+"""What a rule leaves, or a key that is found in text. `TAG` also finds what is left of a known key."""
 TAG = re.compile(f"({VALUE_TAG}|{re.escape(HIDDEN)})")
 REST = "(rest)"
 """In an object that is hidden in parts, the key of one tag for all the other fields."""
@@ -29,6 +29,8 @@ _WORD = re.compile(rf"{VALUE_TAG}|\+?\w(?:[\w.@+/-]*\w)?")
 _BEFORE, _AFTER, _LONGEST_VALUE, _MOST_WORDS = 8, 4, 400, 4
 _FEW_PLACES = 100
 _EDGE = "\0"
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,20})(?:\.\d{1,20})?", re.A)
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def tag_of(value: Any) -> str:
@@ -38,7 +40,7 @@ def tag_of(value: Any) -> str:
     tag = _digest(value)
     if (originals := _originals.get()) is not None:
         # A tag that two values share cannot be traced back.
-        originals[tag] = value if as_text(originals.get(tag, value)) == as_text(value) else tag
+        originals[tag] = value if originals.get(tag, value) == value else tag
     return tag
 
 
@@ -75,7 +77,30 @@ def _is_fresh(key: Any, value: Any) -> bool:
 def _digest(value: Any) -> str:
     import hashlib  # It loads OpenSSL, which a diff has no other use for.
 
-    return f"{MARK}:{hashlib.sha256(as_text(value).encode(errors='replace')).hexdigest()[:3]}]"
+    # No text is encoded with this byte, so 1250 and "1250" have different tags.
+    data = value.encode(errors="replace") if isinstance(value, str) else b"\xff" + _sorted_json(_plain(value))
+    return f"{MARK}:{hashlib.sha256(data).hexdigest()[:3]}]"
+
+
+def _plain(value: Any) -> Any:
+    """1250.0 is 1250."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def readings_of(text: str) -> list[Any]:
+    """The values that it may stand for: itself, and the number that it spells."""
+    plain = plain_number(text)
+    if not _JSON_NUMBER.fullmatch(plain):
+        return [text]
+    return [text, *[plain] * (plain != text), msgspec.json.decode(plain)]
+
+
+def _tag_among(tags: Collection[str], text: str) -> str | None:
+    return next((tag for tag in map(_digest, readings_of(text)) if tag in tags), None)
 
 
 @contextmanager
@@ -117,14 +142,14 @@ def hidden_as_in(redacted: Any, text: str) -> str:
     if not is_redacted(redacted) or text.casefold() in as_text(redacted).casefold():
         return text
     tags = tags_in(redacted)
-    if (whole := _digest(text)) in tags:
+    if whole := _tag_among(tags, text):
         return whole
     # Each guess may fit by chance, so none begins or ends with an everyday word.
     words = [word for word in _WORD.finditer(text) if not (word[0].isalpha() and word[0].islower())]
     pieces, done = list[str](), 0
     for n, first in enumerate(words):
         for last in words[n : n + _MOST_WORDS] if first.start() >= done else ():
-            if (tag := _digest(text[first.start() : last.end()])) in tags:
+            if tag := _tag_among(tags, text[first.start() : last.end()]):
                 pieces, done = [*pieces, text[done : first.start()], tag], last.end()
                 break
     return "".join(pieces) + text[done:]
@@ -183,7 +208,7 @@ def _fitting(text: str, tags: dict[str, set[str]]) -> Iterator[str]:
     for end in range(1, len(TAG.split(text, 1)[0]) + 1):
         if fit := [tags[after] for n in range(_AFTER + 1) if (after := text[end : end + n]) in tags]:
             for value in {text[:end], unescaped(text[:end]).text}:
-                if any(_digest(value) in each for each in fit):
+                if any(_tag_among(each, value) for each in fit):
                     yield value
                     return
 

@@ -18,6 +18,7 @@ import portalocker
 from foible.data.files import MAX_RECORD
 from foible.data.json_values import load, storable
 from foible.errors import FoibleError
+from foible.trace.credentials import Secrets
 from foible.trace.events import DEFAULT_RUN, FORMAT, Event, RunEnd, RunStart
 from foible.trace.names import scenario_of, split_run_id
 from foible.trace.redact import Redactor
@@ -145,7 +146,8 @@ class TraceWriter:
 
     def append(self, run_id: str, events: Sequence[Event]) -> None:
         with self._locked():
-            own = self._by_run.pop(run_id, None) or self._redactor.for_run(scenario_of(run_id))
+            if (own := self._by_run.pop(run_id, None)) is None:
+                own = self._redactor.for_run(scenario_of(run_id))
             self._store(run_id, self._redacted(own, events), own)
 
     def models(self, scenario: str) -> tuple[str, ...]:
@@ -250,21 +252,22 @@ class TraceWriter:
             raise self._too_deep() from None
 
     def _store(self, run_id: str, events: Sequence[Event], own: Redactor) -> None:
-        if own.has_fields and not any(type(event) is RunEnd for event in events):
-            self._by_run[run_id] = own
         try:
-            self._write(self._encode(run_id, events))
+            self._write(self._encode(run_id, events, own.secrets))
         except BaseException:
             # No later line may refer to a value that was not written.
             self._sharer = Sharer()
             raise
+        finally:
+            if (own.has_fields or own.secrets.found) and not any(type(event) is RunEnd for event in events):
+                self._by_run[run_id] = own
 
-    def _encode(self, run_id: str, events: Sequence[Event]) -> bytes:
+    def _encode(self, run_id: str, events: Sequence[Event], secrets: Secrets) -> bytes:
         try:
             for event in events:
                 event.run = run_id
-            if self._redactor.secrets.are_in_json(data := _encode_lines(events)):
-                data = _encode_lines(events := self._redactor.secrets.value(events))
+            if secrets.are_in_json(data := _encode_lines(events)):
+                data = _encode_lines(events := secrets.value(events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
             if not too_deep and (lines := self._sharer.share(events)) != events:
                 data = _encode_lines(lines)

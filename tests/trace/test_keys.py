@@ -1,0 +1,100 @@
+"""A key in what users, tools and models say is hidden with no rule, and ordinary text is left alone."""
+
+import json
+
+import pytest
+
+from foible.trace.credentials import Secrets, keys_in_command, scrub
+from foible.trace.events import Input, Output, RunEnd, ToolCall
+from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
+from foible.trace.tags import tag_of
+from foible.trace.write import TraceWriter
+
+KEY = "Kq7Hq2Lm9Xw4" + "Rt6Yp1Zs8AbCdEfGhIjKlMn"
+PREFIXES = "sk-proj- sk_live_ ghp_ github_pat_ xoxb-123456789012- pplx- tvly- glpat- hf_ gsk_ ya29. AIza"
+PLACES = [
+    *(f"it is {prefix}KEY." for prefix in PREFIXES.split()),
+    "A=1\nMISTRAL_API_KEY=KEY\nB=2",
+    'export AWS_SECRET_ACCESS_KEY="ab/KEY"',
+    "401 for url: https://crm.test/c?q=Oslo&api_key=KEY",
+    "https://files.test/a.png?sv=2022&sig=KEY%3D",
+    "{'Authorization': 'Bearer KEY'}",
+    "x-api-key: KEY",
+    '{"access_token": "KEY"}',
+    "AccountName=a;AccountKey=KEY==;",
+    "postgres://app:KEY@db.test/x",
+    "run --api-key KEY",
+    '{"server_url": "https://tools.test/s/KEY"}',
+    "-----BEGIN PRIVATE" + " KEY-----\nKEY\nKEY\n-----END".replace("\nKEY", f"\n{KEY}"),
+    "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0.KEY",
+]
+
+
+def filled(place):
+    return place if KEY in place else KEY.join(place.rsplit("KEY", 1))
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("wrap", [str, json.dumps], ids=["plain", "json"])
+def test_a_key_is_hidden_and_another_key_is_a_change(place, wrap):
+    said, secrets = wrap(filled(place)), Secrets({})
+    [hidden], [other] = (secrets.value([text]) for text in (said, said.replace("Lm9", "Lm8")))
+    assert "Rt6Yp1" not in hidden + scrub(said)
+    assert hidden != other
+    assert secrets.text(hidden) == hidden == Redactor(environ={}).text(said)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GET /items?key=price&token=next",
+        "Use Bearer authentication, with Authorization: Bearer YOUR_ACCESS_TOKEN_HERE",
+        "OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx\nDB_PASSWORD=changeme\nX_PASSWORD=${DB_PASSWORD}",
+        "api_key = settings.oauth2AccessToken\ntoken = get_access_token_v2(user)",
+        "postgres://user:password@localhost/db and sk-learn-tutorial-2024, hf_hub_download_v2_file",
+        f'{{"key": "{KEY}", "next_page_token": "{KEY}", "idempotency_key": "{KEY}", "id": "call_{KEY}"}}',
+        '{"token": "0x6b175474e89094c44da98b954eedeac495271d0f"}',
+        "https://github.test/acme/mcp/commit/9f3c1e7ab2d44c0e8a51b6d7e0f1a2c3",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert Secrets({}).value([text]) == [text]
+
+
+def test_a_short_password_is_hidden_in_an_address_and_a_variable():
+    password = "Tr0ub4" + "dor&3"
+    for said in (f"DB_PASSWORD={password}", f"mysql://app:{password}@db.test"):
+        assert Secrets({}).text(said) == said.replace(password, tag_of(password))
+
+
+def test_a_key_stays_hidden_in_the_rest_of_its_run(tmp_path):
+    with TraceWriter(tmp_path / "t.jsonl") as writer:
+        run = writer.start("a", {}, [ToolCall(name="login", result={"access_token": KEY})])
+        writer.append(run, [Output(content=f"It is {KEY}."), RunEnd(status="ok")])
+    assert KEY not in writer.path.read_text()
+    assert read_trace(writer.path).runs[0].outputs == [f"It is {tag_of(KEY)}."]
+
+
+def test_a_trace_that_holds_a_key_is_read_without_it(tmp_path):
+    (tmp_path / "t.jsonl").write_text(json.dumps({"type": "output", "content": f"A=1\nghp_{KEY}"}))
+    assert read_trace(tmp_path / "t.jsonl").runs[0].outputs == [f"A=1\n{tag_of('ghp_' + KEY)}"]
+
+
+def test_a_pattern_that_covers_a_key_keeps_its_tag():
+    [hidden] = Redactor([r"Bearer \S+"], {}).events([Input(content=f"Bearer {KEY}")])
+    assert hidden.content == tag_of(f"Bearer {KEY}")
+
+
+def test_the_keys_among_a_commands_words_are_known():
+    words = [
+        "app",
+        "--api-key",
+        KEY,
+        f"--token={KEY}2",
+        "--max-tokens",
+        "100000000000",
+        "--name",
+        "refund-2026",
+    ]
+    assert keys_in_command(words) == [KEY, f"{KEY}2"]
