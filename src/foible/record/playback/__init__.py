@@ -35,14 +35,14 @@ from foible.record.playback.matching import (
 )
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
-from foible.trace.credentials import scrub_setup, take_credentials
+from foible.trace.credentials import random_words, scrub_setup, take_credentials
 from foible.trace.events import COPY, Output, Tokens, ToolCall
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, Unhidable, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, Places, hidden_as_in, is_tag, remembering, tag_of, tags_in
+from foible.trace.tags import REST, Places, hidden_as_in, is_tag, readings_of, remembering, tag_of, tags_in
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
@@ -185,7 +185,7 @@ class Player:
         self._has_abridged = False
         runs = _in_turn(list(runs))
         self.leeway = Leeway(runs)
-        places = places_by_scenario(runs) if redactor.has_fields else {}
+        places = places_by_scenario(runs)
         self._places = {scenario: Places(each) for scenario, each in places.items()}
         self._all_places = Places(chain.from_iterable(places.values()))
         # Any tool may turn out to be a write once it is compared.
@@ -277,6 +277,11 @@ class Player:
         unplayable = ""
         if found:
             call, renaming = found
+            if self._all_places and (lost := tags_in(call.step.said) - hidden.keys()):
+                # A request may hold a number as text, and a key where nothing marks it as one.
+                values = [each for text in hidden.values() if type(text) is str for each in readings_of(text)]
+                values += random_words(as_text([request.setup, request.messages]))
+                hidden |= {tag: value for value in values if (tag := tag_of(value)) in lost}
             todays = {old: hidden.get(new, new) for old, new in renaming.items()}
             reply = reply_of(call.step, f"resp_played_{call.number}", hidden | todays)
             reply.content = _renamed(call.step.call.content, hidden | todays) if call.has_parts else None
@@ -289,7 +294,7 @@ class Player:
                 self._play(call, exchange.run)
                 return response_of(reply, exchange)
         is_refused = not self.asks_live or lacks_key(exchange)
-        if self._all_places:
+        if self._all_places and self._redactor.has_fields:
             asked = self._without_hidden(exchange, asked, is_refused=is_refused)
         self._unsettled[exchange] = Miss(request.path.partition("?")[0], asked, is_refused, unplayable)
         return _NOT_HELD if is_refused else None
@@ -419,11 +424,13 @@ class Player:
         """As the trace may hold it. `hidden` gets the value behind each tag, to put back into the reply."""
         redactor, parts = self._redactor.for_run(), dict[str, Any]()
         with remembering(hidden):
-            setup, *messages = map(redactor.value, [scrub_setup(request.setup), *request.messages])
+            said = list(map(redactor.value, [scrub_setup(request.setup), *request.messages]))
+            # In order, as they were written: a key is hidden from where it is first known as one.
+            setup, *messages = map(redactor.secrets.value, said)
             path = redactor.secrets.text(redactor.text(request.path))
         with remembering(parts):
             for part in redactor.parts_met():
-                for spelling in (part, part.lower(), part.upper()):
+                for spelling in (part.lower(), part.upper(), *readings_of(part)):
                     tag_of(spelling)
         hidden |= parts | hidden
         yield FullRequest(request.api, path, setup, messages)
