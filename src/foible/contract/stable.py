@@ -1,7 +1,7 @@
 """Runs in a form that changes only when behaviour does, so that a baseline can be reviewed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from zlib import crc32
 
@@ -29,6 +29,7 @@ from foible.trace.names import scenario_name, scenario_of
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
 from foible.trace.sharing import DIGEST_OF, ReviewSharer
+from foible.wire import APIS
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
 
 Scenarios = dict[str, list[Run]]
@@ -98,24 +99,35 @@ def run_of(answer: Answer, source: str) -> Run:
 
 def stable_runs(runs: Iterable[Run], redactor: Redactor) -> list[Run]:
     """Redacted copies without timestamps, credentials, or ids that differ from one recording to the next."""
-    return redactor.runs(map(_stable_run, runs))
+    runs = list(runs)
+    referred = {each for run in runs for each in _references_in(run)}
+    return redactor.runs(_stable_run(run, referred) for run in runs)
 
 
-def _stable_run(run: Run) -> Run:
+def _references_in(run: Run) -> Iterator[str]:
+    for event in run.events:
+        if type(event) is Request and event.api in APIS:
+            yield from APIS[event.api].references(event.setup or {}, event.messages)
+
+
+def _stable_run(run: Run, referred: set[str]) -> Run:
     # Nine letters and digits is the one form of id that every provider takes back.
     old_ids = dict.fromkeys(call.id for call in run.tool_calls if call.id)
     ids = {old: f"call{number:05}" for number, old in enumerate(old_ids, 1)}
-    events = [_stable_event(event, ids) for event in run.events]
+    events = [_stable_event(event, ids, referred) for event in run.events]
     meta = {key: run.meta[key] for key in sorted(run.meta) if key not in _VOLATILE_META}
     ts = run.ts if holds_clock(run) else None
     return Run("", run.scenario, meta, events, run.error and scrub(run.error), run.ended, ts)
 
 
-def _stable_event(event: Event, ids: dict[str, str]) -> Event:
+def _stable_event(event: Event, ids: dict[str, str], referred: set[str]) -> Event:
     event = replace(event, run="", ts=None)
     if isinstance(event, LlmCall | ToolCall):
         event.latency_ms = event.latency_ms and max(1, round(event.latency_ms))
         event.error = event.error and scrub(event.error)
+    if isinstance(event, LlmCall) and event.ids:
+        kept = [each if each in referred else "" for each in event.ids]
+        event.ids = kept if any(kept) else None
     if isinstance(event, ToolCall):
         event.id = event.id and ids[event.id]
     if isinstance(event, Request):

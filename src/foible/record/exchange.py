@@ -9,7 +9,8 @@ from foible.data.json_values import load
 from foible.trace.events import LlmCall
 from foible.wire.api import Api
 from foible.wire.errors import codes_in
-from foible.wire.history import to_store
+from foible.wire.history import item_ids, to_store
+from foible.wire.parts import spelling_of
 from foible.wire.reader import MAX_BODY_BYTES, ReplyReader
 from foible.wire.reply import Reply
 from foible.wire.values import Json
@@ -140,11 +141,19 @@ class Exchange:
             reply.error_codes |= codes_in({"type": self._error_type})
         if reply.error in (CLIENT_LEFT, RECORDING_ENDED):
             reply.stop_reason = "abandoned"
-        # The parts of a reply that goes on after a pause are only its last.
-        if not self.api.continues(self.body):
-            parts = self._reader.parts() if self._reader and not reply.error else []
-            reply.content = to_store(parts, len(reply.calls))
+        self._keep_for_playback(reply, None if reply.error else self._reader)
         return reply
+
+    def _keep_for_playback(self, reply: Reply, reader: ReplyReader | None) -> None:
+        api, parts = self.api, reader.parts() if reader else []
+        # The parts of a reply that goes on after a pause are only its last.
+        if not api.continues(self.body):
+            reply.content = to_store(parts, len(reply.calls))
+        if reader:
+            reply.details = reader.details
+            reply.spellings = list(map(spelling_of, reply.calls, reader.written()))
+            if api.keeps_replies and reply.id:
+                reply.ids = [reply.id, *(item_ids(parts, reply.content) if api.keeps_items else ())]
 
     @property
     def invites_retry(self) -> bool:

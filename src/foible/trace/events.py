@@ -96,6 +96,12 @@ class LlmCall(_Event, tag="llm_call", kw_only=True):
     """Those of the tools that the provider listed in this reply, by name."""
     content: list[dict[str, Any]] | None = None
     """The reply's parts as the provider sent them, for playback. Empty if they are only words and calls."""
+    details: dict[str, Any] | None = None
+    """What the response held outside the message, such as its `stop_sequence`, for playback."""
+    spellings: list[str | None] | None = None
+    """For each tool call, the name of the style of its arguments, or their text. None is compact JSON."""
+    ids: list[str] | None = None
+    """Those by which a request can refer to the reply, and then to each of its items."""
 
 
 class ToolCall(_Event, tag="tool_call", kw_only=True):

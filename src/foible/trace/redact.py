@@ -26,7 +26,10 @@ from foible.trace.tool_errors import as_text
 
 _OWN_PLACES = "(?#places)"
 """Opens a rule that lists, in JSON and by scenario, the places in which a baseline hides a value."""
-_CONTENT = ("meta", "content", "text", "setup", "messages", "args", "result", "error", "path")
+_CONTENT = (
+    *("meta", "content", "text", "setup", "messages", "args", "result", "error", "path"),
+    *("details", "spellings", "ids"),
+)
 """The fields of events that hold what users, tools and models said."""
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200

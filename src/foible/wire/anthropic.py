@@ -28,6 +28,7 @@ _DEFAULT_MAX_TOKENS = 4096
 
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_DETAILS = ("stop_sequence", "stop_details", "container", "context_management")
 _BOUNDS = re.compile(r"(min|max|exclusiveM)\w+|multipleOf|uniqueItems")
 
 
@@ -108,6 +109,7 @@ class _Builder(Builder):
             self._add_message(obj(event.get("message")))
         elif kind == "message_delta":
             self.reply.stop_reason = string(obj(event.get("delta")).get("stop_reason")) or None
+            self.keep(event | obj(event.get("delta")), _DETAILS)
             self._usage |= present(**obj(event.get("usage")))
         elif kind == "message_stop":
             self.ended = True
@@ -122,6 +124,7 @@ class _Builder(Builder):
         self.reply.model = string(message.get("model")) or None
         self.reply.stop_reason = string(message.get("stop_reason")) or None
         self._usage = obj(message.get("usage"))
+        self.keep(message, _DETAILS)
         for block in objects(message.get("content")):
             self._add_block(None, block)
 
@@ -167,6 +170,7 @@ class Anthropic(Api):
     vendor = ANTHROPIC
     endings: ClassVar[tuple[str, ...]] = ("/v1/messages",)
     builder = _Builder
+    keeps_replies = True
     header_fields: ClassVar[Mapping[str, str]] = {"anthropic-beta": "anthropic_beta"}
     layout = Layout(
         system=("system",),
@@ -222,20 +226,22 @@ class Anthropic(Api):
             "content": filled(reply.content, words, list(map(_use, reply.calls))),
             "stop_reason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
             "stop_sequence": None,
+            **reply.detailed(_DETAILS),
             "usage": reply.usage.named("input_tokens", "output_tokens"),
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
         message = self.response(reply, body)
-        yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
+        stop = {name: message[name] for name in ("stop_reason", *_DETAILS) if name in message}
+        yield {"type": "message_start", "message": message | dict.fromkeys(stop) | {"content": []}}
         for index, block in enumerate(message["content"]):
             block, deltas = _in_pieces(block)
             yield {"type": "content_block_start", "index": index, "content_block": block}
             for delta in deltas:
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
-        stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-        yield {"type": "message_delta", "delta": stop, "usage": message["usage"]}
+        edits = present(context_management=stop.pop("context_management", None))
+        yield {"type": "message_delta", "delta": stop, "usage": message["usage"], **edits}
         yield {"type": "message_stop"}
 
     def failure(self, reply: Reply, error: Json, body: Json) -> Json:

@@ -88,6 +88,10 @@ class Api(ABC):
     """A stream counts its tokens only if `stream_options` asks for that."""
     continuation_field: ClassVar[str] = ""
     """A request with this field asks for the rest of a reply that paused."""
+    keeps_replies: ClassVar[bool] = False
+    """A request can go on from a reply by its id."""
+    keeps_items: ClassVar[bool] = False
+    """The id of one of a reply's items can stand in a request in its place."""
     header_fields: ClassVar[Mapping[str, str]] = {}
     """The headers that steer the answer, each with the field of the setup that holds its list of values."""
 
@@ -132,6 +136,14 @@ class Api(ABC):
     def link(self, setup: Json) -> str | None:
         """The id of the reply or stored conversation that a request continues without repeating it."""
         return None
+
+    def references(self, setup: Json, messages: list[Any]) -> list[str]:
+        """The ids of the earlier replies, and of their items, that a request names and does not repeat."""
+        return [link] if (link := self.link(setup)) else []
+
+    def ids_served(self, reply: Reply, body: Json) -> list[str]:
+        """Those by which a request can refer to its `response`, and then to each of its items."""
+        return [reply.id] if self.keeps_replies and reply.id else []
 
     def request(self, model: str, question: Question) -> tuple[str, Json]:
         """The path and body of an unstreamed request for one answer, in an API that the client uses."""

@@ -21,6 +21,9 @@ from foible.wire.values import Json, at, count, obj, objects, present, string, t
 from foible.wire.vendors import BEDROCK
 
 _STREAMED_FIELDS = {"toolUse": "input", "toolResult": "content", "image": "source"}
+_MODELS_OWN = ("additionalModelResponseFields",)
+_TRACE = ("trace",)
+"""It holds timings, so it is kept only where a guardrail stopped the reply."""
 
 
 def _text(blocks: Any) -> str:
@@ -84,6 +87,9 @@ class ConverseBuilder(Builder):
             )
         if reason := string(event.get("stopReason") or at(event, "messageStop.stopReason")):
             self.reply.stop_reason = reason
+        self.keep(obj(event.get("messageStop")) or event, _MODELS_OWN)
+        if self.reply.stop_reason == "guardrail_intervened":
+            self.keep(obj(event.get("metadata")) or event, _TRACE)
         if usage := obj(event.get("usage") or at(event, "metadata.usage")):
             # Nova's own format has the second spelling.
             read, written = (
@@ -194,6 +200,7 @@ class BedrockConverse(_Bedrock):
             "stopReason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
             "usage": reply.usage.named("inputTokens", "outputTokens", "totalTokens"),
             "metrics": {"latencyMs": 0},
+            **reply.detailed(_MODELS_OWN + _TRACE),
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
@@ -206,8 +213,10 @@ class BedrockConverse(_Bedrock):
                 yield {"contentBlockStart": {"start": start, **place}}
             yield from ({"contentBlockDelta": {"delta": delta, **place}} for delta in deltas)
             yield {"contentBlockStop": place}
-        yield {"messageStop": {"stopReason": response["stopReason"]}}
-        yield {"metadata": {"usage": response["usage"], "metrics": response["metrics"]}}
+        yield {"messageStop": {"stopReason": response["stopReason"], **reply.detailed(_MODELS_OWN)}}
+        yield {
+            "metadata": {"usage": response["usage"], "metrics": response["metrics"], **reply.detailed(_TRACE)}
+        }
 
     def framed(self, events: Iterable[Json], path: str) -> tuple[str, bytes]:
         return event_frames(named for event in events for named in event.items())

@@ -1,6 +1,7 @@
 """Cohere's Chat, version 2. Its requests are shaped like OpenAI's."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Layout, server_sent
@@ -46,6 +47,9 @@ class _Builder(Builder):
     def parts(self) -> list[Json]:
         blocks = [block.whole() for block in self._blocks]
         return chat_parts(self._fields.whole(), blocks, [entry for entry, _ in self._calls])
+
+    def written(self) -> list[Any]:
+        return ["".join(pieces) for _, pieces in self._calls]
 
     def build(self) -> Reply:
         reply = super().build()

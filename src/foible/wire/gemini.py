@@ -16,6 +16,9 @@ from foible.wire.vendors import GEMINI
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
 _NEEDS_SIGNATURES = re.compile(r"gemini-(?![12]\b)")
 _VALUE_FIELDS = ("stringValue", "numberValue", "boolValue")
+_DETAILS = ("groundingMetadata", "citationMetadata", "urlContextMetadata", "finishMessage")
+_RATINGS = ("safetyRatings",)
+"""Their scores are new in every reply, so they are kept only where they blocked it."""
 
 
 _FIRST_REASONS = "FINISH_REASON_UNSPECIFIED STOP MAX_TOKENS SAFETY RECITATION OTHER"
@@ -129,6 +132,8 @@ class _Builder(Builder):
                 self._add_hosted(part)
             if function is None or len(self.reply.calls) > begun:
                 self._parts.append(part)
+        is_blocked = any(each.get("blocked") for each in objects(candidate.get("safetyRatings")))
+        self.keep(candidate, _DETAILS + _RATINGS * is_blocked)
         if queries := at(candidate, "groundingMetadata.webSearchQueries"):
             others = [call for call in self.reply.hosted if getattr(call, "name", "") != "google_search"]
             self.reply.hosted = [*others, hosted_call("google_search", {"queries": queries})]
@@ -251,7 +256,8 @@ class Gemini(Api):
         parts = filled(reply.content, [{"text": reply.text}] if reply.text else [], calls)
         content = {"role": "model", "parts": parts} if parts else None
         reason = None if reply.error else reply.stop_reason or "STOP"
-        said: Json = {"candidates": [present(content=content, finishReason=reason, index=0)]}
+        details = reply.detailed(_DETAILS + _RATINGS)
+        said: Json = {"candidates": [present(content=content, finishReason=reason, index=0) | details]}
         return {
             **({"promptFeedback": reply.error_codes} if "blockReason" in reply.error_codes else said),
             "usageMetadata": reply.usage.named("promptTokenCount", "candidatesTokenCount", "totalTokenCount"),

@@ -152,6 +152,7 @@ class GeminiInteractions(Api):
     vendor = GEMINI
     endings = ("/interactions",)
     builder = _Builder
+    keeps_replies = True
     messages_field = "input"
     continuation_field = "continuation_token"
     layout = Layout(

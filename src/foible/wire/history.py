@@ -10,7 +10,7 @@ from typing import Any
 from foible.wire.openai_responses import call_in
 from foible.wire.parts import CALL, joined
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
-from foible.wire.values import Json, at, objects
+from foible.wire.values import Json, at, objects, string
 
 _WRAPPED_CALLS = ("function", "custom", "functionCall", "function_call")
 _OF_A_CALL = (
@@ -48,6 +48,14 @@ def to_store(parts: list[Json], calls: int) -> list[Json] | None:
         return None
     own = (*_OF_A_CALL, *_OF_DELIVERY)
     return [{"type": CALL, **_without(part, own)} if _is_call(part) else part for part in parts]
+
+
+def item_ids(parts: list[Json], stored: list[Json] | None) -> list[str]:
+    """In the order in which the items are served: the words first, unless the trace has the parts."""
+    if not stored:
+        said = (part for part in parts if any(each.get("text") for each in _parts([part])))
+        parts = [*said, *filter(_is_call, parts)]
+    return [string(part.get("id")) for part in parts]
 
 
 def _parts(messages: Iterable[Any]) -> Iterator[Json]:

@@ -16,6 +16,12 @@ from foible.wire.vendors import OPENAI
 # OpenAI's reasoning models refuse `max_tokens`; many compatible servers know nothing else.
 _NEEDS_COMPLETION_TOKENS = re.compile(r"(ft:)?(o\d|gpt-[5-9])")
 _READ = frozenset({"role", "content", "tool_calls", "function_call"})
+_SOURCES = ("citations", "search_results")
+"""Perplexity lists them beside the choices."""
+_WHY_IT_STOPPED = ("stop_reason", "matched_stop", "native_finish_reason")
+"""As vLLM, SGLang and OpenRouter say it."""
+_FILTERS = ("content_filter_results",)
+"""Azure sends them with every reply. They are kept where they stopped it."""
 _OF_AN_ENTRY = frozenset({"index", "id", "type", "function", "custom"})
 
 
@@ -118,6 +124,7 @@ class _Builder(Builder):
             reply.usage = usage_of(
                 obj(usage), "prompt_tokens", "completion_tokens", event.get("service_tier")
             )
+        self.keep(event, _SOURCES)
         for choice in objects(event.get("choices")):
             if not choice.get("index"):
                 self._add_choice(choice)
@@ -146,6 +153,7 @@ class _Builder(Builder):
             self._entries += _call_entries(message)
         if reason := choice.get("finish_reason"):
             self.reply.stop_reason = string(reason) or None
+            self.keep(choice, _WHY_IT_STOPPED + _FILTERS * (reason == "content_filter"))
         if choice.get("error") or reason == "error":
             self.fail(choice.get("error") or "the provider stopped with an error")
 
@@ -176,6 +184,10 @@ class _Builder(Builder):
         return chat_parts(
             self._fields.whole(), self._blocks and self._blocks + words, self._entries + streamed
         )
+
+    def written(self) -> list[Any]:
+        streamed = ["".join(each.arguments) for each in self._partials if each.name or each.arguments]
+        return [_function(entry)[1] for entry in self._entries] + streamed
 
     def build(self) -> Reply:
         reply = super().build()
@@ -241,12 +253,14 @@ class OpenAiChat(Api):
                 else {"tool_calls": entries}
             )
         reason = reply.stop_reason or ("tool_calls" if reply.calls else "stop")
+        ending = {"finish_reason": reason, **reply.detailed(_WHY_IT_STOPPED + _FILTERS)}
         return {
             "id": reply.id or "",
             "object": "chat.completion",
             "created": 0,
             "model": reply.model,
-            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "choices": [{"index": 0, "message": message, **ending}],
+            **reply.detailed(_SOURCES),
             "usage": reply.usage.named("prompt_tokens", "completion_tokens", "total_tokens"),
         }
 
@@ -256,14 +270,14 @@ class OpenAiChat(Api):
         for index, entry in enumerate(choice["message"].get("tool_calls", ())):
             entry["index"] = index
         # Reasoning comes ahead of the words, and clients take the items of its lists one at a time.
-        message, deltas = choice["message"], list[Json]()
+        message, deltas = choice.pop("message"), list[Json]()
         for name in [name for name in message if message[name] and name not in (*_READ, "refusal")]:
             value = message.pop(name)
             deltas += [{name: [item]} for item in value] if type(value) is list else [{name: value}]
         role, deltas = message.pop("role"), [*deltas, message]
         for delta in ({"role": role, **deltas[0]}, *deltas[1:]):
             yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
-        yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+        yield chunk | {"choices": [choice | {"delta": {}}]}
         # Unasked for, a chunk without choices would break a client that reads the first of each.
         if obj(body.get("stream_options")).get("include_usage"):
             yield chunk | {"choices": [], "usage": usage}
@@ -277,6 +291,7 @@ class _CompletionBuilder(_Builder):
         self.recognised = True
         self.pieces.append(string(choice.get("text")))
         self.reply.stop_reason = string(choice.get("finish_reason")) or self.reply.stop_reason
+        self.keep(choice, _WHY_IT_STOPPED)
 
 
 class OpenAiCompletions(OpenAiChat):
@@ -288,7 +303,7 @@ class OpenAiCompletions(OpenAiChat):
 
     def response(self, reply: Reply, body: Json) -> Json:
         reason = None if reply.error else reply.stop_reason or "stop"
-        choice = {"index": 0, "text": reply.text, "finish_reason": reason}
+        choice = {"index": 0, "text": reply.text, "finish_reason": reason, **reply.detailed(_WHY_IT_STOPPED)}
         return super().response(reply, body) | {"object": "text_completion", "choices": [choice]}
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:

@@ -38,6 +38,12 @@ def call_in(item: Json) -> Call | None:
     return None
 
 
+def referred_to(item: Any) -> str:
+    """The id of the item that this one stands for, if it does. The API lets a reference omit its type."""
+    is_reference = obj(item).get("type") == "item_reference" or present(**obj(item)).keys() == {"id"}
+    return string(item.get("id")) if is_reference else ""
+
+
 def _hosted(item: Json) -> ToolCall | ToolResult | None:
     kind = string(item.get("type"))
     if not kind.endswith("_call") or call_in(item):
@@ -71,16 +77,16 @@ def listed_annotations(items: list[Any]) -> dict[str, Json]:
     }
 
 
-def _item(call: Call, body: Json) -> Json:
+def _item(call: Call, body: Json, item_id: str) -> Json:
     """The inverse of `call_in`. The request's tools tell which kind of call it was."""
     tools = objects(body.get("tools"))
-    item = {"id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
+    item = {"id": item_id, "call_id": call.id, "status": "completed"}
     namespace, _, name = call.name.partition(".")
     if name and any(tool.get("server_label") == namespace for tool in tools):
         request = {"type": "mcp_approval_request", "id": call.id, "server_label": namespace}
         return request | {"name": name, "arguments": call.arguments}
     if name and (group := next((tool for tool in tools if tool.get("name") == namespace), None)):
-        return _item(Call(name, call.args, call.id), group) | {"namespace": namespace}
+        return _item(Call(name, call.args, call.id), group, item_id) | {"namespace": namespace}
     named = next((tool for tool in tools if tool.get("name") == call.name), {})
     built_in = next((tool for tool in tools if string(tool.get("type")).startswith(call.name)), None)
     if named.get("type") == "custom":
@@ -170,6 +176,9 @@ class _Builder(Builder):
     def parts(self) -> list[Json]:
         return self._output or [self._done[index] for index in sorted(self._done)]
 
+    def written(self) -> list[Any]:
+        return [item.get("arguments") for item in self.parts() if call_in(item)]
+
     def build(self) -> Reply:
         reply, items = super().build(), self.parts()
         reply.calls = [call for item in items if (call := call_in(item))]
@@ -189,6 +198,7 @@ class OpenAiResponses(Api):
     vendor = OPENAI
     endings = ("/responses",)
     builder = _Builder
+    keeps_replies = keeps_items = True
     messages_field = "input"
     layout = Layout(
         system=("instructions",),
@@ -213,7 +223,7 @@ class OpenAiResponses(Api):
                 result=result_in(message.get("output")),
                 failed=message.get("status") == "failed",
             )
-        elif role == "assistant" or message.get("type") == "item_reference":
+        elif role == "assistant" or referred_to(message):
             yield Turn("assistant", text_in(message.get("content")))
         elif role:
             yield Turn("user" if role == "user" else "system", text_in(message.get("content")))
@@ -221,6 +231,12 @@ class OpenAiResponses(Api):
     def link(self, setup: Json) -> str | None:
         stored = setup.get("conversation")
         return string(setup.get("previous_response_id") or obj(stored).get("id") or stored) or None
+
+    def references(self, setup: Json, messages: list[Any]) -> list[str]:
+        return list(filter(None, [string(setup.get("previous_response_id")), *map(referred_to, messages)]))
+
+    def ids_served(self, reply: Reply, body: Json) -> list[str]:
+        return [reply.id or "", *(string(item.get("id")) for item in self.response(reply, body)["output"])]
 
     def request(self, model: str, question: Question) -> tuple[str, Json]:
         schema = question.response_schema
@@ -251,6 +267,7 @@ class OpenAiResponses(Api):
         parts += [{"type": "refusal", "refusal": reply.refusal}] if reply.refusal else []
         message = {"type": "message", "id": f"msg_{reply.id}", "role": "assistant", "status": "completed"}
         words = [message | {"content": parts}] if parts else []
+        calls = [_item(call, body, f"fc_{reply.id}_{n}") for n, call in enumerate(reply.calls)]
         is_cut = reply.stop_reason not in (None, "completed")
         return {
             "id": reply.id or "",
@@ -261,7 +278,7 @@ class OpenAiResponses(Api):
             "incomplete_details": {"reason": "content_filter" if reply.refused else "max_output_tokens"}
             if is_cut
             else None,
-            "output": filled(reply.content, words, [_item(call, body) for call in reply.calls]),
+            "output": filled(reply.content, words, calls),
             "parallel_tool_calls": True,
             "tool_choice": "auto",
             "tools": [],

@@ -1,9 +1,13 @@
 """A reply's parts in the provider's own form: gathered from a stream, stored, and served again."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from foible.trace.decode import parse_args
+from foible.trace.events import RAW_ARGS
+from foible.wire.reply import Call
 from foible.wire.values import Json, obj
 
 CALL = "call"
@@ -11,6 +15,12 @@ CALL = "call"
 _LABELS = frozenset({"type", "role", "id", "index", "format", "thought"})
 """A stream repeats these in each piece."""
 _TEXTS = ("text", "thinking", "summary")
+_STYLES: dict[str, Json] = {
+    "spaced": {"ensure_ascii": False},
+    "escaped": {},
+    "indented": {"ensure_ascii": False, "indent": 2},
+}
+"""Ways to write JSON. Unlike the text, a style's name is short and outlasts the redaction of a value."""
 
 
 class Growing:
@@ -55,6 +65,21 @@ def _continues(last: Json, part: Json) -> bool:
     field = next((name for name in _TEXTS if last.get(name) and part.get(name)), None)
     is_open = field and not any(value for name, value in last.items() if name not in (field, *_LABELS))
     return bool(is_open) and all(last.get(name) == part.get(name) for name in ("type", "index", "thought"))
+
+
+def spelling_of(call: Call, written: Any) -> str | None:
+    """What a trace needs, beside a call's arguments, to write them as the model did."""
+    if type(written) is not str or written in ("", call.arguments):
+        return None
+    return next((name for name, how in _STYLES.items() if json.dumps(call.args, **how) == written), written)
+
+
+def as_spelled(call: Call, spelling: str | None) -> Call:
+    """The inverse of `spelling_of`. The arguments count, if the text has been redacted apart from them."""
+    if spelling in _STYLES:
+        spelling = json.dumps(call.args, **_STYLES[spelling])
+    fits = spelling and parse_args(spelling) == call.args
+    return Call(call.name, {RAW_ARGS: spelling}, call.id) if fits else call
 
 
 def filled(stored: list[Json] | None, words: list[Json], calls: list[Json]) -> list[Json]:

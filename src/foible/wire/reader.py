@@ -68,6 +68,13 @@ class ReplyReader:
     def parts(self) -> list[Json]:
         return self._builder.parts()
 
+    @property
+    def details(self) -> Json:
+        return self._builder.details
+
+    def written(self) -> list[Any]:
+        return self._builder.written()
+
     def give_up(self, problem: str) -> None:
         self._problem = problem
         self._held.clear()

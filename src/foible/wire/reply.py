@@ -78,7 +78,13 @@ class Reply(Struct, gc=False):
     unreadable: bool = False
     """The error is that the response was not in the API's format."""
     content: list[Json] | None = None
-    """As in `LlmCall`. Only the proxy sets it."""
+    """As in `LlmCall`. Only the proxy sets it, and the next three."""
+    details: Json = {}
+    spellings: list[str | None] = []
+    ids: list[str] = []
+
+    def detailed(self, names: tuple[str, ...]) -> Json:
+        return {name: self.details[name] for name in names if name in self.details}
 
     @property
     def is_paused(self) -> bool:
@@ -119,6 +125,9 @@ class Reply(Struct, gc=False):
                 error_codes=self.error_codes or None,
                 tool_annotations=self.tool_annotations or None,
                 content=self.content,
+                details=self.details or None,
+                spellings=self.spellings if any(self.spellings) else None,
+                ids=self.ids or None,
             )
         ]
         events += self.hosted
@@ -179,6 +188,8 @@ class Builder(ABC):
         """Something in the API's own format has arrived."""
         self.ended = False
         """The event has arrived after which a client may stop reading."""
+        self.details: Json = {}
+        """What applications read of a response outside its message."""
 
     @abstractmethod
     def add(self, event: Json) -> None: ...
@@ -190,6 +201,15 @@ class Builder(ABC):
     def parts(self) -> list[Json]:
         """After `build`, the reply's blocks or items, as an unstreamed response has them."""
         return []
+
+    def written(self) -> list[Any]:
+        """After `build`, each call's arguments as they came, in an API that hands them on as text."""
+        return []
+
+    def keep(self, fields: Json, names: tuple[str, ...]) -> None:
+        for name in names:
+            if fields.get(name):
+                self.details[name] = fields[name]
 
     def fail(self, error: Any) -> None:
         """The status said that all was well, so only the error's code can say whose fault it is."""
