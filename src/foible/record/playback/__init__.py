@@ -5,11 +5,12 @@ import os
 import re
 import tempfile
 import weakref
-from collections import Counter, OrderedDict, defaultdict
+from collections import ChainMap, Counter, OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
@@ -18,7 +19,7 @@ from msgspec.structs import replace
 
 from foible.data.patterns import UserPattern
 from foible.errors import FoibleError
-from foible.messages.phrases import listed
+from foible.messages.phrases import listed, one_line
 from foible.outcome.tools import Toolbox
 from foible.record.conversations import attachments_of, scenario_opened_by
 from foible.record.exchange import UPSTREAM_BROKE, Exchange
@@ -31,8 +32,13 @@ from foible.record.playback.matching import (
     Renaming,
     abridged,
     all_asked_in,
+    has_spaces,
+    own_spaces,
     sentences_of,
+    trimmed,
+    words_of,
 )
+from foible.record.playback.references import Referents, references_in
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import random_words, scrub_setup, take_credentials
@@ -42,10 +48,21 @@ from foible.trace.redact import Redactor, Unhidable, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
-from foible.trace.tags import REST, Places, hidden_as_in, is_tag, readings_of, remembering, tag_of, tags_in
+from foible.trace.tags import (
+    REST,
+    TAG,
+    Places,
+    hidden_as_in,
+    is_tag,
+    readings_of,
+    remembering,
+    tag_of,
+    tags_in,
+)
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.cloud import MADE_UP_KEY, Google, has_aws_credentials
+from foible.wire.parts import as_spelled
 from foible.wire.reader import CUT_SHORT
 from foible.wire.reply import Call, Reply, Usage
 from foible.wire.values import Json, at
@@ -69,8 +86,8 @@ _NOT_KEPT = {
     ),
 }
 """The fields, and their values, by which a request asks for more than a trace may hold of a reply."""
-_BROKEN_BASE64 = re.compile(r"[\w+/-]{24}\[redacted|\[redacted(?::\w+)?\][\w+/-]{24}")
-_PLAYED_ID = re.compile(r"resp_played_(\d+)")
+_BROKEN_BASE64 = re.compile(rf"[\w+/-]{{24}}{TAG.pattern}|{TAG.pattern}[\w+/-]{{24}}")
+_QUOTED = 60
 
 
 @dataclass(eq=False)
@@ -79,20 +96,28 @@ class Recorded:
 
     run: Run
     step: Step
-    asked: Asked
+    request: FullRequest
     previous: "Recorded | None"
     """The last call before it that the model answered."""
     number: int
     place: int
     """How many calls of its run the model had answered."""
-    call_numbers: Mapping[str, int]
+    call_numbers: dict[str, int]
     """By id, the tool calls of its run."""
     has_parts: bool
     """Whether its run's replies can be served with their reasoning and other parts."""
+    untrimmed: Asked = field(init=False)
+    asked: Asked = field(init=False)
+    spaces: Mapping[int, str | None] = field(default_factory=dict)
+    """Around the texts that the application wrote as the assistant's."""
+    referents: "_Referred" = field(default_factory=dict)
+    """Empty where the trace does not say what its ids refer to."""
+    meaning: str = ""
+    """Names its reply, once a request refers to it. Equal for the same reply to the same conversation."""
     is_abridged: bool = False
     """It sent back parts that cannot be served, so `asked` is without them."""
     link: int | None = None
-    """Which of the stored replies that its run went on from it goes on from, in order."""
+    """Without `referents`: which, in order, of the replies that its run went on from it goes on from."""
     continued_as: int | None = None
     """The `link` of the calls that have been played as going on from it."""
     is_stored: bool = True
@@ -103,15 +128,17 @@ class Recorded:
     following: list["Recorded"] = field(default_factory=list)
     queues: list["_Queue"] = field(default_factory=list)
 
-    def takes_link(self, link: int | None) -> bool:
-        """A trace has no ids of replies, but one reply cannot stand for two that it went on from."""
-        self.continued_as = link if self.continued_as is None else self.continued_as
-        return self.continued_as == link and self.is_stored
-
-    def has_link(self, link: str | None) -> bool:
-        """To a reply that was not played, and so is one that somebody chose."""
-        request = self.step.request
-        return not request or "conversation" in request.setup or link == APIS[request.api].link(request.setup)
+    def takes(self, referred: "_Referred", chosen: Collection[str]) -> bool:
+        """Whether it may refer to these played things, and to those whose ids somebody has `chosen`."""
+        if not all(call.is_stored for call, _ in referred.values()):
+            return False
+        if chosen and not set(chosen) <= set(references_in(self.request)):
+            return False
+        if not self.referents and (linked := _linked(referred)):
+            # All that is known is that one reply cannot stand for two that its run went on from.
+            linked.continued_as = self.link if linked.continued_as is None else linked.continued_as
+            return linked.continued_as == self.link
+        return True
 
     def had_no_ids(self) -> bool:
         """A trace gives every tool call an id. Gemini may not, which shows when the calls are sent back."""
@@ -121,6 +148,8 @@ class Recorded:
         return bool(calls) and not any(call.id for call in calls)
 
 
+_Referred = Mapping[str, tuple[Recorded, int]]
+"""By id, a call and which item of its reply is meant, from 1. The whole reply is 0."""
 _Queue = OrderedDict[Recorded, None]
 """Calls that ask the same, with the one to play next in front."""
 
@@ -182,7 +211,12 @@ class Player:
         self._unsettled: dict[Exchange, tuple[Recorded, Renaming] | Miss] = {}
         self._latest: dict[str | None, Recorded] = {}
         self._google: dict[str, dict[str, str]] = {}
+        self._served: dict[str, tuple[Recorded, int]] = {}
+        """As in `_Referred`, the ids that played replies have had."""
+        self._meanings: dict[int, str] = {}
         self._has_abridged = False
+        self._unresolved: set[str] = set()
+        """The scenarios with an id whose meaning the trace does not hold."""
         runs = _in_turn(list(runs))
         self.leeway = Leeway(runs)
         places = places_by_scenario(runs)
@@ -193,6 +227,9 @@ class Player:
         self._error_pattern = UserPattern(error_pattern) if error_pattern else None
         for run in runs:
             self._add(run)
+        self._resolve(Referents(runs))
+        for _, calls in groupby(self._calls, lambda call: id(call.run)):
+            self._index_run(calls)
 
     @property
     def apis(self) -> set[str]:
@@ -264,14 +301,11 @@ class Player:
         setup, messages = exchange.api.split(exchange.body)
         hidden: Renaming = {}
         sent = FullRequest(exchange.api.name, take_credentials(exchange.path)[0], setup, messages)
-        link = exchange.api.link(setup)
-        played = _PLAYED_ID.fullmatch(link or "")
-        linked = self._calls[int(played[1])] if played and int(played[1]) < len(self._calls) else None
+        served = list(map(self._served.get, references_in(sent)))
         for request in self._redacted(sent, exchange.run, hidden):
-            asked = all_asked_in(request, self._ignored, linked.call_numbers if linked else None)
-            found = self._find(asked, exchange.run, link, linked)
-            if not found and self._has_abridged:
-                found = self._find(abridged(asked), exchange.run, link, linked, is_abridged=True)
+            # A rule may hide an id, so the two are paired by their order.
+            referred = {name: to for name, to in zip(references_in(request), served, strict=False) if to}
+            asked, found = self._look_up(request, exchange.run, referred)
             if found:
                 break
         unplayable = ""
@@ -292,12 +326,52 @@ class Player:
                 was = call.step.request.setup.get("store") if call.step.request else None
                 call.is_stored = setup.get("store") is not False or was is False
                 self._play(call, exchange.run)
+                names = exchange.api.ids_served(reply, exchange.body)
+                self._served |= {name: (call, item) for item, name in enumerate(names)}
                 return response_of(reply, exchange)
         is_refused = not self.asks_live or lacks_key(exchange)
         if self._all_places and self._redactor.has_fields:
             asked = self._without_hidden(exchange, asked, is_refused=is_refused)
         self._unsettled[exchange] = Miss(request.path.partition("?")[0], asked, is_refused, unplayable)
         return _NOT_HELD if is_refused else None
+
+    def _look_up(
+        self, request: FullRequest, run: str | None, referred: _Referred
+    ) -> tuple[Asked, tuple[Recorded, Renaming] | None]:
+        """What it asks, and the call that asks the same. Only where a trace holds less is less compared."""
+        chosen = [name for name in references_in(request) if name not in referred]
+        forms = [self._asked(request, referred)]
+        if referred and self._unresolved:
+            linked = _linked(referred)
+            forms.append(all_asked_in(request, self._ignored, linked.call_numbers if linked else None))
+        for asked in forms:
+            found = self._find(asked, run, referred, chosen)
+            if not found and self._has_abridged:
+                found = self._find(abridged(asked), run, referred, chosen, is_abridged=True)
+            if found:
+                return asked, found
+        lacks_ids = not run or scenario_of(run) in self._unresolved
+        return forms[-1 if lacks_ids else 0], None
+
+    def _asked(self, request: FullRequest, referred: _Referred) -> Asked:
+        """A reference stands for what it refers to."""
+        meanings = {
+            name: f"item {item} of " * bool(item) + self._meaning(call)
+            for name, (call, item) in referred.items()
+        }
+        by_run = {id(call.run): call.call_numbers for call, _ in referred.values()}
+        return all_asked_in(request, self._ignored, ChainMap(*by_run.values()), meanings)
+
+    def _meaning(self, call: Recorded) -> str:
+        """Samples may stand in for each other here, as they may where a request repeats its history."""
+        if not call.meaning:
+            calls = [[each.name, each.args] for each in call.step.said if type(each) is ToolCall]
+            form = Form([abridged(call.untrimmed), words_of(call.step), calls])
+            before = (each.meaning for each, _ in call.referents.values())
+            key = hash((form.key(self.leeway.masks(form)[1]), *before))
+            said = one_line(words_of(call.step) or ", ".join(str(name) for name, _ in calls), _QUOTED)
+            call.meaning = self._meanings.setdefault(key, f'reply {call.number + 1} of the trace, "{said}"')
+        return call.meaning
 
     def _without_hidden(self, exchange: Exchange, asked: Asked, *, is_refused: bool) -> Asked:
         """A run that stops here never comes to the fields that would show which of its values to hide."""
@@ -324,10 +398,10 @@ class Player:
 
     def _find(
         self,
-        asked: Asked,
+        untrimmed: Asked,
         run: str | None,
-        link: str | None,
-        linked: Recorded | None,
+        referred: _Referred,
+        chosen: Collection[str],
         *,
         is_abridged: bool = False,
     ) -> tuple[Recorded, Renaming] | None:
@@ -335,6 +409,7 @@ class Player:
         scenario = run and scenario_of(run)
         if scenario in self.live:
             return None
+        asked, linked = trimmed(untrimmed), _linked(referred)
         due = [call for last in (linked, self._latest.get(run)) if last for call in last.following]
         # Another scenario's request is a change, as where every user now gets the default prompt.
         among = scenario if self.by_scenario.get(scenario or "") else None
@@ -351,7 +426,7 @@ class Player:
             if is_abridged and not call.is_abridged:
                 continue
             renaming = {} if call.asked == asked else self.leeway.renaming(Form(call.asked), form)
-            if renaming is not None and (linked.takes_link(call.link) if linked else call.has_link(link)):
+            if renaming is not None and has_spaces(untrimmed, call.spaces) and call.takes(referred, chosen):
                 return call, renaming
         return None
 
@@ -379,21 +454,55 @@ class Player:
         has_parts = all(map(_has_parts, steps))
         for step in steps:
             if request := step.request:
+                place = previous.place + 1 if previous else 0
+                call = Recorded(run, step, request, previous, len(self._calls), place, numbers, has_parts)
+                self._calls.append(call)
                 link = APIS[request.api].link(request.setup)
                 is_linked = link and "conversation" not in request.setup
-                asked = all_asked_in(request, self._ignored, numbers if is_linked else None)
-                place = previous.place + 1 if previous else 0
-                call = Recorded(run, step, asked, previous, len(self._calls), place, numbers, has_parts)
-                self._calls.append(call)
-                if not has_parts and (shorter := abridged(asked)) != asked:
-                    call.asked, call.is_abridged, self._has_abridged = shorter, True, True
+                call.untrimmed = all_asked_in(request, self._ignored, numbers if is_linked else None)
                 if link:
                     call.link = links.setdefault(link, len(links))
                 self.by_scenario[run.scenario].append(call)
-                self._index(call)
                 if previous:
                     previous.following.append(call)
                 previous = previous if step.call.error else call
+
+    def _resolve(self, referents: Referents) -> None:
+        """Each call comes after those that it refers to, which may be in a later run."""
+        calls = {id(call.step.call): call for call in self._calls}
+        order = TopologicalSorter[Recorded]()
+        for call in self._calls:
+            found = referents.of(call.request, call.run)
+            known = {name: (calls[id(to)], item) for name, (to, item) in found.items() if id(to) in calls}
+            # A reply that is served without its parts has other items.
+            if len(known) == len(found) and all(to.has_parts or not item for to, item in known.values()):
+                call.referents = known
+                order.add(call, *(to for to, _ in known.values()))
+        # Only an edited trace has a circle. The calls outside it are still ready.
+        with suppress(CycleError):
+            order.prepare()
+        resolved = set()
+        while ready := order.get_ready():
+            for call in ready:
+                if call.referents:
+                    call.untrimmed = self._asked(call.request, call.referents)
+                    resolved.add(call)
+            order.done(*ready)
+        for call in self._calls:
+            if call not in resolved and references_in(call.request):
+                call.referents = {}
+                self._unresolved.add(call.run.scenario)
+
+    def _index_run(self, calls: Iterable[Recorded]) -> None:
+        said: set[str] = set()
+        for call in calls:
+            call.asked = trimmed(call.untrimmed)
+            if not call.has_parts and (shorter := abridged(call.asked)) != call.asked:
+                call.asked, call.is_abridged, self._has_abridged = shorter, True, True
+            else:
+                call.spaces = own_spaces(call.untrimmed, said)
+            said.add(words_of(call.step).strip())
+            self._index(call)
 
     def _index(self, call: Recorded) -> None:
         form = Form(call.asked)
@@ -442,6 +551,10 @@ class Player:
             yield FullRequest(request.api, path, setup, messages)
 
 
+def _linked(referred: _Referred) -> Recorded | None:
+    return next((call for call, item in referred.values() if not item), None)
+
+
 def is_playable(step: Step) -> bool:
     """The step that ends a paused reply holds all of it, and answers the first request too."""
     api = APIS.get(step.request.api) if step.request else None
@@ -451,7 +564,7 @@ def is_playable(step: Step) -> bool:
 def _has_parts(step: Step) -> bool:
     """A pattern can match inside a signature by chance, and SDKs then refuse to decode it."""
     text = str(step.call.content)
-    return step.call.content is not None and not ("[redacted" in text and _BROKEN_BASE64.search(text))
+    return step.call.content is not None and not (TAG.search(text) and _BROKEN_BASE64.search(text))
 
 
 def _in_turn(runs: list[Run]) -> list[Run]:
@@ -536,6 +649,8 @@ def reply_of(step: Step, reply_id: str, renaming: Renaming) -> Reply:
         for event in step.said
         if type(event) is ToolCall
     ]
+    for place, spelling in enumerate((call.spellings or [])[: len(calls)]):
+        calls[place] = as_spelled(calls[place], _renamed(spelling, renaming))
     is_refusal = call.refused and not calls
     return Reply(
         model=call.model,
@@ -548,6 +663,7 @@ def reply_of(step: Step, reply_id: str, renaming: Renaming) -> Reply:
         refusal=beside if is_refusal else "",
         error=call.error,
         error_codes=call.error_codes or {},
+        details=_renamed(call.details or {}, renaming),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
 from foible.record.playback import Heard, Miss, Player, copy_of, is_playable
-from foible.record.playback.matching import Asked, Leeway, abridged, asked_in, sentences_of
+from foible.record.playback.matching import STORED, Asked, Leeway, abridged, asked_in, sentences_of, trimmed
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.events import COPY
 from foible.trace.names import scenario_of
@@ -33,13 +33,16 @@ class Difference(NamedTuple):
 
 
 def nearest(recorded: Sequence[Asked], sent: Asked, leeway: Leeway) -> Asked:
-    """The one whose conversation agrees the longest, and then the one of the same length and the same job."""
+    """The one whose conversation agrees the longest, and then by its length, its job and its next words."""
     conversation = _conversation(sent)
 
-    def likeness(each: Asked) -> tuple[int, int, bool]:
+    def likeness(each: Asked) -> tuple[int, int, bool, float]:
         other = _conversation(each)
-        agreed = takewhile(lambda pair: leeway.is_alike(*pair), zip(other, conversation, strict=False))
-        return len(list(agreed)), -abs(len(other) - len(conversation)), each.setup == sent.setup
+        pairs = zip(other, conversation, strict=False)
+        agreed = len(list(takewhile(lambda pair: leeway.is_alike(*pair), pairs)))
+        was, now = (set(re.findall(r"\w+", as_text(rest[agreed:]))) for rest in (other, conversation))
+        shared = len(was & now) / len(was | now) if was else 0
+        return agreed, -abs(len(other) - len(conversation)), each.setup == sent.setup, shared
 
     return max(recorded, key=likeness)
 
@@ -70,7 +73,7 @@ def _conversation(asked: Asked) -> list[Any]:
 
 
 def _name_of(message: Any, asked: Asked) -> str:
-    if type(message) is dict and message.get("role") == "assistant":
+    if type(message) is dict and (message.get("role") == "assistant" or STORED in message):
         return "an earlier reply"
     is_result = any(turn.role == "tool" for turn in APIS[asked.api].history([message]))
     return "a tool's result" if is_result else "a user's message"
@@ -160,7 +163,8 @@ def _missed(scenario: str, miss: Miss, player: Player, *, is_early: bool) -> Fin
         return Finding("breaking", KIND, scenario, "request", cause, {"path": miss.path}, cause=cause)
     everything = player.by_scenario.values() if is_early else ()
     calls = player.by_scenario.get(scenario) or [call for each in everything for call in each]
-    sent, *recorded = miss.asked, *(call.asked for call in calls)
+    own = {place for call in calls for place in call.spaces}
+    sent, *recorded = (trimmed(each, own) for each in (miss.asked, *(call.untrimmed for call in calls)))
     if any(call.is_abridged for call in calls):
         sent, *recorded = map(abridged, (sent, *recorded))
     return _changed(scenario, miss.path, sent, recorded, player.leeway, scenario in player.by_scenario)

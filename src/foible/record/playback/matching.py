@@ -6,7 +6,7 @@ differs between the samples of one conversation.
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
@@ -27,12 +27,14 @@ from foible.record.playback.clocks import (
     written_out,
     zones_of,
 )
-from foible.trace.events import OWN_PROCESS, Request
-from foible.trace.run import FullRequest, Run, steps_of
+from foible.record.playback.references import Referents
+from foible.trace.events import OWN_PROCESS, Output, Request
+from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.trace.tags import VALUE_TAG, is_tag
 from foible.wire import APIS
 from foible.wire.api import Api
 from foible.wire.history import beside
+from foible.wire.openai_responses import referred_to
 from foible.wire.reply import Turn
 from foible.wire.requests import CALL_ID_FIELDS, PAYLOAD_FIELDS
 from foible.wire.values import Json, obj, objects, present
@@ -46,6 +48,9 @@ _VERSION = re.compile(r"v\d[a-z\d]*|api")
 _FRAMING = ("alt", "$alt")
 """With these in its query, a request to Google says how the response is to be framed."""
 _WORDS, _OTHER, _CONTEXT = "text beside the calls", "other parts", "(context)"
+_SPACE = "white space around the text"
+STORED = "goes on from"
+"""The only field of the message that stands for a conversation which the provider keeps."""
 _SETS = ("required", "enum", "type")
 """In a JSON Schema their order means nothing, and it differs between processes where they come from a set."""
 _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
@@ -91,7 +96,7 @@ def asked_in(request: FullRequest) -> Asked:
 def abridged(asked: Asked) -> Asked:
     """With only the calls of each earlier reply, or else its words."""
     messages = [
-        {name: value for name, value in each.items() if name not in (_WORDS, _OTHER)}
+        {name: value for name, value in each.items() if name not in (_WORDS, _OTHER, _SPACE)}
         if obj(each).get("role") == "assistant"
         else each
         for each in asked.messages
@@ -100,10 +105,44 @@ def abridged(asked: Asked) -> Asked:
     return asked._replace(setup=setup, messages=[each for each in messages if each != {"role": "assistant"}])
 
 
+def words_of(step: Step) -> str:
+    return step.call.text or "".join(event.content for event in step.said if type(event) is Output)
+
+
+def own_spaces(asked: Asked, said: Collection[str]) -> dict[int, str | None]:
+    """By place, the white space around each of the assistant's texts that the model had not `said`."""
+    return {
+        place: each.get(_SPACE)
+        for place, each in enumerate(map(obj, asked.messages))
+        if each.get("role") == "assistant" and each.get(_WORDS, each.get("text", "")) not in said
+    }
+
+
+def has_spaces(asked: Asked, spaces: Mapping[int, str | None]) -> bool:
+    return all(obj(asked.messages[place]).get(_SPACE) == space for place, space in spaces.items())
+
+
+def trimmed(asked: Asked, kept: Collection[int] = ()) -> Asked:
+    """Without the white space around the assistant's texts, which each SDK repeats in its own way."""
+    messages = [
+        {name: value for name, value in each.items() if name != _SPACE}
+        if _SPACE in obj(each) and place not in kept
+        else each
+        for place, each in enumerate(asked.messages)
+    ]
+    return asked._replace(messages=messages)
+
+
 def all_asked_in(
-    request: FullRequest, ignored: Collection[str] = (), stored_calls: Mapping[str, int] | None = None
+    request: FullRequest,
+    ignored: Collection[str] = (),
+    stored_calls: Mapping[str, int] | None = None,
+    meanings: Mapping[str, str] = {},
 ) -> Asked:
-    """`ignored` names fields that do not count. `stored_calls` numbers those that the provider keeps."""
+    """`ignored` names fields that do not count.
+
+    Of what the provider keeps, `stored_calls` numbers the calls, and `meanings` says what each id refers to.
+    """
     api = APIS[request.api]
     setup = {name: value for name, value in steering(request).items() if value is not None}
     model = api.model_of(request.path, request.setup) or ""
@@ -116,9 +155,13 @@ def all_asked_in(
     setup = {name: value for name, value in setup.items() if name not in ignored}
     answered = (turn.id for turn in api.history(request.messages) if turn.id)
     numbers = {each: stored_calls[each] for each in answered if each in stored_calls} if stored_calls else {}
-    messages = list(_messages(api, request.messages, numbers))
-    if api.link(request.setup):
-        messages.insert(0, "(the conversation so far)")
+    items = [
+        present(type="item_reference", to=meanings.get(name)) if (name := referred_to(each)) else each
+        for each in request.messages
+    ]
+    messages = list(_messages(api, items, numbers))
+    if link := api.link(request.setup):
+        messages.insert(0, {STORED: meanings.get(link, "an earlier reply")})
     return Asked(api.name, "" if "model" in ignored else model, _in_one_order(setup), messages)
 
 
@@ -168,11 +211,13 @@ def _said(turns: list[Turn], other: list[Any], numbers: dict[str, int]) -> Json:
     for call in calls:
         if call.id:
             numbers.setdefault(call.id, len(numbers) + 1)
-    text = "".join(turn.text for turn in turns).strip()
+    whole = "".join(turn.text for turn in turns)
+    text = whole.strip()
+    space = None if whole == text else repr(whole.replace(text, "…", 1) if text else whole)
     said: Json = {"text": text} if turns else {}
     if calls:
         said = {"calls": [{"name": call.name, "args": call.args} for call in calls]}
-    return said | present(**{_WORDS: text if calls and text else None, _OTHER: other or None})
+    return said | present(**{_WORDS: text if calls and text else None, _OTHER: other or None, _SPACE: space})
 
 
 def _in_order_of_calls(items: list[Any], numbers: dict[str, int]) -> list[Any]:
@@ -345,7 +390,7 @@ def _marks_in(run: Run) -> set[str]:
 
 
 def sends_alike(old: Sequence[Run], new: Sequence[Run], leeway: "Leeway") -> bool:
-    """Whether two live recordings have the same queries, and treat the parts of their replies alike."""
+    """Whether two live recordings have the same queries, and treat their replies alike."""
     (fates, before), (new_fates, after) = _treatment(old), _treatment(new)
     return (
         all(fates[kind] == new_fates[kind] for kind in fates.keys() & new_fates.keys())
@@ -355,18 +400,30 @@ def sends_alike(old: Sequence[Run], new: Sequence[Run], leeway: "Leeway") -> boo
 
 
 def _treatment(runs: Sequence[Run]) -> tuple[dict[str, set[bool]], list[Any]]:
-    """By kind of part, whether it is sent back as it came; and the queries and parts that no reply had."""
+    """By kind of part, whether it is sent back as it came; and what else is sent that no reply had."""
     fates: defaultdict[str, set[bool]] = defaultdict(set)
     own: dict[bytes, Any] = {}
+    referents = Referents(runs)
     for run in runs:
         came: dict[bytes, str] = {}
-        for step in steps_of(run):
+        words: set[str] = set()
+        places: dict[int, int] = {}
+        for place, step in enumerate(steps_of(run)):
             if not step.request:
                 continue
             asked = all_asked_in(step.request)
             said = objects(asked.messages)
             parts = [part for each in said for part in objects(each.get(_OTHER))]
             parts += [{_WORDS: each[_WORDS]} for each in said if _WORDS in each]
+            parts += [{_SPACE: each} for each in own_spaces(asked, words).values() if each]
+            if referred := referents.of(step.request, run).values():
+                # Live replies differ, so a reference is known by how far back it reaches, and what it omits.
+                back = min(place - places.get(id(each.call), -1) for each in referred)
+                items = Counter(id(each.call) for each in referred if each.item)
+                omits = any(0 < items[id(call)] < len(call.ids or ()) - 1 for call, _ in referred)
+                parts.append({STORED: back, "omits": omits})
+            words.add(words_of(step).strip())
+            places[id(step.call)] = place
             sent = {
                 _sorted(part): part for part in (*parts, [_query(step.request.path), _CONTEXT in asked.setup])
             }
