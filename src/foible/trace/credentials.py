@@ -214,6 +214,8 @@ def _words(name: str) -> str:
 # Keys in any text
 
 _SHORTEST_RUN, _LONGEST_LEAD = 16, 100
+_OPENING = 300
+"""Enough to tell a key by. The rest may be a whole image."""
 _IN_A_KEY = bytes(b"k"[0] if re.match(rb"[\w.+/~%-]", bytes([n])) else b" "[0] for n in range(256))
 _RUN = re.compile(b"k" * _SHORTEST_RUN + b"+")
 """Of the characters that keys are made of. To search a mask is many times faster than to search the text."""
@@ -241,7 +243,9 @@ def keys_in(text: str) -> Iterator[str]:
     """What is surely a key, by its maker's prefix or by where it stands. The text may be serialised JSON."""
     mask = _mask(text)
     for start, end in _runs(text, mask):
-        if made := _MAKERS_PREFIX.search(text, start, min(end, start + 3 * _LONGEST_LEAD)):
+        if not _may_hold_a_key(opening := text[start : min(end, start + _OPENING)]):
+            continue
+        if made := _MAKERS_PREFIX.search(text, start, start + len(opening)):
             rest = next(_REST_OF_KEY.finditer(text, made.end()))
             if made["sure"] or looks_random(rest[0]):
                 yield text[made.start() : rest.end()]
@@ -276,7 +280,7 @@ def looks_random(word: str) -> bool:
     """Unlike `YOUR_API_KEY`, `sk-learn-tutorial-2024` and `settings.oauth2AccessToken`."""
     if len(word) < _SHORTEST_RUN or word.startswith("0x"):
         return False
-    stretches = _STRETCH.findall(word[: 3 * _LONGEST_LEAD])
+    stretches = _STRETCH.findall(word[:_OPENING])
     changes = sum(len(_CHANGE_OF_KIND.findall(each)) for each in stretches if len(each) >= 4)
     return changes >= (3 if max(map(len, stretches), default=0) >= 20 and "." not in word else 5)
 
@@ -286,6 +290,12 @@ def keys_in_command(words: Sequence[str]) -> list[str]:
     pairs = [pair for pair in pairwise(words) if pair[0].startswith("-")]
     pairs += [word.partition("=")[::2] for word in words]
     return [value for name, value in pairs if is_credential(name, value) and _is_distinctive(value)]
+
+
+@lru_cache(maxsize=4096)
+def _may_hold_a_key(word: str) -> bool:
+    """Most long words are names, which a trace repeats on each line."""
+    return len(_CHANGE_OF_KIND.findall(word)) >= 3 or bool(_MAKERS_PREFIX.search(word))
 
 
 def _mask(text: str) -> bytes:
