@@ -66,6 +66,7 @@ def test_drift_in_every_sample_is_one_breaking_finding(before, after, contract):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
+        ({"day": "2026-03-14"}, {"day": "2026-03-15"}),
         ({"city": "Paris"}, {"city": "paris"}),
         ({"amount": 4}, {"amount": 4, "note": "The customer asked for it."}),
         ({"amount": 4}, {"amount": 4, "tags": []}),
@@ -90,7 +91,6 @@ def test_another_open_value_is_only_changed(before, after):
         ({"tags": ["late"]}, {"tags": ["late", "fraud"]}),
         ({"status": "in progress"}, {"status": "on hold"}),
         ({"command": "rm -r build --verbose -f"}, {"command": "rm -r source --verbose -f"}),
-        ({"day": "2026-03-14"}, {"day": "2026-03-15"}),
         ({"ticket_id": UUID}, {"ticket_id": UUID.replace("3", "4")}),
         ({"amount": 4}, {"amount": 4, "currency": "EUR"}),
         ({"amount": 4}, {"amount": 4, "": True}),

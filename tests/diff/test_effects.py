@@ -53,6 +53,8 @@ def test_another_decisive_value_breaks_unless_effects_are_off(before, after):
         ({"city": "Paris"}, {"city": "Paris, France"}),
         ({"method": "card"}, {"method": "Card"}),
         ({"at": "2026-03-14T09:00:00Z"}, {"at": "2026-03-14T10:00:00+01:00"}),
+        ({"at": "2026-03-14 09:00"}, {"at": "2026-03-14 12:00"}),
+        ({"day": "2023-03-14"}, {"day": "2024-03-14"}),
         ({"note": "Sorry about the wait."}, {"note": "We regret that it took so long."}),
         ({"ids": [1, 2]}, {"ids": [2, 1]}),
     ],
@@ -62,17 +64,9 @@ def test_another_spelling_or_an_open_value_passes(before, after):
     assert (report.exit_code(), report.runs[0].outcome) == (0, "same")
 
 
-@pytest.mark.parametrize(
-    ("ask", "values"),
-    [
-        ("Please refund my order.", ("2026-03-14", "2026-05-01")),
-        (ASK, ("2026-03-14 09:00", "2026-03-14 12:00")),
-        (ASK, ("2023-03-14", "2024-03-14")),
-    ],
-)
-@pytest.mark.parametrize(("times", "code"), [(1, 0), (3, 1)])
-def test_a_moment_that_nobody_named_is_the_models_own_unless_the_baseline_agrees(ask, values, times, code):
-    assert diff(*(writing({"at": each}, ask=ask, times=times) for each in values)).exit_code() == code
+def test_a_day_that_nobody_named_is_the_models_own():
+    sides = (writing({"day": day}, ask="Please refund my order.") for day in ("2026-03-14", "2026-05-01"))
+    assert diff(*sides).exit_code() == 0
 
 
 def test_a_value_that_the_baseline_varies_is_open():

@@ -122,7 +122,7 @@ def _obstacle(checks: Checks, name: str, swap: Compared | None) -> str | None:
     if swap and checks.by_name[name].kind != "diff":
         return "is not a diff check."
     if not (swap or checks.workspace(name).is_complete):
-        return "has no finished run of all its scenarios. Run foible check first, with no --shard."
+        return "has no finished run of all its scenarios. Run foible check first, and not on one shard."
     known = baselines_of(_folder(checks, name, swap))
     if known and baseline.exists() and stamp_of(baseline) not in known:
         again = "swap with this contract" if swap else "check"

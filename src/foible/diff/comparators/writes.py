@@ -445,7 +445,7 @@ class _Values:
 
     def _is_made_up(self, old: str, new: str, usual: Sample, sample: Sample) -> bool:
         """They differ only in what nothing gave either run: a fresh UUID, a year, a day or a time."""
-        if not (self._shows_all(usual) and self._shows_all(sample)) or self._is_agreed(old):
+        if not (self._shows_all(usual) and self._shows_all(sample)):
             return False
         if format_of(old).family == format_of(new).family == "uuid":
             is_recurring = self._baseline.times_passed(old) > 1
@@ -520,11 +520,6 @@ class _Values:
         else:
             return None
         return _Wrong(f"{what}, and foible cannot tell whether it means the same", old, new, "words", False)
-
-    def _is_agreed(self, text: str) -> bool:
-        """All the baseline's samples pass it, so it is not new each time."""
-        made = [each for sample in completed(self._pair.before) if (each := self._made[id(sample)])]
-        return len(made) > 1 and all(any(value == text for _, value in leaves(each)) for each in made)
 
     def _was_told(self, text: str, sample: Sample) -> bool:
         return self._knowledge_of(sample).holds(text, sample.calls_to(self._tool)[-1])
