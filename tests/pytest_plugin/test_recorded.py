@@ -452,3 +452,17 @@ def test_a_model_call_that_goes_past_the_recorder_is_no_pass(project, shop, opti
     result = project.runpytest_inprocess("--foible-accept", *options)
     result.assert_outcomes(passed=3, failed=2)
     result.stdout.fnmatch_lines(["*3 model calls went past*", "*1 model call went past*"])
+
+
+def test_an_opening_that_is_new_in_each_run_needs_a_name(project, shop):
+    project.makepyfile("""
+        import uuid
+        from app import help_with
+
+        def test_track(foible_recorder):
+            help_with(f"track {uuid.uuid4()}")
+    """)
+    project.runpytest_inprocess("--foible-accept").assert_outcomes(passed=1)
+    result = project.runpytest_inprocess("--foible-live", "never")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*which is new in each run*", "*Give it a name*"])

@@ -95,6 +95,13 @@ class Playback:
     def write(self, trace: Path, more: Collection[Run] = ()) -> None:
         """A played scenario has the baseline's own runs, and one that was asked has those that were live."""
         self._review()
+        for name in sorted(self.asked - self._before.keys() - self._changes.keys()):
+            if not self._live_runs(name):
+                raise FoibleError(
+                    f"the scenario {name} is named after its first message, which is new in each run.",
+                    "Give it a name of its own, with the header x-foible-run or a recorder's scenario(). "
+                    "Then run it live, and accept it.",
+                )
         runs = [run for name in self._after if name in self.asked for run in self._live_runs(name)]
         standing = [*self.played, *self.undecided, *self._unreached]
         runs += [self._as_of_today(run) for name in standing for run in self._before.get(name, [])]
