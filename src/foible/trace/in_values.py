@@ -11,7 +11,7 @@ import msgspec
 
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
-from foible.trace.credentials import Keys, Secrets
+from foible.trace.credentials import Secrets
 from foible.trace.in_text import (
     FieldsInText,
     KnownValues,
@@ -25,6 +25,7 @@ from foible.trace.in_text import (
     readers_of,
     unescaped,
 )
+from foible.trace.keys import Keys
 from foible.trace.tags import HIDDEN, TAG, tag_of, tags_of
 from foible.trace.tool_errors import as_text
 

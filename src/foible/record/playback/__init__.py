@@ -41,8 +41,9 @@ from foible.record.playback.matching import (
 from foible.record.playback.references import Referents, references_in
 from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
-from foible.trace.credentials import random_words, scrub_setup, take_credentials
+from foible.trace.credentials import scrub_setup, take_credentials
 from foible.trace.events import COPY, Output, Tokens, ToolCall
+from foible.trace.keys import random_words
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, Unhidable, places_by_scenario
 from foible.trace.run import FullRequest, Run, Step, steps_of
