@@ -74,3 +74,21 @@ def test_an_import_keeps_them(tmp_path):
         return import_trace(file).path
 
     assert diff_traces(imported(20), imported(90)).exit_code() == 1
+
+
+def served(model_said, reply):
+    """A service's run whose response has a field beside its reply."""
+    *start, model_call, output, end = run(reply=reply or "-", meta={"expected": "9"}, text=model_said)
+    return [*start, model_call, call("(response)", result=None, status="ok"), *[output] * bool(reply), end]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        (("We open at 9.", "We open at 9."), ("We open at **9**.", "We open at 9."), "same"),
+        (("We open at **9**.", "We open at 9."), ("We open at 9.", "We open at 9."), "same"),
+        (("We open at 9.", "We open at 9."), ("We open at 9.", ""), "worse"),
+    ],
+)
+def test_a_field_beside_a_services_reply_is_no_call_that_ends_its_run(before, after, outcome):
+    assert diff([served(*before)], [served(*after)]).runs[0].outcome == outcome

@@ -466,3 +466,34 @@ def test_an_opening_that_is_new_in_each_run_needs_a_name(project, shop):
     result = project.runpytest_inprocess("--foible-live", "never")
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*which is new in each run*", "*Give it a name*"])
+
+
+def test_a_wider_fixture_or_a_modules_marker_does_not_hide_a_model_call(project, shop):
+    project.makepyfile("""
+        import logging
+        import pytest
+        from app import help_with
+
+        pytestmark = pytest.mark.foible
+
+        @pytest.fixture(scope="module")
+        def refunded():
+            return help_with("refund A-1")
+
+        def test_fixture(foible_recorder, refunded):
+            help_with("track A-1")
+
+        def test_no_recorder():
+            help_with("track A-1")
+
+        def test_no_model():
+            assert help_with
+
+        def test_own_logging(foible_recorder, caplog):
+            caplog.set_level(logging.INFO)
+            help_with("track A-1")
+            assert "HTTP Request" in caplog.text
+    """)
+    result = project.runpytest_inprocess("--foible-accept")
+    result.assert_outcomes(passed=2, failed=2)
+    result.stdout.fnmatch_lines(["*3 model calls went past*", "*2 model calls went past*"])

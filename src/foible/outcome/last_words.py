@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foible.outcome import english
 from foible.outcome.run import LAST_WORDS
 from foible.outcome.values import canonical
-from foible.trace.events import Input, LlmCall, Output, ToolCall
+from foible.trace.events import BESIDE, Input, LlmCall, Output, ToolCall
 from foible.trace.run import Run
 
 _FIGURE = re.compile(r"\d+")
@@ -24,7 +24,7 @@ def _last_call(run: Run) -> LlmCall | None:
             return event if is_sound and said <= {"", event.text} else None
         if type(event) is Input or (type(event) is Output and calls):
             break
-        calls += type(event) is ToolCall and not event.hosted
+        calls += type(event) is ToolCall and not event.hosted and event.name != BESIDE
         said |= {event.content} if type(event) is Output else set()
     return None
 

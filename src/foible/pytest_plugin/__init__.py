@@ -5,7 +5,9 @@ Every pytest run loads this module, so the rest of foible is imported only by a 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,24 +77,32 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
-    """A fixture of the test may call the model before the recorder's turn has come."""
-    if request.scope == "function" and "foible_recorder" in request.fixturenames:
-        from foible.pytest_plugin.bypass import Bypasses
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    """A fixture of any scope may call the model before the recorder's turn has come."""
+    if not ("foible_recorder" in getattr(item, "fixturenames", ()) or item.get_closest_marker("foible")):
+        return (yield)
+    from foible.pytest_plugin.bypass import Bypasses
 
-        if BYPASSES not in (stash := request.node.stash):
-            stash[BYPASSES] = Bypasses()
-            request.addfinalizer(stash[BYPASSES].close)
-            request.addfinalizer(lambda: stash.__delitem__(BYPASSES))
+    with closing(Bypasses()) as item.stash[BYPASSES]:
+        return (yield)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_call(item: pytest.Item) -> None:
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if _IS_RECORDED not in item.stash and (item.path.parent / _BASELINE_FOLDER / item.path.stem).is_dir():
         from foible.pytest_plugin.verdicts import refuse_idle_baseline
 
         refuse_idle_baseline(item)
+    yield
+    if BYPASSES in item.stash and _FIXTURES.isdisjoint(getattr(item, "fixturenames", _FIXTURES)):
+        from foible.pytest_plugin.verdicts import errors_fail, settings_of
+        from foible.wire.servers import servers_in
+
+        with errors_fail():
+            settings = settings_of(item)
+            servers = [settings.target, *(url for _, _, url in servers_in(os.environ))]
+            item.stash[BYPASSES].require_none(servers, settings.allow_unrecorded)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -14,22 +14,26 @@ from foible.wire.vendors import is_vendors_own
 
 _LOGGERS = ("httpx", "httpx2")
 """Most vendors' SDKs send through these, which log each request with its method and address."""
+_OUR_LEVEL = logging.INFO - 1
+"""Unlike any that a test sets, so that the records which only we asked for can be dropped."""
 
 
 class Bypasses(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self._urls: Counter[SplitResult] = Counter()
-        self._levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
-        self._wanted = {logger.name: logger.getEffectiveLevel() for logger in self._levels}
-        for logger in self._levels:
-            logger.setLevel(min(self._wanted[logger.name], logging.INFO))
+        self._levels: dict[logging.Logger, int] = {}
+        for logger in map(logging.getLogger, _LOGGERS):
             logger.addFilter(self)
+            self._levels[logger] = logger.level
+            if not logger.isEnabledFor(logging.INFO):
+                logger.setLevel(_OUR_LEVEL)
 
     def close(self) -> None:
         for logger, level in self._levels.items():
             logger.removeFilter(self)
-            logger.setLevel(level)
+            if logger.level == _OUR_LEVEL:
+                logger.setLevel(level)
 
     def filter(self, record: logging.LogRecord) -> bool:
         args: Any = record.args
@@ -37,7 +41,8 @@ class Bypasses(logging.Filter):
             url = urlsplit(str(args[1]))
             if api_for(url.path):
                 self._urls[url._replace(query="")] += 1
-        return record.levelno >= self._wanted[record.name]
+        logger = logging.getLogger(record.name)
+        return logger.level != _OUR_LEVEL or record.levelno >= (self._levels[logger] or logging.root.level)
 
     def require_none(self, servers: Iterable[str | None], allowed: Collection[str]) -> None:
         """`servers` are the user's own model servers. Any other may be the application under test."""
@@ -51,6 +56,7 @@ class Bypasses(logging.Filter):
         if paths:
             raise FoibleError(
                 f"{counted(len(paths), 'model call')} went past foible_recorder, untested: {min(paths)}.",
-                "Put foible_recorder before the fixtures that call the model, and build each client after it "
-                "starts. If these calls do not matter here, give their path as allow_unrecorded.",
+                "Give the test foible_recorder, before any fixture that calls the model, and build each "
+                "client after it starts. If these calls do not matter here, give their path as "
+                "allow_unrecorded.",
             )

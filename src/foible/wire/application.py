@@ -216,6 +216,8 @@ def _is_only_an_error(body: Any, path: str | None) -> bool:
 def _no_answer(body: Any, path: str | None, source: str) -> FoibleError:
     fields = f" Its fields: {listed(list(body), 10)}." if isinstance(body, dict) else ""
     lack = f"nothing at {path}" if path else "no usual field for an answer"
+    if empty := [name for name in _TEXT_PATHS if not path and obj(body).get(name, "") is None]:
+        return FoibleError(f"the response of {source} has null as its {empty[0]}.", "Have it give a text.")
     return FoibleError(
         f"the response of {source} has {lack}.{fields}",
         f"Give {setting('answer_path')}, such as data.0.text, or . for the whole response.",
