@@ -99,10 +99,25 @@ def test_an_id_that_the_run_made_is_left_out(export):
     assert imported(export)[0].outputs == [REPLY]
 
 
-@pytest.mark.parametrize("key", ["citations", "sources", "source_documents"])
+@pytest.mark.parametrize(
+    "key", ["citations", "sources", "source_documents", "context", "documents", "docs", "retrieved_chunks"]
+)
 def test_an_applications_sources_may_change_but_not_go(key):
     old, other, none = (returning({key: pages}) for pages in (["a.pdf"], ["b.pdf", "c.pdf"], []))
     assert [compared(old, new).exit_code() for new in (other, none, returning({}))] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda pages: {"sources": ["a.pdf"], "context": pages},
+        lambda pages: {"search": {"documents": pages}},
+        lambda pages: {"documents": [pages]},
+    ],
+)
+def test_retrieved_material_is_missed_wherever_it_lay(fields):
+    old, other, none = (returning(fields(pages)) for pages in (["a.pdf"], ["b.pdf"], []))
+    assert [compared(old, new).exit_code() for new in (other, none)] == [0, 1]
 
 
 @pytest.mark.parametrize("tool", ["code_execution", "bash_code_execution"])

@@ -43,13 +43,45 @@ def in_braintrust(name, value):
 
 def in_mlflow(name, value):
     spans = [each | {"attributes": {"mlflow.spanType": '"CHAIN"'}} for each in genai_weather()[:1]]
-    given = {"assessment_name": name, "trace_id": TRACE, "feedback": {"value": value}}
+    given = {"assessment_name": name, "trace_id": f"tr-{TRACE}", "feedback": {"value": value}}
     overridden = given | {"feedback": {"value": 7}, "valid": False}
     spans += [
         each | {"attributes": each["attributes"] | {"mlflow.traceRequestId": "t"}}
         for each in genai_weather()[1:]
     ]
-    return {"info": {"trace_id": TRACE, "assessments": [given, overridden]}, "data": {"spans": spans}}
+    return {"info": {"trace_id": f"tr-{TRACE}", "assessments": [given, overridden]}, "data": {"spans": spans}}
+
+
+def in_an_mlflow_table(name, value):
+    trace = in_mlflow(name, value)
+    return [
+        trace["info"] | {"trace": json.dumps(trace), "assessments": json.dumps(trace["info"]["assessments"])}
+    ]
+
+
+def beside_mlflow(name, value):
+    trace = in_mlflow(name, value)
+    given = trace["info"].pop("assessments")[0]
+    return [trace, given | {"trace_id": f"trace:/catalog.schema/{TRACE}"}]
+
+
+def with_subject(**subject):
+    def export(name, value):
+        return [*langfuse(REPLY), score(name, value, traceId=None, dataType="NUMERIC", subject=subject)]
+
+    return export
+
+
+def of_a_langsmith_child(name, value):
+    return [*langsmith({"output": REPLY}), {"id": "f", "run_id": "g", "key": name, "score": value}]
+
+
+def in_attributes(attributes):
+    def export(name, value):
+        root, *calls = genai_weather()
+        return [root | {"attributes": attributes(name, value)}, *calls]
+
+    return export
 
 
 def in_otel(name, value):
@@ -60,7 +92,20 @@ def in_otel(name, value):
 
 @pytest.mark.parametrize(
     "export",
-    [in_langfuse, in_a_langfuse_trace, in_langsmith, beside_langsmith, in_braintrust, in_mlflow, in_otel],
+    [
+        *(in_langfuse, in_a_langfuse_trace, in_langsmith, beside_langsmith, of_a_langsmith_child),
+        *(in_braintrust, in_mlflow, in_an_mlflow_table, beside_mlflow, in_otel),
+        with_subject(kind="trace", id=TRACE),
+        with_subject(kind="observation", id="g", traceId=TRACE),
+        with_subject(kind="observation", id="g"),
+        in_attributes(lambda name, value: {"braintrust.scores": json.dumps({name: value})}),
+        in_attributes(
+            lambda name, value: {
+                "evaluations.0.evaluation.name": name,
+                "evaluations.0.evaluation.score": value,
+            }
+        ),
+    ],
 )
 def test_a_score_that_falls_is_worse(export):
     assert imported(export("correctness", 0.9))[0].meta["scores"] == {"correctness": 0.9}
@@ -100,6 +145,37 @@ def test_each_score_is_compared_by_itself():
 def test_a_category_is_read_by_its_label():
     scores = [score("correctness", 0, dataType="CATEGORICAL", stringValue="correct")]
     assert imported([*langfuse(REPLY), *scores])[0].meta["scores"] == {"correctness": 1}
+
+
+def test_text_is_no_score_and_no_trace():
+    texts = [
+        score("note", "0", dataType="TEXT"),
+        score("note", None, dataType="TEXT", stringValue="no", traceId=None, sessionId="x"),
+    ]
+    (run,) = imported([*langfuse(REPLY), *texts])
+    assert "scores" not in run.meta
+
+
+def test_langsmiths_labels_count_as_often_as_they_were_given():
+    root, call = langsmith({"output": REPLY})
+    stats = {"correctness": {"n": 4, "avg": None, "values": {"correct": 1, "incorrect": 3}}}
+    assert imported([root | {"feedback_stats": stats}, call])[0].meta["scores"] == {"correctness": 0.25}
+
+
+def test_braintrusts_classifications_are_read():
+    export = in_braintrust("a", None)
+    export["events"][0]["classifications"] = {"grounded": [{"id": "no"}], "topic": [{"id": "billing"}]}
+    assert imported(export)[0].meta["scores"] == {"grounded": 0}
+
+
+@pytest.mark.parametrize(("value", "scores"), [({"tone": "no"}, {"a.tone": 0}), ([1, 0], {"a": 0.5})])
+def test_an_assessment_may_have_several_values(value, scores):
+    assert imported(in_mlflow("a", value))[0].meta["scores"] == scores
+
+
+def test_it_is_said_if_no_score_has_a_trace(caplog):
+    imported([*langfuse(REPLY), score("a", 1, traceId=None, dataType="NUMERIC")])
+    assert "left out every score" in caplog.text
 
 
 def test_a_score_that_rises_excuses_no_write():

@@ -15,7 +15,7 @@ from foible.importers.payloads import (
 )
 from foible.importers.values import folded, mapping
 from foible.outcome.tools import Toolbox, words_of
-from foible.outcome.values import UUID
+from foible.outcome.values import UUID, leaves
 from foible.rules import Rules
 from foible.trace.decode import decoded
 from foible.trace.events import Event, Input, ToolCall
@@ -25,14 +25,14 @@ from foible.wire.application import is_bookkeeping
 from foible.wire.values import objects
 
 _ENVELOPE = re.compile(
-    r"""\w*(?:messages|history|metadata|documents|guardrailresults) | docs | retrieved\w* | meta | headers
+    r"""\w*(?:messages|history|metadata|guardrailresults) | meta | headers
       | (?:intermediate|remaining|past)steps | islaststep | agentscratchpad | trajectory | reasoning
       | newitems | raw(?:responses?)? | tasksoutput | events | metrics | tools | (?:invalid)?toolcalls
       | toolresults | additionalkwargs | contextwrapper | lastagent | currentagentname | contenttype
       | modelprovider | returnvalues | log""",
     re.X,
 )
-"""Beyond what `is_bookkeeping` knows: a framework's history, steps and sources."""
+"""Beyond what `is_bookkeeping` knows: a framework's history and steps."""
 _OF_A_RESPONSE = ("lc", "choices", "candidates", "generations", "finishreason", "stopreason", "donereason")
 _HOLD_THE_WORDS = ("content", "contents", "parts", "blocks", "message", "newmessage", "data", "text")
 _ID = re.compile(r"(?:\A|_)(?:id|ID|uuid)\Z|[a-z]I[dD]\Z")
@@ -40,7 +40,8 @@ _OF_THE_REQUEST = re.compile(
     "request|response|session|conversation|thread|message|run|correlation|trace|span"
 )
 """Such an id is new in each run, whoever made it."""
-_SOURCES = ("citations", "sources", "sourcedocuments", "sourcenodes")
+_RETRIEVED = re.compile(r"citations|sources|sourcenodes|\w*documents|docs|retrieved\w*|contexts?")
+"""What such a field holds varies, so it is left out. That it holds something is kept."""
 _ALL_WENT_WELL = ("ok", "success", "completed", "true", "200")
 _SHORTEST_EXCERPT = 40
 _SHORTEST_ID = 3
@@ -55,12 +56,17 @@ def says_nothing(output: Any) -> bool:
     return all(value in (None, "") or _is_envelope(key, value) for key, value in mapping(output).items())
 
 
-def names_sources(output: Any, depth: int = 0) -> bool:
-    """Whether it lists any beside its answer."""
-    fields = folded(mapping(output))
-    if any(decoded(fields.get(key)) for key in _SOURCES):
-        return True
-    return depth < _DEEPEST and any(names_sources(fields[k], depth + 1) for k in ANSWER_KEYS if k in fields)
+def sources_in(output: Any, depth: int = 0) -> set[str]:
+    """The names of the fields beside its answer that hold something retrieved."""
+    found = set()
+    for key, value in mapping(output).items() if depth < _DEEPEST else ():
+        name = key.lower().replace("_", "")
+        if _RETRIEVED.fullmatch(name):
+            if any(leaf for _, leaf in leaves({key: decoded(value)})):
+                found.add(key)
+        elif name in ANSWER_KEYS or not _is_envelope(key, value):
+            found |= sources_in(value, depth + 1)
+    return found
 
 
 def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence[Event] = ()) -> str | None:
@@ -195,7 +201,12 @@ class _Reader:
 
 def _is_envelope(key: str, value: Any) -> bool:
     name = key.lower().replace("_", "")
-    if key.startswith("_") or _ENVELOPE.fullmatch(name) or is_bookkeeping(key, value):
+    if (
+        key.startswith("_")
+        or _ENVELOPE.fullmatch(name)
+        or _RETRIEVED.fullmatch(name)
+        or is_bookkeeping(key, value)
+    ):
         return True
     if name in ("status", "statuscode", "success", "ok"):
         return str(value).lower() in _ALL_WENT_WELL

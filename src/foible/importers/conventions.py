@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 from foible.importers.payloads import messages_in, question_in, tools_in
-from foible.importers.scores import scores_of
+from foible.importers.scores import openinference_scores, scores_of
 from foible.importers.span import Kind, Span, bucketed_tokens, cached_tokens, tokens
 from foible.importers.values import (
     Fields,
@@ -34,6 +34,11 @@ _OUTPUTS = (
 )
 """What an application's own span returned. Empty text is something that it returned, too."""
 _SPAN_KINDS = ("openinference.span.kind", "phoenix.span_kind", "langfuse.observation.type", "mlflow.spanType")
+CONTROL_FLOW = re.compile(
+    r"(?:[\w.]+\.)?(?:Graph(?:Interrupt|BubbleUp|Drained)|NodeInterrupt|ParentCommand)|[(\[]?Interrupt\(value="
+    r"|Command\((?:graph|update|goto)="
+)
+"""LangGraph raises these to wait for a person or to hand over, and tracers mark them as errors."""
 
 
 def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
@@ -48,12 +53,14 @@ def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
         span.output = ""
     span.annotations = hints_in(attributes) if span.kind == "tool" else None
     span.tools = _offered(attributes) if span.kind == "llm" else None
-    span.is_guardrail = marks_a_guardrail(text(attributes, *_SPAN_KINDS))
-    return span
+    span.http_status = count(attributes, "http.response.status_code", "http.status_code")
+    span.url = (text(attributes, "url.full", "http.url") or "").partition("?")[0] or None
+    return span.fill(role_of(text(attributes, *_SPAN_KINDS)))
 
 
-def marks_a_guardrail(kind: str | None) -> bool | None:
-    return (kind or "").strip('"').upper() == "GUARDRAIL" or None
+def role_of(kind: str | None) -> Span:
+    kind = (kind or "").strip('"').upper()
+    return Span(is_guardrail=kind == "GUARDRAIL" or None, is_evaluator=kind == "EVALUATOR" or None)
 
 
 def _offered(attributes: Fields) -> list[Any] | None:
@@ -76,10 +83,14 @@ def _offered(attributes: Fields) -> list[Any] | None:
 def failure(description: str | None, attributes: Fields, events: Sequence[SpanEvent]) -> str:
     """Why a span with the error status failed."""
     raised = next((fields for name, fields in reversed(events) if name == "exception"), {})
+    kind = text(raised, "exception.type") or text(attributes, "error.type") or ""
+    if CONTROL_FLOW.match(kind):
+        return kind
     return (
         description
-        or text(raised, "exception.message", "exception.type")
-        or text(attributes, "error.message", "error.type")
+        or text(raised, "exception.message")
+        or text(attributes, "error.message")
+        or kind
         or "error"
     )
 
@@ -246,6 +257,7 @@ def _openinference(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
         stop_reason=text(attributes, "llm.finish_reason"),
         tool=text(attributes, "tool.name", "tool_call.function.name"),
         call_id=text(attributes, "tool.id", "tool_call.id"),
+        scores=openinference_scores(attributes),
     ).fill(
         tokens(count(attributes, "llm.token_count.prompt"), count(attributes, "llm.token_count.completion"))
     )
@@ -383,11 +395,12 @@ _BRAINTRUST_KINDS: dict[str, Kind] = {"llm": "llm", "tool": "tool", "function": 
 def _braintrust(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
     """Braintrust's fields, which OpenTelemetry spans carry under `braintrust.`."""
     fields = under(attributes, "braintrust.")
-    metrics, metadata, about = (
+    metrics, metadata, about, scores = (
         mapping(fields.get(name)) | under(fields, f"{name}.")
-        for name in ("metrics", "metadata", "span_attributes")
+        for name in ("metrics", "metadata", "span_attributes", "scores")
     )
     span = braintrust_span(_payload(fields, "input"), _payload(fields, "output"), metrics, metadata, about)
+    span.scores = scores_of(scores.items())
     if "gen_ai.operation.name" in attributes and not text(about, "type"):
         span.kind = None
     return span
@@ -400,9 +413,9 @@ def braintrust_span(given: Any, returned: Any, metrics: Fields, metadata: Fields
         model=text(metadata, "model"),
         cost=dollars(metrics.get("estimated_cost")),
     ).fill(cached_tokens(metrics))
-    if about.get("purpose") == "scorer":
+    if about.get("purpose") == "scorer" or about.get("type") == "score":
         # A judge's calls are the evaluation's, and not the application's.
-        span.kind = "step"
+        span.kind, span.is_evaluator = "step", True
     elif kind := text(about, "type"):
         span.kind = _BRAINTRUST_KINDS.get(kind, "step")
     elif span.has_usage and span.model:
@@ -516,6 +529,7 @@ def _mlflow(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
     return span.fill(cached_tokens(mapping(fields.get("chat.tokenUsage"))))
 
 
+_FEEDBACK = ("evaluations", "annotations", "trace")
 _CONVENTIONS = (
     (_braintrust, ("braintrust",)),
     (_claude_code, ("tool_use_id", "cache_creation_tokens")),
@@ -523,7 +537,7 @@ _CONVENTIONS = (
     (_langfuse, ("langfuse",)),
     (_logfire, ("logfire", "pydantic_ai", "tool_arguments", "final_result")),
     (_mlflow, ("mlflow",)),
-    (_openinference, ("openinference", "phoenix", "llm", "input", "output", "tool")),
+    (_openinference, ("openinference", "phoenix", "llm", "input", "output", "tool", *_FEEDBACK)),
     (_openllmetry, ("traceloop", "llm", "gen_ai")),
     (_vercel_ai, ("ai",)),
     (genai, ("gen_ai",)),

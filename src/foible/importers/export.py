@@ -44,6 +44,7 @@ class Export:
         self._formats: set[str] = set()
         self._pages = Pages()
         self._size = self._read = self._conversations = 0
+        self._has_scores = False
         self._first_skipped: Any = None
         self._note: Callable[[Any], None] | None = None
         self.unread: list[str] = []
@@ -120,6 +121,7 @@ class Export:
                     # Equal conversations are samples, whatever ids they have.
                     self._conversations += 1
                     span.id, span.trace = "", f"{span.name or f'{file.name}:{line}'}\n{self._conversations}"
+                self._has_scores |= span.scores is not None
                 spool.add(span)
                 found = True
         except BadValueError as error:
@@ -147,15 +149,18 @@ class Export:
     def _drain(self, spool: Spool) -> Iterator[tuple[str, ImportedRun]]:
         total = spool.group()
         missing = self._pages.missing
-        unrelated = cut = 0
+        unrelated = cut = scored = 0
         for done, (trace_id, spans) in enumerate(spool.traces(), 1):
             if not (run := build_run(spans)):
                 unrelated += 1
             elif missing and _is_cut(run, is_at_edge=done == 1 < total):
                 cut += 1
             else:
+                scored += run.has_scores
                 yield trace_id.partition("\n")[0], run
             self._progress(total + done, 2 * total, "converting")
+        if self._has_scores and not scored:
+            _log.warning("left out every score, since none names a trace or a span that was imported.")
         if 0 < unrelated < total:
             _log.warning("left out %s with no sign of a model or a tool.", counted(unrelated, "trace"))
         if cut and cut + unrelated == total:

@@ -18,15 +18,16 @@ from foible.importers.conventions import (
     failure,
     genai,
     interpret,
-    marks_a_guardrail,
+    role_of,
 )
 from foible.importers.payloads import system_in, tools_in
 from foible.importers.scores import (
+    braintrust_scores,
     feedback_stats,
     langfuse_score,
     langsmith_feedback,
     mlflow_assessment,
-    scores_of,
+    mlflow_info,
 )
 from foible.importers.span import Kind, Span, bucketed_tokens, tokens, tokens_in
 from foible.importers.values import (
@@ -220,9 +221,11 @@ def _langfuse_record(row: Fields) -> Span | None:
         kind = "llm"
     if kind and ("traceid" in row or "starttime" in row):
         return _langfuse_observation(row, kind)
-    # A score has a timestamp too, but it also has a value.
-    may_be_trace = "timestamp" in row or "observations" in row
-    if may_be_trace and not _LANGFUSE_TRACE_FIELDS.isdisjoint(row) and {"traceid", "value"}.isdisjoint(row):
+    # A score has a timestamp too.
+    is_score = not row.keys().isdisjoint(("traceid", "value", "datatype"))
+    if ("timestamp" in row or "observations" in row) and not (
+        is_score or _LANGFUSE_TRACE_FIELDS.isdisjoint(row)
+    ):
         return Span(id="", trace=text(row, "id"), kind="trace", trace_name=text(row, "name")).fill(
             _langfuse_content(row)
         )
@@ -261,8 +264,7 @@ def _langfuse_observation(row: Fields, kind: Kind) -> Span:
         end=timestamp(row.get("endtime")),
         error=(text(row, "statusmessage") or "error") if failed else None,
         model=text(row, "providedmodelname", "model"),
-        is_guardrail=marks_a_guardrail(text(row, "type")),
-    )
+    ).fill(role_of(text(row, "type")))
     if kind in ("llm", "agent"):
         span.cost = _langfuse_cost(row)
         span.fill(_langfuse_tokens(row))
@@ -379,7 +381,7 @@ def _braintrust_row(row: Fields) -> Span | None:
         start=timestamp(metrics.get("start") or row.get("created")),
         end=timestamp(metrics.get("end")),
         error=None if error in (None, "null") else text(mapping(error), "message") or as_text(error),
-        scores=scores_of(mapping(row.get("scores")).items()),
+        scores=braintrust_scores(row),
     ).fill(braintrust_span(row.get("input"), row.get("output"), metrics, mapping(row.get("metadata")), about))
 
 
@@ -485,9 +487,12 @@ def spans_in(value: Any, holder: Span | None = None, is_field: bool = False) -> 
                 for key in _CHILDREN & row.keys():
                     yield from spans_in(row[key], span)
                 return
+        if info := mlflow_info(row):
+            yield "mlflow", info
         # MLflow's table of traces has the spans twice, each time as text.
         spans = "traceid" in row and (
             mapping(mapping(row.get("trace")).get("data")) or sequence(row.get("spans"))
         )
-        for field in [spans, sequence(row.get("assessments"))] if spans else value.values():
+        unread = (field for key, field in value.items() if not (info and key == "assessments"))
+        for field in [spans] if spans else unread:
             yield from spans_in(field, holder, is_field=True)

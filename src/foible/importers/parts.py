@@ -43,8 +43,8 @@ class Extras(Struct, gc=False):
     made_files: int = 0
     """By tools that the provider ran. They are known only by an id or an address, which is new each time."""
     cites: bool = False
-    has_sources: bool = False
-    """The application's own, beside the model's words."""
+    sources: list[str] = []
+    """The fields in which the application returned what it retrieved, beside the model's words."""
 
 
 def extras_of(parts: list[Fields]) -> Extras | None:
@@ -80,8 +80,8 @@ def attached_meta(every: Iterable[Extras | None]) -> Json:
     """For a run's meta. Which pages are cited varies, so only that some are is kept."""
     found = list(filter(None, every))
     attached = {"citations": ""} if any(each.cites for each in found) else {}
-    if any(each.has_sources for each in found):
-        attached["sources"] = ""
+    for name in (name for each in found for name in each.sources):
+        attached[name if name == "sources" else f"sources in {name}"] = ""
     if made := sum(each.made_files for each in found):
         attached["a file that a tool made"] = str(made)
     if files := sorted({file for each in found for file in each.files}):

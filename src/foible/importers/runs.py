@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from foible.importers.answers import names_sources, reply_of, says_nothing
+from foible.importers.answers import reply_of, says_nothing, sources_in
+from foible.importers.failures import failed_steps_meta, run_failure
 from foible.importers.parts import Extras, attached_meta, extras_of
 from foible.importers.payloads import UNKNOWN_TOOL, Message, as_one, messages_in, question_in, reply_in
 from foible.importers.scores import SCORES, guardrails_meta, scores_meta
@@ -37,6 +38,7 @@ class ImportedRun(NamedTuple):
     """The first that offered tools, or else the first."""
     is_open: bool = False
     """It lacks the span that held it, or that span's end, as if the export stopped in the middle of it."""
+    has_scores: bool = False
 
 
 def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
@@ -48,6 +50,7 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     if steps[0].span.kind == "conversation":
         return _logged_run(steps[0].span)
     scores = scores_meta(score for step in steps for score in step.span.scores or ())
+    state = next((step.span.error for step in steps if step.span.id == SCORES), None)
     trace_records = [step for step in steps if step.span.kind == "trace"]
     steps = arrange(step for step in steps if step.span.kind != "trace" and step.span.id != SCORES)
     model_calls = find_model_calls(steps)
@@ -60,8 +63,10 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
         events += returned.unknown
     if answer := _answer(path, events):
         events.append(Output(content=answer))
-    error = _failure(steps, model_calls)
+    error = run_failure(steps, model_calls) or state
     meta = attached_meta([*extras, returned]) | scores | guardrails_meta(step.span for step in steps)
+    if not error:
+        meta |= failed_steps_meta(steps, lambda name: population_of(name, events, False))
     events.append(RunEnd(status="error" if error else "ok", error=error, meta=meta or None))
 
     model = next((call.span.model for call in model_calls if call.span.model), None)
@@ -79,7 +84,16 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     )
     context = _context_of(calls, events)
     return ImportedRun(
-        name, is_lone_call, model, _milliseconds(start), events, context, roots, request, is_open
+        name,
+        is_lone_call,
+        model,
+        _milliseconds(start),
+        events,
+        context,
+        roots,
+        request,
+        is_open,
+        bool(scores),
     )
 
 
@@ -139,7 +153,8 @@ def _returned_extras(path: list[Step]) -> Extras | None:
     returned = next((step.span.output for step in path if step.span.output), None)
     reply, _ = reply_in(returned)
     extras = extras_of(reply.others) if reply.texts else None
-    return replace(extras or Extras(), has_sources=True) if names_sources(returned) else extras
+    sources = sorted(sources_in(returned))
+    return replace(extras or Extras(), sources=sources) if sources else extras
 
 
 def _name(steps: list[Step]) -> str:
@@ -250,23 +265,6 @@ def _answer(path: list[Step], events: list[Event]) -> str | None:
 
 def _verbatim(payloads: Iterable[Any]) -> Iterator[str]:
     return (as_text(payload) for payload in payloads if payload not in (None, "", {}, []))
-
-
-def _failure(steps: list[Step], model_calls: list[Step]) -> str | None:
-    """A run failed if its root did, or if the model never spoke again after a failure."""
-    if steps and steps[0].span.error and steps[0].span.kind not in ("llm", "tool"):
-        return steps[0].span.error
-    resumed = max((_last_spoke(call) for call in model_calls if not call.span.error), default=None)
-    for step in steps:
-        matters = step.span.kind in ("llm", "tool", "agent") or not step.parent
-        if step.span.error and (resumed is None or (matters and step.end > resumed)):
-            return step.span.error
-    return None
-
-
-def _last_spoke(call: Step) -> int:
-    """Where an SDK runs the tools itself, one span holds them and the reply that followed."""
-    return call.end if call.answer and not call.tool_requests else call.start
 
 
 class _UserTurn(NamedTuple):

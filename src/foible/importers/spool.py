@@ -19,7 +19,6 @@ _decode = msgspec.json.Decoder(Span).decode
 
 # A span that names no trace is in that of its other half, else in that of its topmost ancestor.
 _ADOPT = """
-CREATE INDEX by_id ON spans (id);
 CREATE INDEX by_parent ON spans (parent);
 CREATE TABLE homes (id TEXT PRIMARY KEY, trace TEXT);
 WITH RECURSIVE found (id, trace) AS (
@@ -51,6 +50,12 @@ _DROP_EMPTIED = """
 DELETE FROM spans WHERE trace = :old AND id = ''
     AND NOT EXISTS (SELECT 1 FROM spans WHERE trace = :old AND id > '')
 """
+# A score may name only the span that it is of.
+_PLACE_SCORES = """
+UPDATE spans AS score
+SET trace = coalesce((SELECT trace FROM spans WHERE id = score.trace AND id > ''), trace)
+WHERE id = :id AND trace NOT IN (SELECT trace FROM spans WHERE id != :id)
+"""
 _DROP_STRAY_SCORES = """
 DELETE FROM spans WHERE id = :id AND trace NOT IN (SELECT trace FROM spans WHERE id != :id)
 """
@@ -80,11 +85,15 @@ class Spool:
     def group(self) -> int:
         """Call this after the last `add`. Returns the number of traces."""
         self._db.execute("CREATE INDEX by_trace ON spans (trace, id, start)")
-        if self._db.execute("SELECT 1 FROM spans WHERE trace IS NULL").fetchone():
+        has_strays = self._db.execute("SELECT 1 FROM spans WHERE trace IS NULL").fetchone()
+        if has_strays or self._has_scores:
+            self._db.execute("CREATE INDEX by_id ON spans (id)")
+        if has_strays:
             self._db.executescript(_ADOPT)
         if self._has_clues:
             self._rejoin()
         if self._has_scores:
+            self._db.execute(_PLACE_SCORES, {"id": SCORES})
             self._db.execute(_DROP_STRAY_SCORES, {"id": SCORES})
         return int(self._db.execute("SELECT count(DISTINCT trace) FROM spans").fetchone()[0])
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from foible.importers.conventions import CONTROL_FLOW
 from foible.importers.parts import Extras, extras_of
 from foible.importers.payloads import (
     Message,
@@ -36,8 +37,6 @@ _HANDOFF = re.compile("handoff to (.+)")
 """OpenInference's name for the OpenAI Agents SDK's `transfer_to_AGENT`. Its input is the last agent."""
 _OUTPUT_TOOL = "final_result"
 """Pydantic AI gets structured replies as a call of this tool, which never runs."""
-_CONTROL_FLOW = ("GraphInterrupt", "NodeInterrupt", "ParentCommand")
-"""LangGraph raises these to wait for a person or to hand over, and tracers mark them as errors."""
 _PARALLEL_TOOLS = 32
 
 
@@ -78,8 +77,10 @@ def step_of(place: int, span: Span, texts: dict[str, str]) -> Step:
     step = Step(span, place)
     span.input, span.output = decoded(span.input), decoded(span.output)
     span.error = _without_traceback(span.error) if span.error else None
-    if span.error and span.error.startswith(_CONTROL_FLOW):
+    if span.error and CONTROL_FLOW.match(span.error):
         span.error = None
+    if span.http_status and span.http_status >= 500 and span.error in (None, "error"):
+        span.error = f"HTTP {span.http_status}"
     if span.kind == "llm" and _is_no_request(span):
         span.kind = "step"
     named = _TOOL_NAME.fullmatch(span.name or "") if span.kind in (None, "untyped", "tool") else None

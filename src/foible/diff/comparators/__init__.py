@@ -3,7 +3,14 @@
 from foible.diff.comparators.arguments import Arguments
 from foible.diff.comparators.calls import Calls, EarlyWrites, Loops
 from foible.diff.comparators.declared import DeclaredOutcomes, Scores
-from foible.diff.comparators.exports import Attachments, Choices, Guardrails, NamedScores, UnknownReplies
+from foible.diff.comparators.exports import (
+    Attachments,
+    Choices,
+    FailedSteps,
+    Guardrails,
+    NamedScores,
+    UnknownReplies,
+)
 from foible.diff.comparators.faults import ReplyFaults, ReplySchema, Runs
 from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
@@ -21,6 +28,7 @@ CHAIN: list[type[Comparator]] = [
     DeclaredOutcomes,
     Guardrails,
     Runs,
+    FailedSteps,
     UnknownReplies,
     ReplyFaults,
     ReplySchema,

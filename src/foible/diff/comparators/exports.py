@@ -1,16 +1,26 @@
-"""What only other tools' files have: lost replies, attachments, several choices, scores and guardrails."""
+"""What only other tools' files have: lost replies, attachments, choices, scores, guardrails and steps."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from foible.diff.comparison import Change, Grade, unread_runs
-from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, show_replies
+from foible.diff.observation import (
+    Comparator,
+    Found,
+    Observation,
+    Shown,
+    Suite,
+    Symptom,
+    count,
+    least,
+    show_replies,
+)
 from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import counted
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
-from foible.outcome.run import ATTACHED, CHOICE, GUARDRAILS, Sample, completed
+from foible.outcome.run import ATTACHED, CHOICE, FAILED_STEPS, GUARDRAILS, Sample, completed
 from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
 
@@ -233,6 +243,49 @@ class Guardrails(Comparator):
 def _verdicts(sample: Sample) -> dict[str, str]:
     verdicts = sample.run.meta.get(GUARDRAILS)
     return {name: str(each) for name, each in verdicts.items()} if type(verdicts) is dict else {}
+
+
+def _show_error(seen: Observation) -> Shown:
+    was, now = (
+        least(_failed_steps(sample)[seen.topic] for sample in side) or "no error"
+        for side in (seen.showed, seen.showing)
+    )
+    return Shown(was, now)
+
+
+STEP_FAILED = Symptom(
+    "step_failed",
+    "the step {name} now fails",
+    "the step {name} fails more often",
+    "worse",
+    "run",
+    subject="step",
+    show=_show_error,
+    mended="the step {name} no longer fails",
+)
+
+
+class FailedSteps(Comparator):
+    """An application that swallows an error may reply as it did before."""
+
+    kinds = ("step_failed",)
+    pairs = ("scenario", "population")
+
+    def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
+        for name in sorted({name for sample in pair.before + pair.after for name in _failed_steps(sample)}):
+            yield from self._count(pair, name)
+
+    def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
+        # A recording or a replay does not see the steps.
+        before, after = (list(filter(is_imported, completed(side))) for side in (pair.before, pair.after))
+        fields = {"topic": name, "words": {"name": name}}
+        yield from count(STEP_FAILED, pair, lambda s: name in _failed_steps(s), (before, after), **fields)
+
+
+def _failed_steps(sample: Sample) -> dict[str, str]:
+    listed = sample.run.meta.get(FAILED_STEPS)
+    steps = [each for each in listed if type(each) is dict] if type(listed) is list else []
+    return {str(each.get("step")): str(each.get("error")) for each in steps}
 
 
 class Choices(Comparator):

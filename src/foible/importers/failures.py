@@ -1,0 +1,78 @@
+"""Tells which of a trace's errors count: those that fail the run, and those of steps that it went on from."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from foible.importers.steps import Step
+from foible.outcome.run import FAILED_STEPS
+
+_CANCELLED = re.compile(
+    r"(?:[\w.]+\.)?(?:CancelledError|GeneratorExit|AbortError|(?:Task|Operation)CanceledException)\b"
+    r"|(?i:(?:context |operation |task )?cancell?ed\W*\Z|cancelled (?:via|by) cancel scope"
+    r"|(?:this|the) operation was aborted)"
+)
+"""The loser of a race, or a stream that was closed. A root that is cancelled still fails its run."""
+_ATTEMPT = re.compile(r"\d+")
+
+
+def run_failure(steps: list[Step], model_calls: list[Step]) -> str | None:
+    """A run failed if its root did, or if the model never spoke again after a failure."""
+    if steps and steps[0].span.error and steps[0].span.kind not in ("llm", "tool"):
+        return steps[0].span.error
+    resumed = max((_last_spoke(call) for call in model_calls if not call.span.error), default=None)
+    for step in steps:
+        matters = step.span.kind in ("llm", "tool", "agent") or not step.parent
+        if step.span.error and (resumed is None or (matters and step.end > resumed)):
+            return step.span.error
+    return None
+
+
+def _last_spoke(call: Step) -> int:
+    """Where an SDK runs the tools itself, one span holds them and the reply that followed."""
+    return call.end if call.answer and not call.tool_requests else call.start
+
+
+def failed_steps_meta(steps: list[Step], steady: Callable[[str], str]) -> dict[str, Any]:
+    """Each step that failed for good, unless a call or a guardrail tells of it already.
+
+    `steps` has each before all that it contains. `steady` rids a name of what differs from run to run.
+    """
+    errors = {step: error for step in steps if (error := _error(step))}
+    if not errors:
+        return {}
+    retried = _retried(steps, errors)
+    failed: dict[str, str] = {}
+    excused: set[Step | None] = set()
+    calls: dict[Step | None, Step | None] = {}
+    for step in steps:
+        span = step.span
+        call = calls[step] = step if span.kind in ("llm", "tool") else calls.get(step.parent)
+        if step.parent in excused or step in retried or span.is_guardrail or span.is_evaluator:
+            excused.add(step)
+        elif step in errors and not (call and (call in errors or call.span.kind == "llm")):
+            # An error is marked on each span that it passes through, and counts where it began.
+            is_passed_on = any(child in errors and child not in retried for child in step.children)
+            if not (is_passed_on or _CANCELLED.match(errors[step])):
+                name = steady(span.name or "step") + (f" in {call.span.tool}" if call else "")
+                failed.setdefault(name, errors[step])
+    listed = [{"step": name, "error": error} for name, error in sorted(failed.items())]
+    return {FAILED_STEPS: listed} if listed else {}
+
+
+def _error(step: Step) -> str | None:
+    status = step.span.http_status or 0
+    return step.span.error or (f"HTTP {status}" if status >= 400 else None)
+
+
+def _retried(steps: list[Step], errors: dict[Step, str]) -> set[Step]:
+    """The failed steps after which the same one, under the same names, succeeded."""
+    known: dict[tuple[int | None, str], int] = {}
+    places: dict[Step | None, int] = {}
+    succeeded: dict[int, int] = {}
+    for step in steps:
+        name = _ATTEMPT.sub("", f"{step.span.name} {step.span.url}")
+        place = places[step] = known.setdefault((places.get(step.parent), name), len(known))
+        if step not in errors:
+            succeeded[place] = max(succeeded.get(place, 0), step.start)
+    return {step for step in errors if succeeded.get(places[step], -1) >= step.end}
