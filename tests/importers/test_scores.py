@@ -196,3 +196,13 @@ def test_scores_are_joined_from_a_file_of_their_own():
     (run,) = read_trace(import_trace("week").path).runs
     assert run.meta["scores"] == {"a": 1, "b": 0}
     assert "unread" not in run.meta
+
+
+def test_a_pass_is_good_whatever_the_score_is_called():
+    passed, failed = (in_langfuse("toxicity", each) for each in ("pass", "fail"))
+    assert (compared(passed, failed).exit_code(), compared(failed, passed).exit_code()) == (1, 0)
+
+
+def test_a_score_that_the_new_side_lacks_is_listed():
+    [gap] = compared(in_langfuse("quality", 1), langfuse(REPLY)).unchecked
+    assert "only the baseline has the score quality" in gap.message

@@ -8,7 +8,7 @@ from typing import Any
 from foible.data.groups import grouped
 from foible.importers.span import Score, Span
 from foible.importers.values import Fields, first, folded, mapping, number, numbered, sequence, text
-from foible.outcome.run import GUARDRAILS
+from foible.outcome.run import GUARDRAILS, PASSED
 from foible.outcome.values import leaves
 
 SCORES = "\nscores"
@@ -31,7 +31,8 @@ def scores_of(given: Iterable[tuple[Any, Any]]) -> list[Score] | None:
         except (TypeError, ValueError, OverflowError):
             continue
         if name and math.isfinite(figure):
-            scores.append((str(name), figure))
+            # To pass a test of toxicity is good, though more toxicity is not.
+            scores.append((f"{name}{PASSED * word.startswith(('pass', 'fail'))}", figure))
     return scores or None
 
 

@@ -17,10 +17,10 @@ from foible.diff.observation import (
     show_replies,
 )
 from foible.diff.pairing import Pair, is_imported
-from foible.messages.phrases import counted
+from foible.messages.phrases import counted, listed
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
-from foible.outcome.run import ATTACHED, CHOICE, FAILED_STEPS, GUARDRAILS, Sample, completed
+from foible.outcome.run import ATTACHED, CHOICE, FAILED_STEPS, GUARDRAILS, PASSED, Sample, completed
 from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
 
@@ -166,9 +166,21 @@ class NamedScores(Comparator):
     kinds = ("score_dropped",)
     pairs = ("scenario", "population")
 
+    def __init__(self, suite: Suite) -> None:
+        super().__init__(suite)
+        self._lost: set[str] = set()
+
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         for name in sorted({name for sample in pair.before for name in _scores(sample)}):
-            yield from self._count(pair, name)
+            if any(name in _scores(sample) for sample in pair.after):
+                yield from self._count(pair, name)
+            else:
+                self._lost.add(name)
+
+    def unchecked(self) -> Iterator[Unchecked]:
+        if self._lost:
+            names = listed(sorted(self._lost), 5)
+            yield Unchecked("rule", f"In some scenarios, only the baseline has the score {names}.")
 
     def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
         before, after = ([s for s in side if name in _scores(s)] for side in (pair.before, pair.after))
@@ -194,6 +206,8 @@ def _scores(sample: Sample) -> dict[str, float]:
 
 def _way(name: str) -> int:
     """1 where higher is better, -1 where lower is, and 0 where the name does not say."""
+    if name.endswith(PASSED):
+        return 1
     words = " ".join(words_of(name))
     way = -1 if _HARM.search(words) else 1 if _MERIT.search(words) else 0
     return -way if _TURNS_ROUND.search(words) else way
