@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from itertools import groupby
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire.api import Api, Layout, Question, server_sent
-from foible.wire.parts import filled, joined
+from foible.wire.parts import filled
 from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, hosted_call, price_context
 from foible.wire.values import Json, at, count, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
@@ -50,6 +51,31 @@ def _configured(*fields: str) -> tuple[str, ...]:
 
 def _text(parts: list[Json]) -> str:
     return "".join(string(part.get("text")) for part in parts if not part.get("thought"))
+
+
+def _whole(parts: Iterable[Any]) -> list[Any]:
+    """Neighbouring pieces of one text or thought as one part, since a value may lie across two of them."""
+    rows: list[tuple[Any, list[str]]] = []
+    for part in parts:
+        text = obj(part).get("text")
+        if rows and rows[-1][1] and type(text) is str and _goes_on(rows[-1][0], part):
+            rows[-1][0].update(part)
+            rows[-1][1].append(text)
+        else:
+            rows.append((dict(part), [text]) if text and type(text) is str else (part, []))
+    return [part | {"text": "".join(texts)} if texts else part for part, texts in rows]
+
+
+def _goes_on(last: Json, part: Json) -> bool:
+    """A part has room for one signature. One that comes with no text stands alone."""
+    more = part.keys() - {"text", "thought"}
+    if not part["text"]:
+        return part.keys() == {"text"}
+    return bool(last.get("thought")) == bool(part.get("thought")) and more.isdisjoint(last)
+
+
+def _is_models(message: Any) -> bool:
+    return obj(message).get("role") == "model" and type(message.get("parts", [])) is list
 
 
 def _function_call(part: Json) -> Any:
@@ -169,7 +195,7 @@ class _Builder(Builder):
         self._open_call = call if function.get("willContinue") else None
 
     def parts(self) -> list[Json]:
-        return joined(self._parts)
+        return _whole(self._parts)
 
     def build(self) -> Reply:
         reply = super().build()
@@ -201,6 +227,16 @@ class Gemini(Api):
     messages_field = "contents"
     continuation_field = "continuationToken"
     model_in_path = re.compile(r"(?<=/)[^/?]+(?=(?::|%3A)(?:streamG|g)enerateContent)")
+
+    def split(self, body: Json) -> tuple[Json, list[Any]]:
+        """google-genai's chat sends each chunk of a streamed reply back as a message of its own."""
+        setup, sent = super().split(body)
+        messages: list[Any] = []
+        for is_models, group in groupby(sent, _is_models):
+            row = list(group)
+            parts = _whole(part for each in row for part in each.get("parts", [])) if is_models else None
+            messages += [row[0] | {"parts": parts}] if parts else row
+        return setup, messages
 
     def turns(self, message: Json) -> Iterator[Turn]:
         parts = objects(message.get("parts")) or objects([message.get("parts")])
