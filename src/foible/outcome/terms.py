@@ -20,6 +20,8 @@ _UNSPACED = r"\u3041-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0981-\u0eff](?<!\d))"
 _FIGURE = re.compile(
     rf"""(?P<date>{SPELT_DATE}) | (?P<time>{SPELT_TIME})
+      | (?P<negative>(?:(?<![\w)\]%°–-])(?:[-−–]|[Mm]inus\ )(?:[A-Z]{{0,2}}[$€£¥₹])? | (?<=[$€£¥₹])[-−])
+          (?P<tag>{VALUE_TAG}))
       | (?P<id>{VALUE_TAG} | https?://[^\s<>()"]*[\w/]
           | {EMAIL.pattern}
           | \b(?:[A-Z]{{1,4}}-?|[A-Za-z_]++)\d[A-Za-z\d_]*+(?:-\d++)*+ | \d{{16,}}+
@@ -177,6 +179,8 @@ def _figure(found: re.Match[str]) -> Term:
     text, start = found[0], found.start()
     if found["date"]:
         return Term("date", year_month_day(text), text, start)
+    if found["negative"]:
+        return Term("name", (f"-{found['tag']}",), text, start)
     if found["time"]:
         return Term("number", tuple(date_parts(text) or [text]), text, start, "o'clock")
     return Term("name", (text.replace("-", "").lower(),), text, start)
