@@ -35,7 +35,6 @@ from foible.trace.read import StrPath
 from foible.trace.write import TraceWriter
 from foible.wire.api import Question
 from foible.wire.requests import RequestLog
-from foible.wire.vendors import target_url
 from foible.workflows.sides import LATER_TURN, Side, row_of
 
 if TYPE_CHECKING:
@@ -223,7 +222,7 @@ def _user_model(settings: AgentSettings, prices: Pricing | None) -> Model:
         if tested.provider == model.provider:
             model = replace(model, base_url=given.get("base_url"), key_variable=given.get("key_env"))
         if settings.target and not model.base_url and model.spec == model.name:
-            model = replace(model, base_url=target_url(settings.target, "/v1/chat/").removesuffix("/chat/"))
+            model = model.moved_to(settings.target, model.key_variable)
     return replace(model, price=model.price or prices, concurrency=settings.concurrency or model.concurrency)
 
 
