@@ -25,6 +25,18 @@ PLACES = [
     "AccountName=a;AccountKey=KEY==;",
     "postgres://app:KEY@db.test/x",
     "run --api-key KEY",
+    'os.environ["MISTRAL_KEY"] = "KEY"',
+    "**API key:** `KEY`",
+    "<apiKey>KEY</apiKey>",
+    "- name: API_KEY\n  value: KEY",
+    '{"name": "API_KEY", "value": "KEY"}',
+    '{"api_key": {"value": "KEY"}}',
+    '{"api_keys": [\n  "Ab1Cd2Ef3Gh4' + 'Ij5Kl6Mn7",\n  "KEY"]}',
+    'name,api_key,plan\na,,free\n"Lee, Ann",KEY,pro',
+    '"name","api_key"\r\n"a","KEY"',
+    "name\tAPI key\na\tKEY",
+    "| name | api_key |\n|--|--|\n| a | KEY |",
+    "Server=db;Uid=app;Pwd=KEY;",
     '{"server_url": "https://tools.test/s/KEY"}',
     "-----BEGIN PRIVATE" + " KEY-----\nKEY\nKEY\n-----END".replace("\nKEY", f"\n{KEY}"),
     "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0.KEY",
@@ -54,6 +66,9 @@ def test_a_key_is_hidden_and_another_key_is_a_change(place, wrap):
         "api_key = settings.oauth2AccessToken\ntoken = get_access_token_v2(user)",
         "postgres://user:password@localhost/db and sk-learn-tutorial-2024, hf_hub_download_v2_file",
         f'{{"key": "{KEY}", "next_page_token": "{KEY}", "idempotency_key": "{KEY}", "id": "call_{KEY}"}}',
+        f"id,api_key,row_key\n{KEY},none,{KEY}\n\nname,{KEY},x",
+        f'{{"keys": ["{KEY}"], "name": "order", "value": "{KEY}"}} <Key>{KEY}</Key> Cache key: {KEY}',
+        f"<token/>{KEY} </token>{KEY} cd /;PWD=/home/app1/build2",
         '{"token": "0x6b175474e89094c44da98b954eedeac495271d0f"}',
         "https://github.test/acme/mcp/commit/9f3c1e7ab2d44c0e8a51b6d7e0f1a2c3",
     ],
@@ -98,3 +113,16 @@ def test_the_keys_among_a_commands_words_are_known():
         "refund-2026",
     ]
     assert keys_in_command(words) == [KEY, f"{KEY}2"]
+
+
+def test_a_table_ends_with_its_string():
+    said = [{"a": "name,api_key\nann,none", "b": f"orders\nann,{KEY}"}]
+    assert Secrets({}).value(said) == said
+
+
+def test_a_field_is_found_before_a_full_width_colon():
+    assert Secrets({}).text(f"api_key：{KEY}") == f"api_key：{tag_of(KEY)}"
+    assert (
+        Redactor(["email"], {}).text("email：a@b.test，plan：pro")
+        == f"email：{tag_of('a@b.test')}，plan：pro"
+    )

@@ -256,10 +256,10 @@ _CELLS = {
 _LINE, _SPACED_CELL = re.compile(r"[^\r\n]+"), re.compile(r"\S++(?: \S++)*+")
 _PADDED, _PADDED_TAG = re.compile(r"\s*+\S++"), re.compile(rf" *+{re.escape(MARK)}:\w{{3}}\]")
 _LINE_END = re.compile(r"\r*\n?")
-_NEXT_KEY = r"[,;| ]{1,4}[\w.*-]{1,60}(?:=|: )"
+_NEXT_KEY = r"[,;|，； ]{1,4}[\w.*-]{1,60}(?:=|: |：)"
 _MORE_WORDS = re.compile(rf"""(?:(?!{_NEXT_KEY})[^\r\n()\[\]{{}}&<>"\\])*(?<![\s,;'])""")
 _KEY_END = re.compile(
-    r"""(?P<dress>[*_`"'\]]{0,3}(?:</\w{1,9}>)?) {0,40}(?:[=-]>|=(?= )|:(?![:/]))"""
+    r"""(?P<dress>[*_`"'\]]{0,3}(?:</\w{1,9}>)?) {0,40}(?:[=-]>|=(?= )|:(?![:/])|：)"""
     r"""(?P<closing>[*_]{0,3}(?:</\w{1,9}>)?)[ \t]*+|["'] ?(?:>|value=)"""
 )
 _REST_OF_ENTRY = re.compile(rf"(?:(?!(?! ){_NEXT_KEY})[^\r\n])*")

@@ -55,6 +55,23 @@ _REST_OF_KEY = re.compile(r"[\w-]*+(?:\.[\w-]{6,}+)*+", re.A)
 _STRETCH = re.compile(r"[A-Za-z\d]++")
 _CHANGE_OF_KIND = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z](?![a-z]{2}))")
 _AROUND_NAMES = " \t\"'`\\*"
+_BETWEEN_WORDS = re.compile(r"""(?:\\++[nrt]|[\s"'`\\*,:{}])++""")
+_BETWEEN_ITEMS = re.compile(r"""(?:\\++[nrt]|[\s"'\\,])++""")
+_PRINTED_NAME = re.compile(r"[\w.-]+(?: [\w.-]+)?")
+_BEFORE_IDS = ('"id":"', 'call_id":"', 'use_id":"')
+"""Most of the random words in a trace follow one of these."""
+_BEFORE_CELL = (",", ";", "|", "\n", "\\n", "\\t")
+_HEADING_ENDS = [
+    re.compile(word + rb"""(?=(?:[*`]{1,2}|\\{0,8}+")? {0,80}+(?:[,;|\t\r\n]|\\{1,8}+[nrt]))""")
+    for word in (b"key", b"token", b"secret", b"password")
+]
+"""One pattern for each, since a search for a plain opening is far quicker."""
+_LINE_END = re.compile(r"""\n|(?<!\\)\\++n|(?P<last>"(?:[}\]]|,\ ?\\{0,8}+"\w{1,40}+\\{0,8}+":)|\Z)""")
+"""In serialised JSON, a table's last line ends with its string."""
+_BEFORE_TABLE = re.compile(r"""\n|\\n|[:\[] ?\\{0,8}+["']""")
+_TAB = re.compile(r"(?<!\\)\\++[rt]")
+_LONGEST_HEADINGS = 1000
+_IN_CONNECTION_STRING = re.compile(r""";\ ?(?i:pwd|password)=(?!/)([^\s"'\\;]++)""")
 _SCHEMES = ("bearer", "basic", "token")
 _URL = re.compile(r"""://([^\s"'\\<>/?#]*+)([^\s"'\\<>?#,)]*+)""")
 _PASSWORD_VARIABLE = re.compile(r"""PASSWORD=\\{0,8}+["']?([^\s"'\\]++)""")
@@ -80,17 +97,7 @@ def words_of(name: str) -> str:
 
 def keys_in(text: str) -> Iterator[str]:
     """What is surely a key, by its maker's prefix or by where it stands. The text may be serialised JSON."""
-    mask = _mask(text)
-    for start, end in _runs(text, mask):
-        if not _may_hold_a_key(opening := text[start : min(end, start + _OPENING)]):
-            continue
-        if made := _MAKERS_PREFIX.search(text, start, start + len(opening)):
-            rest = next(_REST_OF_KEY.finditer(text, made.end()))
-            if made["sure"] or looks_random(rest[0]):
-                yield text[made.start() : rest.end()]
-                continue
-        if _leads_to_a_key(text, mask, start) and looks_random(word := text[start:end].rstrip(".")):
-            yield word
+    yield from _among_words(text)
     for url in _URL.finditer(text):
         host, path = url.groups()
         if _is_password(password := host.rpartition("@")[0].partition(":")[2]):
@@ -104,10 +111,36 @@ def keys_in(text: str) -> Iterator[str]:
             .endswith("server_url")
         ):
             yield from filter(looks_random, path.split("/"))
-    yield from filter(_is_password, _PASSWORD_VARIABLE.findall(text))
+    yield from filter(_is_password, _PASSWORD_VARIABLE.findall(text) + _IN_CONNECTION_STRING.findall(text))
     for body in _PRIVATE_KEY.findall(text):
         if any(map(looks_random, lines := _LINE_OF_KEY.findall(body))):
             yield from (line for line in lines if len(line) >= KEY_LENGTH and _CHANGE_OF_KIND.search(line))
+
+
+def _among_words(text: str) -> Iterator[str]:
+    mask, listed, has_cells = _mask(text), 0, False
+    for start, end in _runs(text, mask):
+        if not _may_hold_a_key(opening := text[start : min(end, start + _OPENING)]):
+            continue
+        if made := _MAKERS_PREFIX.search(text, start, start + len(opening)):
+            rest = next(_REST_OF_KEY.finditer(text, made.end()))
+            if made["sure"] or looks_random(rest[0]):
+                yield text[made.start() : rest.end()]
+                continue
+        if text.endswith(_BEFORE_IDS, 0, start):
+            continue
+        lead = text[max(0, start - _LONGEST_LEAD) : start].rstrip(_AROUND_NAMES)
+        if lead.endswith((":", "=", "：", ">")):
+            is_key = _is_named_a_key(text, mask, start, lead)
+        else:
+            has_cells = has_cells or lead.endswith(_BEFORE_CELL) or text[start - 1] == "\t"
+            follows = listed and _BETWEEN_ITEMS.fullmatch(text, listed, start)
+            listed = end if follows or _opens_list_of_keys(lead) else 0
+            is_key = bool(listed) or _is_named_a_key(text, mask, start, lead)
+        if is_key and looks_random(word := text[start:end].rstrip(".")):
+            yield word
+    if has_cells:
+        yield from _in_columns(text)
 
 
 def random_words(text: str) -> Iterator[str]:
@@ -145,17 +178,70 @@ def _after_escape(text: str, start: int) -> int:
     return start
 
 
-def _leads_to_a_key(text: str, mask: bytes, start: int) -> bool:
-    first = max(0, start - _LONGEST_LEAD)
-    lead = text[first:start].rstrip(_AROUND_NAMES)
-    is_assigned = lead.endswith(("=", ":"))
-    end = first + len(lead[:-1].rstrip(_AROUND_NAMES) if is_assigned else lead)
+def _is_named_a_key(text: str, mask: bytes, start: int, lead: str) -> bool:
+    """`lead` is what stands before it, without quotes and spaces at its end."""
+    first, is_assigned = max(0, start - _LONGEST_LEAD), lead.endswith(("=", ":", "：", ">"))
+    end = first + len(lead[:-1].rstrip(f"{_AROUND_NAMES}]") if is_assigned else lead)
     begin = _after_escape(text, max(first, mask.rfind(b" ", first, end) + 1))
     name = text[begin:end]
     if not is_assigned:
         is_flag = name.startswith("--") and _names_a_key(name, is_in_query=False)
         return is_flag or (name.lower() in _SCHEMES and text[end:start] == " ")
+    if name.lower() == "value":
+        name = _last_word(text[first:begin])
+    elif name in ("key", "Key") and text.endswith(" ", 0, begin):
+        name = f"{_last_word(text[first:begin])} {name}"
+    elif lead.endswith(">") and ("/" in name or not text.endswith(("<", ":"), 0, begin)):
+        return False
     return _names_a_key(name, is_in_query=text.endswith(("?", "&", "&amp;", "u0026"), 0, begin))
+
+
+def _last_word(lead: str) -> str:
+    return _BETWEEN_WORDS.sub(" ", lead).rstrip().rpartition(" ")[2]
+
+
+def _opens_list_of_keys(lead: str) -> bool:
+    before, bracket, rest = lead.rpartition("[")
+    if not bracket or (rest and not _BETWEEN_ITEMS.fullmatch(rest)):
+        return False
+    name = _last_word(before.rstrip(" ="))
+    return _names_a_key(name[:-1] if name.endswith(("s", "S")) else name, is_in_query=False)
+
+
+def _in_columns(text: str) -> Iterator[str]:
+    """Of CSV and Markdown. Each line is read at most twice, however many headings there are."""
+    lower, done = text.encode("ascii", "replace").lower(), 0
+    for place in sorted(found.end() for pattern in _HEADING_ENDS for found in pattern.finditer(lower)):
+        if place < done:
+            continue
+        line = next(_LINE_END.finditer(text, place))
+        lead = _BEFORE_TABLE.split(text[max(done, place - _LONGEST_HEADINGS) : place])[-1]
+        header, done = lead + text[place : line.start()], line.end()
+        # A quote with no partner opens the string that holds the table.
+        header = header.partition('"')[2] if header.count('"') % 2 else header
+        mark = max(",;|\t", key=_TAB.sub("\t", header).count)
+        titles = [title.strip(f"{_AROUND_NAMES}\r") for title in _cells(header, mark)]
+        columns = [n for n, title in enumerate(titles) if _heads_keys(title)]
+        while columns and line["last"] is None:
+            line = next(_LINE_END.finditer(text, done))
+            cells = _cells(text[done : line.start()], mark)
+            if len(cells) < len(titles) or (len(titles) == 1 and len(cells[0].split()) != 1):
+                break
+            done = line.end()
+            yield from (
+                word for n in columns if len(cells[n].split()) == 1 for word in random_words(cells[n])
+            )
+
+
+def _heads_keys(title: str) -> bool:
+    return bool(_PRINTED_NAME.fullmatch(title)) and _names_a_key(title, is_in_query=False)
+
+
+def _cells(row: str, mark: str) -> list[str]:
+    """A delimiter between quotes parts no cells."""
+    pieces = _TAB.sub("\t", row).split('"')
+    pieces[1::2] = (piece.replace(mark, " ") for piece in pieces[1::2])
+    return '"'.join(pieces).split(mark)
 
 
 @lru_cache(maxsize=4096)
