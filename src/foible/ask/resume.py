@@ -252,8 +252,14 @@ class AnswerLog:
         return Completion(run.llm_calls[-1], run.events, temperature=run.meta.get("temperature"))
 
     def write(
-        self, scenario: str, asked: list[Event], meta: dict[str, Any], completion: Completion
+        self,
+        scenario: str,
+        asked: list[Event],
+        meta: dict[str, Any],
+        completion: Completion,
+        context: Sequence[str],
     ) -> Answer:
+        """`context` has the system prompt and the earlier messages, which a reply may repeat."""
         if failed := self._failed.get(meta["asked"]):
             meta = meta | {"replaces": failed.popleft().id}
         error = completion.call.error
@@ -263,7 +269,7 @@ class AnswerLog:
             events += [*calls, Output(content=words_of(completion) or completion.call.text or "")]
         end = RunEnd(status="error" if error else "ok", error=error)
         whole = Run("", scenario, meta, [*events, end], error)
-        run = self._redactor.run(whole)
+        run = self._redactor.run(whole, unstored=[*context, completion.response])
         if self._keeps_meta and "role" in meta:
             # A helper's reply is needed whole, so a redacted copy could not stand in for it.
             return answer_of(whole)

@@ -289,7 +289,14 @@ class Session:
         asked: list[Event] = [Input(content=prompt.text)]
         if "request" in meta:
             asked.append(_stored_request(respondent.model, prompt))
-        return self._log.write(prompt.scenario or scenario_name(prompt.text), asked, meta, completion)
+        context = [
+            respondent.model.system or "",
+            prompt.system or "",
+            *(m["content"] for m in prompt.earlier),
+        ]
+        return self._log.write(
+            prompt.scenario or scenario_name(prompt.text), asked, meta, completion, context
+        )
 
     def _count(self, respondent: _Respondent, prompt: Prompt, answer: Answer) -> None:
         respondent.counts.count(answer.error)

@@ -11,7 +11,7 @@ import os
 import re
 import threading
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +22,7 @@ import msgspec
 
 from foible.data.files import MAX_RECORD
 from foible.data.json_values import storable
+from foible.trace.events import Input, Request, RunStart
 from foible.trace.in_text import MARK
 from foible.trace.keys import (
     CREDENTIAL_PARAMETER,
@@ -31,7 +32,7 @@ from foible.trace.keys import (
     credential_word,
     words_of,
 )
-from foible.trace.tags import HIDDEN
+from foible.trace.tags import HIDDEN, tag_of
 
 _KEY_PREFIXES = ("sk-", "gsk_", "xai-", "hf_", "AIza", "ya29.")
 _SHAPE_SIGNS = (*_KEY_PREFIXES, "Bearer ", "://")
@@ -235,15 +236,24 @@ def without_keys(address: str) -> str:
 
 
 class Secrets:
-    """Reads the environment once. It also knows whatever is remembered later."""
+    """Reads the environment once. It also knows whatever is remembered later.
+
+    Within a run, a value of the environment has the tag that a found key has. One that the application itself
+    sends may differ between machines, so it has none, or that of its variable if there are several.
+    """
 
     def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
-        values = [value for name, value in environ.items() if is_credential(name, value)]
-        values += [login for value in environ.values() if ":" in value for login in _passwords_in(value)]
-        self._own = set(filter(_is_distinctive, values))
-        self._known: tuple[object, list[str], list[bytes]] = (None, [], [])
+        self._own: dict[str, list[str]] = {}
+        """Each with the variables that hold it."""
+        for name, value in sorted(environ.items()):
+            for secret in [*[value] * is_credential(name, value), *_passwords_in(value)]:
+                if _is_distinctive(secret):
+                    self._own.setdefault(storable(secret.strip()), []).append(f"${name}")
+        self._known: tuple[object, dict[str, str], list[bytes]] = (None, {}, [])
         self.found: Keys | None = None
         """Within a run, the keys that its text has held."""
+        self.marks: dict[str, str] = {}
+        """Within a run, what stands for each value of the environment that it has held."""
 
     def for_run(self) -> "Secrets":
         """One that goes on hiding a key that it has once found in text."""
@@ -251,8 +261,46 @@ class Secrets:
             return self
         self._spellings()
         own = copy.copy(self)
-        own.found = Keys()
+        own.found, own.marks = Keys(), {}
         return own
+
+    def hear(self, said: Iterable[Any]) -> None:
+        """Of a run's events in order, the first to hold a value settles its mark."""
+        for each in said:
+            new = [secret for secret in self._held_in(each) if secret not in self.marks]
+            if not isinstance(each, RunStart | Input | Request | dict):
+                self.marks |= {secret: tag_of(secret) for secret in new}
+            elif len(new) == 1 and HIDDEN not in self.marks.values():
+                self.marks[new[0]] = HIDDEN
+            else:
+                self.marks |= {secret: tag_of(self._own[secret][0]) for secret in new}
+
+    def marks_among(self, tags: Collection[str], value: Any) -> dict[str, str]:
+        """Those of a recording's tags that stand for the values of the environment in `value`."""
+        return {
+            secret: tag
+            for secret in self._held_in(value)
+            for tag in map(tag_of, [*self._own[secret], secret])
+            if tag in tags
+        }
+
+    def all_marks(self) -> tuple[set[str], set[str]]:
+        """The tags of the environment's values, and those of their variables."""
+        return set(map(tag_of, self._own)), {tag_of(names[0]) for names in self._own.values()}
+
+    def _held_in(self, value: Any) -> list[str]:
+        """A key that is sent to the provider is never among them: playback makes one up."""
+        if not self._own:
+            return []
+        try:
+            text = _encode(value).decode()
+        except (ValueError, TypeError, OverflowError):
+            text = repr(value)
+        held: dict[str, None] = {}
+        for spelling, secret in self._spellings()[0].items():
+            if spelling in text:
+                text, held[secret] = text.replace(spelling, HIDDEN), None
+        return [secret for secret in held if secret in self._own and secret not in _remembered]
 
     @property
     def values(self) -> set[str]:
@@ -266,13 +314,10 @@ class Secrets:
         return self.keys(text).hide(text)
 
     def without_known(self, text: str) -> str:
-        for spelling in self._spellings()[0]:
+        for spelling, secret in self._spellings()[0].items():
             if spelling in text:
-                text = (
-                    _without_number(text, spelling)
-                    if spelling.isdecimal()
-                    else text.replace(spelling, HIDDEN)
-                )
+                mark = self.marks.get(secret, HIDDEN)
+                text = (_quoting(text, spelling) if spelling.isdecimal() else text).replace(spelling, mark)
         return text
 
     def value(self, value: _Value) -> _Value:
@@ -309,22 +354,25 @@ class Secrets:
             return msgspec.structs.replace(
                 value, **{n: self._hide(v) for n, v in fields if type(v) is not int}
             )
-        return HIDDEN if type(value) is int and self.without_known(str(value)) != str(value) else value
+        if type(value) is int and (hidden := self.without_known(str(value))) != str(value):
+            return HIDDEN if HIDDEN in hidden else tag_of(value)
+        return value
 
-    def _spellings(self) -> tuple[list[str], list[bytes]]:
+    def _spellings(self) -> tuple[dict[str, str], list[bytes]]:
+        """Each with its secret, and each as bytes."""
         if self._known[0] is not (remembered := _remembered):
-            spellings = {spelling for secret in (*self._own, *remembered) for spelling in _spell(secret)}
+            secrets = {
+                spelling: secret for secret in (*self._own, *remembered) for spelling in _spell(secret)
+            }
             # One secret may hold another.
-            ordered = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
+            ordered = dict(sorted(secrets.items(), key=lambda each: (-len(each[0]), each[0])))
             self._known = remembered, ordered, [spelling.encode() for spelling in ordered]
         return self._known[1:]
 
 
-def _without_number(text: str, digits: str) -> str:
+def _quoting(text: str, digits: str) -> str:
     """JSON inside text, such as a call's arguments, must stay JSON."""
-    if text.startswith(("{", "[")):
-        text = re.sub(rf'(": ?){digits}(?=\s*[,}}])', rf'\1"{HIDDEN}"', text)
-    return text.replace(digits, HIDDEN)
+    return re.sub(rf'(": ?)({digits})(?=\s*[,}}])', r'\1"\2"', text) if text.startswith(("{", "[")) else text
 
 
 def _passwords_in(value: str) -> list[str]:

@@ -16,12 +16,22 @@ import msgspec
 
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
-from foible.trace.events import Event
+from foible.trace.credentials import Secrets
+from foible.trace.events import Event, ToolCall
 from foible.trace.in_text import KnownValues
 from foible.trace.in_values import ValueRedactor, without
 from foible.trace.names import joined, scenario_name
 from foible.trace.run import Run
-from foible.trace.tags import HIDDEN, Place, Places, hidden_as_in, is_redacted, places_in, remembering
+from foible.trace.tags import (
+    HIDDEN,
+    Place,
+    Places,
+    hidden_as_in,
+    is_redacted,
+    places_in,
+    remembering,
+    tags_in,
+)
 from foible.trace.tool_errors import as_text
 
 _OWN_PLACES = "(?#places)"
@@ -120,7 +130,10 @@ class Redactor(ValueRedactor):
             text = reduce(lambda text, each: hidden_as_in(each, text), redacted, str(item))
             return item if text == str(item) else text
 
-        return by_tags(self.value(value))
+        own = copy.copy(self)
+        own.secrets = self.secrets.for_run()
+        own.secrets.marks = own.secrets.marks_among(tags_in(redacted), value)
+        return by_tags(own.value(value))
 
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
@@ -146,13 +159,20 @@ class Redactor(ValueRedactor):
                 _rename(new, f"{new.scenario}-{number}")
         return copies
 
-    def run(self, run: Run, places: Places | None = None) -> Run:
-        """A redacted copy, or the run itself where there is nothing to hide."""
+    def run(self, run: Run, places: Places | None = None, unstored: Any = None) -> Run:
+        """A redacted copy, or the run itself where there is nothing to hide.
+
+        It may repeat the values and keys in `unstored`, such as a system prompt that no event holds.
+        """
         new, redactor = run, self.knowing(self._cells_of(run)).for_run(run.scenario, places)
         asked = run.meta if "asked" in run.meta and self._fields else {}
         if "referent" in asked:
             redactor._referent = as_text([asked["referent"], asked.get("aliases")])
+        redactor.secrets.hear([{"": [run.meta, unstored]}, *run.events])
+        if unstored:
+            redactor.secrets.value(unstored)
         if self:
+            redactor.value(unstored)
             events, rest = redactor._events(run.events, {"meta": run.meta, "error": run.error})
             new = msgspec.structs.replace(run, events=events, **rest)
             self.check_row(run.scenario, redactor)
@@ -176,6 +196,7 @@ class Redactor(ValueRedactor):
     def events(self, events: Iterable[Event]) -> list[Event]:
         """Redacted copies, or the events themselves where there is nothing to hide."""
         own, events = self.for_run() if self._met is None else self, list(events)
+        own.secrets.hear(events)
         return own.secrets.value(own._events(events, {})[0] if self else events)
 
     def _events(self, events: list[Event], more: dict[str, Any]) -> tuple[list[Event], dict[str, Any]]:
@@ -292,6 +313,30 @@ def places_by_scenario(runs: Iterable[Run]) -> dict[str, set[Place]]:
 def rule_of_places(runs: Iterable[Run]) -> str:
     """By it, what these runs hide stays hidden in the same places."""
     return _OWN_PLACES + json.dumps({name: sorted(each) for name, each in places_by_scenario(runs).items()})
+
+
+def untagged_as(baseline: Iterable[Run], runs: list[Run]) -> list[Run]:
+    """An earlier release gave the environment's values no tag. Against its runs, these have none either."""
+    of_values, of_variables = Secrets().all_marks()
+    old: dict[str, list[Run]] = {}
+    for run in baseline if of_values else ():
+        old.setdefault(run.scenario, []).append(run)
+
+    def untagged(run: Run) -> Run:
+        own = tags_in(run.events) if run.scenario in old else set()
+        if own.isdisjoint(of_values | of_variables):
+            return run
+        events = [event for each in old[run.scenario] for event in each.events]
+        if HIDDEN not in (known := tags_in(events)):
+            return run
+        # Today's runs have it too, for the application's own key. They seldom have it from a tool.
+        is_old = HIDDEN not in own or HIDDEN in tags_in([e.result for e in events if type(e) is ToolCall])
+        text = as_text(run.events)
+        for tag in own & (of_variables | (of_values if is_old else set())) - known:
+            text = text.replace(tag, HIDDEN)
+        return msgspec.structs.replace(run, events=msgspec.json.decode(text, type=list[Event]))
+
+    return list(map(untagged, runs))
 
 
 def _said_in(run: Run) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from foible.trace.tool_errors import as_text
 
 HIDDEN = f"{MARK}]"
 VALUE_TAG = rf"{re.escape(MARK)}:[0-9a-f]{{3}}\]"
-"""What a rule leaves, or a key that is found in text. `TAG` also finds what is left of a known key."""
+"""What a rule or a key leaves. `TAG` also finds what is left of the application's own key."""
 TAG = re.compile(f"({VALUE_TAG}|{re.escape(HIDDEN)})")
 REST = "(rest)"
 """In an object that is hidden in parts, the key of one tag for all the other fields."""
@@ -177,7 +177,9 @@ class Places:
 
     def __init__(self, places: Iterable[Place]) -> None:
         self._tags: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.tags: set[str] = set()
         for before, tag, after in places:
+            self.tags.add(tag)
             self._tags[before][after].add(tag)
 
     def __bool__(self) -> bool:

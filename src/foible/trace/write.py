@@ -259,7 +259,8 @@ class TraceWriter:
             self._sharer = Sharer()
             raise
         finally:
-            if (own.has_fields or own.secrets.found) and not any(type(event) is RunEnd for event in events):
+            has_learnt = own.has_fields or own.secrets.found or own.secrets.marks
+            if has_learnt and not any(type(event) is RunEnd for event in events):
                 self._by_run[run_id] = own
 
     def _encode(self, run_id: str, events: Sequence[Event], secrets: Secrets) -> bytes:
@@ -267,6 +268,7 @@ class TraceWriter:
             for event in events:
                 event.run = run_id
             if secrets.are_in_json(data := _encode_lines(events)):
+                secrets.hear(events)
                 data = _encode_lines(events := secrets.value(events))
             too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH and _is_too_deep(events)
             if not too_deep and (lines := self._sharer.share(events)) != events:

@@ -21,7 +21,7 @@ from foible.review.rulings import Reviews, digest_of, reviews_path
 from foible.rules import Rules
 from foible.settings.diff import ComparisonSettings, DiffSettings
 from foible.trace.read import StrPath
-from foible.trace.redact import Redactor
+from foible.trace.redact import Redactor, untagged_as
 from foible.trace.run import Trace
 from foible.workflows.jobs import public_function
 
@@ -126,7 +126,9 @@ def analysed(settings: DiffSettings) -> Analysis:
 
         outcomes = {name: with_function(each, import_function) for name, each in rules.outcomes.items()}
         rules = structs.replace(rules, outcomes=outcomes)
-    return analyse(*_read_both(settings, rules), rules, frozenset(settings.rerun))
+    before, after = _read_both(settings, rules)
+    after = structs.replace(after, runs=untagged_as(before.runs, after.runs))
+    return analyse(before, after, rules, frozenset(settings.rerun))
 
 
 diff_traces = public_function("diff_traces", DiffSettings, diff)

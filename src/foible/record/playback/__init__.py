@@ -532,7 +532,18 @@ class Player:
 
     def _redacted(self, request: FullRequest, run: str | None, hidden: Renaming) -> Iterator[FullRequest]:
         """As the trace may hold it. `hidden` gets the value behind each tag, to put back into the reply."""
+        yield from self._with_marks(request, run, hidden, {})
+        # The recording shows which values of the environment had a tag in its run.
+        tags = self._places.get(scenario_of(run or ""), self._all_places).tags
+        if tags and (marks := self._redactor.secrets.marks_among(tags, [request.setup, request.messages])):
+            hidden |= {tag: secret for secret, tag in marks.items()}
+            yield from self._with_marks(request, run, hidden, marks)
+
+    def _with_marks(
+        self, request: FullRequest, run: str | None, hidden: Renaming, marks: dict[str, str]
+    ) -> Iterator[FullRequest]:
         redactor, parts = self._redactor.for_run(), dict[str, Any]()
+        redactor.secrets.marks = marks
         with remembering(hidden):
             said = list(map(redactor.value, [scrub_setup(request.setup), *request.messages]))
             # In order, as they were written: a key is hidden from where it is first known as one.
