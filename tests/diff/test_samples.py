@@ -108,7 +108,7 @@ def test_a_write_that_the_model_makes_only_sometimes_is_still_noise():
     assert diff([finding("open", CANCEL), *[finding("open")] * 2], [finding("open")] * 3).exit_code() == 0
 
 
-@pytest.mark.parametrize(("tiers", "code"), [(("basic", "trial", "gold"), 3), (("1", "2", "3"), 0)])
+@pytest.mark.parametrize(("tiers", "code"), [(("basic", "trial", "gold"), 3), (("gold", "gold", "gold"), 0)])
 def test_a_conversation_with_a_prompt_of_its_own_is_no_odd_sample(tiers, code):
     def side(*writes):
         return [
@@ -117,3 +117,50 @@ def test_a_conversation_with_a_prompt_of_its_own_is_no_odd_sample(tiers, code):
         ]
 
     assert diff(side([CANCEL], [CANCEL], [CANCEL]), side([CANCEL], [CANCEL], [])).exit_code() == code
+
+
+def reviewed(verdicts, preamble="", times=3):
+    """One text goes to each reviewer, in each run of the application."""
+    return [
+        run(
+            reply=verdict,
+            meta={"copy": [n, len(verdicts)]},
+            request={
+                "setup": {"system": f"{preamble}You review for {who}. It is 2026-03-14T09:0{time}:0{n}."}
+            },
+        )
+        for time in range(times)
+        for n, (who, verdict) in enumerate(verdicts.items(), 1)
+    ]
+
+
+@pytest.mark.parametrize("preamble", ["", "Be brief. "])
+@pytest.mark.parametrize("times", [1, 3])
+@pytest.mark.parametrize(
+    ("now", "stops"), [({"safety": "REJECT"}, False), ({"safety": "APPROVE"}, True), ({}, True)]
+)
+def test_each_system_prompt_keeps_its_own_answer(now, stops, times, preamble):
+    others = {"law": "APPROVE", "style": "APPROVE"}
+    report = diff(
+        reviewed(others | {"safety": "REJECT"}, times=times), reviewed(others | now, preamble, times)
+    )
+    assert bool(report.exit_code()) == stops
+
+
+@pytest.mark.parametrize(("orders", "code"), [(["abc", "cab", "bac"], 0), (["ab", "ba", "ab"], 3)])
+def test_parallel_calls_may_come_in_any_order_but_not_be_fewer(orders, code):
+    def side(*orders):
+        runs = ([run(ask=f"Check page {page}.", reply="APPROVE") for page in order] for order in orders)
+        return [[own[0][0], *(event for each in own for event in each[1:-1]), own[0][-1]] for own in runs]
+
+    assert diff(side("abc", "bca", "acb"), side(*orders)).exit_code() == code
+
+
+def test_votes_whose_prompt_showed_two_minutes_lose_no_conversation():
+    def side(*minutes):
+        return [
+            run(meta={"copy": [n, 3]}, request={"setup": {"system": f"Vote. It is 09:0{minute}."}})
+            for n, minute in enumerate(minutes, 1)
+        ]
+
+    assert diff(side(1, 1, 2), side(5, 5, 5)).exit_code() == 0

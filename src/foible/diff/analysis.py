@@ -1,6 +1,5 @@
 """Compare two traces: pair the runs, put each pair through the chain, grade what it saw, and report."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
@@ -46,6 +45,7 @@ from foible.outcome.run import (
 )
 from foible.outcome.sources import unsourced_claims
 from foible.outcome.tools import Toolbox
+from foible.outcome.values import CLOCK_OR_ID
 from foible.report import STAKES, WHOLE_SUITE, Finding, Report, ScenarioResult, Table, Unchecked
 from foible.rules import Rules
 from foible.trace.events import ToolCall
@@ -55,7 +55,6 @@ from foible.trace.tool_errors import as_text
 _Story = Callable[[Sample], list[str]]
 _WITNESSES = 5
 _RANK = {"breaking": 0, "warning": 2, "info": 3}
-_CLOCK_OR_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ][\d:.]+")
 
 
 class Analysis(Struct, frozen=True, dict=True):
@@ -393,7 +392,7 @@ def _input_of(pair: Pair) -> str:
     for side in (pair.before, pair.after):
         whole = max((sample.run.inputs for sample in side), key=len)[1:] if not pair.is_improvised else []
         asked |= {str(s.run.meta.get("user") or [s.run.first_input, *whole]) for s in side}
-    return digest_of([sorted(asked), _CLOCK_OR_ID.sub("", least(map(instructions_of, pair.after)))])
+    return digest_of([sorted(asked), CLOCK_OR_ID.sub("", least(map(instructions_of, pair.after)))])
 
 
 def _outcome(sample: Sample, shown: list[Change], suite: Suite, story: _Story | None) -> Outcome:

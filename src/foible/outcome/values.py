@@ -125,6 +125,7 @@ class Format(NamedTuple):
     name: str
 
 
+CLOCK_OR_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ][\d:.]+")
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 TEXT = Format("text", "other text")
 PLAIN_NUMBER = Format("number", "a plain number")

@@ -164,6 +164,15 @@ def _count_silent_turns(pair: Pair) -> Iterable[Observation]:
     return count(SILENT_TURN, pair, skips_one, words={"why": " to an earlier turn"})
 
 
+def _has_set_turns(pair: Pair) -> bool:
+    """Calls that are made in parallel come in any order, which looks like a user who improvises."""
+    if not pair.is_improvised or "user" in pair.before[0].run.meta:
+        return not pair.is_improvised
+    old, new = ([set(sample.run.inputs) for sample in side] for side in (pair.before, pair.after))
+    steady = set.intersection(*old)
+    return bool(steady.difference(*new)) and (len(old) > 1 or steady.issuperset(set.union(*new)))
+
+
 def _skipped_step(pair: Pair) -> str:
     for side in (pair.after, pair.before):
         skipped = [error for s in side if s.has_error and not s.failure and (error := skipped_step(s.run))]
@@ -178,7 +187,7 @@ def _why_not_compared(pair: Pair) -> str:
     new = pair.after[0]
     if "replay_of" in new.run.meta and is_replay(new.run) and not (new.has_requests or new.llm_calls):
         return "it was not tested: no request was recorded to replay"
-    if pair.is_conversation and not pair.is_improvised and not any(route.steps for route in pair.routes):
+    if pair.is_conversation and not any(route.steps for route in pair.routes) and _has_set_turns(pair):
         turns = [max(sample.inputs for sample in side) for side in (pair.before, pair.after)]
         if turns[1] < turns[0] and completed(pair.after):
             return f"the conversation ends early: after {turns[1]} of the baseline's {turns[0]} turns"

@@ -2,20 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from foible.data.groups import grouped
+from foible.diff.comparators.calls import Calls
+from foible.diff.comparators.replies import Replies
+from foible.diff.comparators.writes import Writes
 from foible.diff.comparison import unread_runs
 from foible.diff.observation import Comparator, Found, Observation, least
 from foible.diff.pairing import Pair
+from foible.messages.phrases import one_line
 from foible.outcome.run import Sample, completed, instructions_of
 from foible.outcome.tools import parts_of
-from foible.outcome.values import canonical
+from foible.outcome.values import CLOCK_OR_ID, canonical
 from foible.trace.events import COPY, ToolCall
 from foible.trace.tool_errors import as_text
 
 _FEWEST_EXTRA_CALLS = 4
+_MOST_EDITED = 50
 _FIGURES = re.compile(r"\b\w*\d\w*")
 """Clocks and ids."""
 
@@ -24,18 +30,45 @@ class Samples(Comparator):
     kinds = ("run_unread",)
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        if pair.same_calls and pair.same_replies and not pair.interrupted:
+        if (
+            pair.same_calls
+            and pair.same_replies
+            and not (pair.interrupted or COPY in pair.before[0].run.meta)
+        ):
             return
         seen = [each for each in earlier if type(each) is Observation and each.result != "same"]
         doubts = (
             (self._interrupted(pair), "Run it again when the provider is well."),
             (_cached(pair), "Turn off the application's cache of replies."),
             (self._shared_state(pair, seen), "Start each run from the same data, or take one sample."),
-            (_several_prompts(pair, seen), "Give each conversation a name of its own."),
+            (self._several_prompts(pair), "Give each conversation a name of its own."),
         )
         for why, step in doubts:
             if why:
                 yield unread_runs(pair.name, why.partition(": ")[0], why, stake="run", next_step=step)
+
+    def _several_prompts(self, pair: Pair) -> str:
+        """Conversations that open alike are pooled, and one that changed would pass for an odd sample."""
+        before, after = _by_prompt(pair)
+        if len(after) < len(before) and _copies(pair.after) < _copies(pair.before):
+            return f"a conversation is gone: the runs have {len(after)} of the {len(before)} system prompts"
+        gone = before.keys() - after.keys()
+        for prompt, new in sorted(after.items()):
+            if (was := prompt if prompt in before else _edited_from(prompt, gone)) is None:
+                continue
+            own, found = Pair(pair.name, before[was], new), list[Found]()
+            for comparator in self._of_outcomes:
+                found += tuple(comparator.observe(own, found))
+            seen = (each for each in found if type(each) is Observation and not each.only_noise)
+            if any(each.total and each.result != "same" for each in seen):
+                cause = "the runs have several system prompts, and all those with one of them changed"
+                return f"{cause}: {one_line(prompt, 80)}"
+        return ""
+
+    @cached_property
+    def _of_outcomes(self) -> list[Comparator]:
+        rules = self.suite.rules
+        return [each(self.suite) for each in (Calls, *[Writes] * rules.effects, *[Replies] * rules.outputs)]
 
     def _interrupted(self, pair: Pair) -> str:
         """Trouble may follow from what a run does, so the runs that are left need not be typical."""
@@ -95,20 +128,35 @@ def _gist(call: ToolCall) -> object:
     return parts or _FIGURES.sub("", as_text(call.result))
 
 
-def _several_prompts(pair: Pair, seen: list[Observation]) -> str:
-    """Conversations that open alike are pooled, and one that changed would pass for an odd sample."""
-    new = [each for each in seen if not (each.only_noise or each.total or each.counts[0]) and each.showing]
-    if not new or not all(COPY in sample.run.meta for sample in pair.before + pair.after):
-        return ""
-    before, after = (
-        grouped((_FIGURES.sub("", instructions_of(sample)), id(sample)) for sample in side)
-        for side in (pair.before, pair.after)
-    )
-    if len(before) > 1 and any(
-        set(map(id, each.showing)) >= set(runs) for each in new for runs in after.values()
-    ):
-        return "the runs have several system prompts, and all those with one of them changed"
-    return ""
+def _by_prompt(pair: Pair) -> tuple[dict[str, list[Sample]], dict[str, list[Sample]]]:
+    """Each side's runs by system prompt, if one run of the application has several under this name."""
+    copies = max(_copies(pair.before), _copies(pair.after))
+    for passing in (CLOCK_OR_ID, _FIGURES) if copies > 1 else ():
+        before, after = (
+            grouped((passing.sub("", instructions_of(sample)), sample) for sample in side)
+            for side in (pair.before, pair.after)
+        )
+        # With more prompts than that, something in them is new in each run.
+        if len(before) <= copies:
+            return (before, after) if len(before) > 1 else ({}, {})
+    return {}, {}
+
+
+def _copies(side: list[Sample]) -> int:
+    """How many of these one run of the application made, at most."""
+    marks = [sample.run.meta[COPY] for sample in side if COPY in sample.run.meta]
+    counts = [mark[-1] for mark in marks if type(mark) is list and mark and type(mark[-1]) is int]
+    return len(side) if None in marks else max(counts, default=1)
+
+
+def _edited_from(prompt: str, old: Collection[str]) -> str | None:
+    """The one that shares the most words with it."""
+    if len(old) > _MOST_EDITED:
+        return None
+    words = set(prompt.split())
+    apart = grouped((len(words.symmetric_difference(each.split())), each) for each in old)
+    nearest = apart[min(apart)] if apart else []
+    return nearest[0] if len(nearest) == 1 else None
 
 
 def _cached(pair: Pair) -> str:
