@@ -30,7 +30,7 @@ from foible.wire.api import server_sent
 from foible.wire.reply import Reply
 from tests.record import test_sdks as sdks
 from tests.support.provider import Provider, error
-from tests.support.recording import user
+from tests.support.recording import lookup_agent, user
 from tests.support.server import chat_completion
 from tests.support.vendors import ANSWER, all_vendors
 
@@ -572,3 +572,30 @@ def test_a_result_for_a_stored_reply_must_answer_the_call_that_it_did(through, p
     through("trace.jsonl", answering(("0a", "1b")), target=serve(all_vendors))
 
     assert (play(answering(pairs))[1] == []) == is_played
+
+
+def test_an_escaped_argument_is_played_as_it_was_written(through, play, serve):
+    async def provider(_):
+        return chat_completion(calls=[("mail", {"to": "a%2Bb%40x.test"})])
+
+    def application(url):
+        return json.loads(ask(url, user("email: a+b@x.test"))["tool_calls"][0]["function"]["arguments"])
+
+    through("trace.jsonl", application, target=serve(provider), redact=["email"])
+
+    assert play(application, ["email"]) == ({"to": "a%2Bb%40x.test"}, [])
+
+
+def test_the_key_of_the_requests_is_played_with_another(through, play, serve):
+    def application(key):
+        def run(url):
+            create = openai.OpenAI(base_url=f"{url}/v1", api_key=key).chat.completions.create
+            call = create(model="m", messages=[user("Look")]).choices[0].message
+            found = {"role": "tool", "tool_call_id": call.tool_calls[0].id, "content": key}
+            return create(model="m", messages=[user("Look"), call, found]).choices[0].message.content
+
+        return run
+
+    through("trace.jsonl", application("made-up-" + "laptop-1"), target=serve(lookup_agent))
+
+    assert play(application(key := "made-up-" + "runner-2")) == (f"Found {key}.", [])

@@ -216,3 +216,12 @@ def test_a_crash_does_not_repeat_a_key_from_the_commands_words():
     key = "Zq81-" + "flag-k2v9aa"
     command = Command([sys.executable, "agent.py", "--api-key", key])
     assert command.last_lines(io.BytesIO(f"401 for {key}".encode()), Redactor()) == ["401 for [redacted]"]
+
+
+def test_an_error_does_not_quote_a_field_of_its_own_request(record, caplog):
+    async def upstream(_):
+        return web.json_response({"error": {"message": "Invalid content near 078-05-1120"}}, status=400)
+
+    proxy = record(upstream, redact=["ssn"])
+    send(proxy.url, CHAT, {"model": "m", "messages": [user('{"ssn": "078-05-1120"}')]})
+    assert "Invalid content near [redacted:" in caplog.text

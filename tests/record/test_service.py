@@ -18,6 +18,7 @@ from foible.record import service
 from foible.record.options import RecordOptions
 from foible.settings.agent import AgentSettings
 from foible.trace.read import read_trace
+from foible.trace.tags import tag_of
 from foible.workflows.agent import Agent
 from tests.support.desk import REQUEST, SERVICE, URL, desk, desk_model
 from tests.support.provider import Provider, wait_until
@@ -203,3 +204,13 @@ def test_a_job_that_starts_after_the_last_reply_joins_its_run(record):
 def test_a_job_that_comes_during_the_next_conversation_is_no_error(record, habit, calls):
     runs = record(*(["Hi", order] for order in ORDERS[:3]), habits=habit)
     assert sorted((run.scenario, len(run.llm_calls)) for run in runs) == [*zip(ORDERS, calls, strict=False)]
+
+
+def test_a_field_of_the_sources_is_hidden_in_the_reply(provider):
+    command = desk()
+    cited = '"It is 078-05-1120.", "sources": [{"ssn": "078-05-1120"}], "session"'
+    Path("desk.py").write_text(SERVICE.replace('message["content"], "session"', cited))
+    Path("s.jsonl").write_text(json.dumps({"input": "Hi"}))
+    settings = AgentSettings(command, service=URL, request=REQUEST, scenarios="s.jsonl")
+    Agent(settings, "t.jsonl", RecordOptions(target=provider.origin, redact=("ssn", "reply"))).record(1)
+    assert read_trace("t.jsonl").runs[0].outputs == [f"It is {tag_of('078-05-1120')}."]

@@ -13,6 +13,7 @@ from foible.record.options import RecordOptions
 from foible.record.playback import NOWHERE, Player
 from foible.record.recording import Recording
 from foible.settings.agent import AgentSettings
+from foible.trace import credentials
 from foible.trace.events import Input, LlmCall, Output, Request, RunEnd, ToolCall
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
@@ -160,3 +161,39 @@ def test_a_played_user_takes_a_key_only_to_its_own_server(monkeypatch, port, is_
         AgentSettings(user="customer", scenarios="s.csv", target=f"http://127.0.0.1:{port}"), None
     )
     assert (model.base_url, model.anonymous) == (f"http://127.0.0.1:{port}/v1", not is_sent)
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"),
+    [("a+b@x.test", "a%2Bb%40x.test"), ("o'n@x.test", "o&#39;n@x.test"), ("a_b@x.test", r"a\_b@x.test")],
+)
+def test_an_argument_that_is_now_escaped_is_a_change(value, sent):
+    for side, to in (("before", value), ("after", sent)):
+        calls = [
+            ToolCall(name="get_user", result={"email": value}),
+            ToolCall(name="send_mail", args={"to": to}, result="ok"),
+        ]
+        with TraceWriter(f"{side}.jsonl", Redactor(["email"])) as writer:
+            writer.start(
+                "a", {}, [Input(content="Mail me."), LlmCall(model="m"), *calls, RunEnd(status="ok")]
+            )
+    assert "x.test" not in Path("after.jsonl").read_text()
+    assert verdict() == 1
+
+
+@RULES
+@pytest.mark.parametrize(("passes_its_own", "code"), [(False, 0), (True, 1)])
+def test_the_key_of_the_requests_is_not_a_key_from_the_prompt(monkeypatch, passes_its_own, code, rules):
+    monkeypatch.setenv("PARTNER_KEY", ONE)
+    for side, own in (("before", OTHER), ("after", THIRD)):
+        monkeypatch.setattr(credentials, "_remembered", {own: None})
+        sent = own if passes_its_own and side == "after" else ONE
+        write(f"{side}.jsonl", system=f"Use {ONE}", result=own, sent=sent, rules=rules)
+    assert verdict() == code
+
+
+def test_a_baseline_with_no_tag_for_the_key_of_the_requests_still_passes(monkeypatch):
+    monkeypatch.setattr(credentials, "_remembered", {ONE: None})
+    write("before.jsonl", sent=HIDDEN, result=HIDDEN)
+    write("after.jsonl", sent=ONE, result=ONE)
+    assert verdict() == 0

@@ -11,7 +11,7 @@ from foible.trace.events import Input, ToolCall
 from foible.trace.names import scenario_name
 from foible.trace.redact import Redactor
 from foible.trace.run import Run
-from foible.trace.tags import remembering
+from foible.trace.tags import remembering, tag_of
 
 
 @pytest.mark.parametrize(
@@ -428,6 +428,11 @@ def test_a_field_is_hidden_as_aws_and_postgres_name_it(value):
         ("{'held': np.int64(91250)}", "91,250"),
         ("{b'held': b'zq@corp.example'}", "zq@corp.example"),
         ("C(held=Address(street='12 Quimby Lane', city='Oslo'))", "12 Quimby Lane"),
+        ('{\n  \x1b[34;1m"held"\x1b[0m\x1b[1;39m: \x1b[0;32m"Zed Dowd"\x1b[0m\n}', "Zed Dowd"),
+        ("found \x1b[36mheld\x1b[0m=\x1b[35mzq@corp.example\x1b[0m", "zq@corp.example"),
+        ("- **Held:** 078-05-1120 (verified)", "078-05-1120"),
+        ({"held": "Zed Dowd - primary"}, "Zed Dowd"),
+        ("{'held': datetime.date(1984, 3, 17)}", "1984-03-17"),
         ("<held>Zed O&apos;Dowd</held>", "Zed O'Dowd"),
         ("<held><![CDATA[Zed Dowd]]></held>", "Zed Dowd"),
         ("<held><street>12 Quimby Lane</street><city>Oslo</city></held>", "12 Quimby Lane"),
@@ -481,3 +486,8 @@ def test_a_tag_tells_types_apart_but_not_spellings(one, other, is_same):
 def test_a_statements_placeholders_stay():
     statement = "INSERT INTO t (a, held) VALUES (?, ?), (%s, %s), (:a, :held), (1, NULL)"
     assert Redactor(["held"]).text(statement) == statement
+
+
+def test_a_pattern_sees_through_colours():
+    hidden = Redactor([r"\b\d{3}-\d{4}\b"]).text("Call \x1b[35m555\x1b[0m-0142 now")
+    assert hidden == f"Call \x1b[35m{tag_of('555-0142')} now"

@@ -45,20 +45,7 @@ def answered(model: str, said: Said, started: float, temperature: float | None =
     """The reply of the user's own application. `started` is by `time.perf_counter`."""
     call = LlmCall(model=model, latency_ms=round((time.perf_counter() - started) * 1000, 1))
     words = Output(content=said.text.encode(errors="replace").decode())
-    return Completion(
-        call, [*said.calls, *said.beside_as_calls, words], temperature, _without(said.fields, said.text)
-    )
-
-
-def _without(value: Any, answer: str) -> Any:
-    """A rule that happens to name the answer's own field is not meant for the whole answer."""
-    if isinstance(value, Mapping):
-        return {str(key): _without(item, answer) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without(item, answer) for item in value]
-    # A function may return any object, and its fields are found in what is printed of it.
-    text = "" if value is None else str(value).encode(errors="replace").decode()
-    return "" if text == answer else text
+    return Completion(call, [*said.calls, *said.beside_as_calls, words], temperature, said.unstored)
 
 
 @contextmanager

@@ -137,6 +137,8 @@ class OpenRun:
     has_called: bool = False
     is_counted: bool = False
     unwritten: list[Event] = field(default_factory=list)
+    unstored: list[Any] = field(default_factory=list)
+    """What a service sent with its replies, which may repeat it."""
     last_meta: dict[str, Any] = field(default_factory=dict)
     unwritten_start: tuple[int, dict[str, Any]] | None = None
     """Its time and its meta."""

@@ -91,11 +91,13 @@ class RunWriter:
                 scenario, number = split_run_id(run.id or run.name)
                 ts, meta = run.unwritten_start or (None, self._meta | meta)
                 name_by = run.name_by if self._waits else None
-                run.id = self._writer.start(scenario, meta, events, number=number, ts=ts, name_by=name_by)
+                run.id = self._writer.start(
+                    scenario, meta, events, number=number, ts=ts, name_by=name_by, unstored=run.unstored
+                )
                 run.unwritten_start = None
                 self._summary.add_run(scenario_of(run.id))
             elif events:
-                self._writer.append(run.id, events)
+                self._writer.append(run.id, events, run.unstored)
         except Unhidable as error:
             self._summary.halt.reason = self._summary.halt.reason or error
             return False
@@ -248,6 +250,12 @@ class OpenRuns:
                 raise FoibleError(f"the run {run.id} has ended.", "Add events inside its with block.")
             self._runs.store(run, events)
 
+    def meet(self, run: OpenRun, unstored: Any) -> None:
+        """The run's events and any error may repeat the values in it."""
+        with self._lock:
+            run.unstored.append(unstored)
+            self.redactor.for_finished((), unstored)
+
     def end(self, run: OpenRun, error: str | None = None, meta: dict[str, Any] | None = None) -> None:
         with self._lock:
             if run.is_empty and not error:
@@ -357,6 +365,8 @@ class OpenRuns:
         if reply.error:
             # An error may quote a key from the request's settings, and is about to be cut short.
             scrub_setup(exchange.api.split(exchange.body)[0], exchange.secrets)
+            # It may also quote a field that this request is the first to hold.
+            self.redactor.for_finished((), exchange.api.split(exchange.body))
             reply.error = self.redactor.error(scrub(reply.error, exchange.secrets))[:_ERROR_LENGTH]
 
     def _run_for(self, exchange: Exchange, history: History, setup: Json, turns: list[Turn]) -> OpenRun:

@@ -251,6 +251,7 @@ class _Conversation:
             said = self._post(text)
         finally:
             self._attribution.end_turn(self.session, said.text)
+        self._open_runs.meet(self._run, said.unstored)
         if said.error:
             self._fail(self._shown(said.error))
         self._open_runs.add(self._run, [*said.beside_as_calls])

@@ -200,6 +200,9 @@ _LOGIN = re.compile(r"://([^/\s@:]*+)(?::([^/\s]*))?@")
 _KEY_IN_PATH = re.compile(r"^[sp]k-.{16}|^(?=.*\d)(?=.*[A-Za-z]).*[A-Za-z\d]{24}")
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
+_SENT_KEY = "$(sent)"
+"""Stands for any key that requests are sent with. Playback makes one up, so its value cannot give the tag."""
+
 _remembered: dict[str, None] = {}
 """Replaced whole, so that readers need no lock."""
 _remembering = threading.Lock()
@@ -253,7 +256,7 @@ class Secrets:
         self.found: Keys | None = None
         """Within a run, the keys that its text has held."""
         self.marks: dict[str, str] = {}
-        """Within a run, what stands for each value of the environment that it has held."""
+        """Within a run, what stands for each known value that it has held."""
 
     def for_run(self) -> "Secrets":
         """One that goes on hiding a key that it has once found in text."""
@@ -269,28 +272,36 @@ class Secrets:
         for each in said:
             new = [secret for secret in self._held_in(each) if secret not in self.marks]
             if not isinstance(each, RunStart | Input | Request | dict):
-                self.marks |= {secret: tag_of(secret) for secret in new}
-            elif len(new) == 1 and HIDDEN not in self.marks.values():
+                self.marks |= {secret: tag_of(self._names_of(secret)[-1]) for secret in new}
+                continue
+            self.marks |= {secret: HIDDEN for secret in new if secret in _remembered}
+            new = [secret for secret in new if secret not in self.marks]
+            if len(new) == 1 and HIDDEN not in (self.marks[s] for s in self.marks if s not in _remembered):
                 self.marks[new[0]] = HIDDEN
             else:
-                self.marks |= {secret: tag_of(self._own[secret][0]) for secret in new}
+                self.marks |= {secret: tag_of(self._names_of(secret)[0]) for secret in new}
 
     def marks_among(self, tags: Collection[str], value: Any) -> dict[str, str]:
         """Those of a recording's tags that stand for the values of the environment in `value`."""
         return {
             secret: tag
             for secret in self._held_in(value)
-            for tag in map(tag_of, [*self._own[secret], secret])
+            for tag in map(tag_of, self._names_of(secret))
             if tag in tags
         }
 
     def all_marks(self) -> tuple[set[str], set[str]]:
         """The tags of the environment's values, and those of their variables."""
-        return set(map(tag_of, self._own)), {tag_of(names[0]) for names in self._own.values()}
+        return set(map(tag_of, [*self._own, _SENT_KEY])), {tag_of(names[0]) for names in self._own.values()}
+
+    def _names_of(self, secret: str) -> list[str]:
+        """What its tag may be made from. The last is for one that a tool or the model says first."""
+        return (
+            [*self._own[secret], secret] if secret in self._own and secret not in _remembered else [_SENT_KEY]
+        )
 
     def _held_in(self, value: Any) -> list[str]:
-        """A key that is sent to the provider is never among them: playback makes one up."""
-        if not self._own:
+        if not (self._own or _remembered):
             return []
         try:
             text = _encode(value).decode()
@@ -300,7 +311,7 @@ class Secrets:
         for spelling, secret in self._spellings()[0].items():
             if spelling in text:
                 text, held[secret] = text.replace(spelling, HIDDEN), None
-        return [secret for secret in held if secret in self._own and secret not in _remembered]
+        return list(held)
 
     @property
     def values(self) -> set[str]:

@@ -5,14 +5,17 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, quote_plus, unquote
 
 MARK = "[redacted"
 """Opens whatever stands for a hidden value."""
 
+_COLOUR = re.compile(r"(?-i:(?:\x1b|\\{1,8}+(?:u001[bB]|x1[bB]|033))(?:\[[\d;:]{0,40}+[mK]|\(B))")
+"""A terminal's code, which stands for nothing."""
 # Each may have been escaped again.
 _ESCAPE = re.compile(
-    r"%(?:25){0,3}(?:[c-f][\da-f](?:%(?:25){0,3}[89ab][\da-f]){1,3}|[0-7][\da-f])"
+    rf"{_COLOUR.pattern}"
+    r"|%(?:25){0,3}(?:[c-f][\da-f](?:%(?:25){0,3}[89ab][\da-f]){1,3}|[0-7][\da-f])"
     r"|(?:&|\\{1,8}+u0026)(?:amp;){0,3}(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z]{2,8});"
     r"|\\{1,8}+(?-i:u(?i:d[89ab][\da-f]{2}\\{1,8}+ud[c-f][\da-f]{2}|[\da-f]{4})|x(?i:[\da-f]{2})|[nrt/\"'_*.@#+-])",
     re.I,
@@ -51,11 +54,16 @@ def as_written(text: str) -> Reading:
 
 
 def has_escapes(text: str) -> bool:
-    return ("%" in text or "&" in text or "\\" in text) and bool(_ESCAPE.search(text))
+    return ("%" in text or "&" in text or "\\" in text or "\x1b" in text) and bool(_ESCAPE.search(text))
 
 
-def unescaped(text: str) -> Reading:
-    """Those of URLs, HTML, JSON, Markdown and Python's strings."""
+def uncoloured(text: str) -> Reading:
+    may_have_codes = "\x1b" in text or ("\\" in text and any(map(text.__contains__, ("1b[", "1B[", "033["))))
+    return unescaped(text, _COLOUR) if may_have_codes else as_written(text)
+
+
+def unescaped(text: str, escapes: re.Pattern[str] = _ESCAPE) -> Reading:
+    """Those of URLs, HTML, JSON, Markdown, terminals and Python's strings."""
     places, origins = [0], [0]
 
     def undo(escape: re.Match[str]) -> str:
@@ -64,10 +72,23 @@ def unescaped(text: str) -> Reading:
         origins.append(escape.end())
         return plain
 
-    return Reading(text, _ESCAPE.sub(undo, text), places, origins)
+    return Reading(text, escapes.sub(undo, text), places, origins)
+
+
+def escapings_of(text: str) -> list[str]:
+    """The usual ways to write it in a URL, in HTML and in Markdown."""
+    in_html = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+    return [
+        *(quote(text, safe, errors="replace") for safe in ("", "/", "@")),
+        quote_plus(text, errors="replace"),
+        *(in_html.replace("'", mark) for mark in ("'", "&#39;", "&#x27;", "&apos;")),
+        re.sub(r"[_*]", r"\\\g<0>", text),
+    ]
 
 
 def _meaning(escape: str) -> str:
+    if _COLOUR.match(escape):
+        return ""
     if escape[0] == "%":
         return unquote(re.sub("%(?:25)+(?=..)", "%", escape))
     if escape[-1] == ";":

@@ -16,13 +16,13 @@ from foible.trace.in_text import (
     FieldsInText,
     KnownValues,
     Reader,
-    as_written,
     has_escapes,
     joined_spans,
     literals_in,
     normal_name,
     plain_number,
     readers_of,
+    uncoloured,
     unescaped,
 )
 from foible.trace.keys import Keys
@@ -37,6 +37,8 @@ OWN_VALUES = "(?#values)"
 _PLAIN_WORD = re.compile(r"[a-z_][A-Za-z_-]*")
 _CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
+_BEFORE_REMARK = re.compile(r"(.{1,200}?) (?:[(\[]|[-–—] )[^\W\d]")
+_PRINTED_DATE = re.compile(r"\bdate(?:time)?\((\d{4}), ?(\d\d?), ?(\d\d?)\b")
 _NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
 _DEEPEST_HEADINGS = 2
 """As under `schema.fields`."""
@@ -61,6 +63,8 @@ class ValueRedactor:
         """Those of them that are hidden in all text."""
         self._done: dict[str, str] | None = None
         """A request repeats each result, and rows repeat each other."""
+        self._in_arguments = False
+        """A tool gets an argument as it is written, so there an escaped value is another value."""
         for rule in self._rules:
             if rule.startswith(OWN_VALUES):
                 self._cells.update(json.loads(rule.removeprefix(OWN_VALUES)))
@@ -112,7 +116,9 @@ class ValueRedactor:
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            hidden = self.text(value)
+            is_escaped = self._in_arguments and hidden != value and has_escapes(value)
+            return tag_of(value) if is_escaped and hidden == tag_of(unescaped(value).text) else hidden
         if isinstance(value, list | tuple):
             return [self.value(item) for item in self._under_headings(value, value[:1], 1)]
         if isinstance(value, dict):
@@ -156,7 +162,7 @@ class ValueRedactor:
 
     def _fields_in(self, text: str) -> str:
         # As it is written first: there, an escaped space or comma does not end a value.
-        for read in (as_written, unescaped):
+        for read in (uncoloured, unescaped):
             reading = read(text)
             for find in self._in_text.finders_for(reading.text):
                 pieces = []
@@ -234,8 +240,14 @@ def _parts_of(value: str, *, is_printed: bool) -> list[str]:
     """What a reply may repeat of a hidden text. One that a field held as a string may be prose."""
     plain = unescaped(value).text
     if is_printed or plain.startswith("<"):
-        return [*[plain] * ("\n" not in plain), *literals_in(TAG.sub("\n", plain))]
-    return [*(_CELL_END.split(plain) if "\n" in plain else [plain]), *_EMAIL.findall(plain)]
+        parts = [*[plain] * ("\n" not in plain), *literals_in(TAG.sub("\n", plain))]
+    else:
+        parts = [*(_CELL_END.split(plain) if "\n" in plain else [plain]), *_EMAIL.findall(plain)]
+    # A number, an address or a name may have a remark after it. Other words may be anyone's.
+    bare = [
+        lead[1] for lead in map(_BEFORE_REMARK.match, parts) if lead and re.search(r"[\d@]| [A-Z]", lead[1])
+    ]
+    return [*parts, *bare, *("{}-{:0>2}-{:0>2}".format(*date) for date in _PRINTED_DATE.findall(plain))]
 
 
 def _are_rows(value: Any) -> bool:

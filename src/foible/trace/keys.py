@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
-from foible.trace.in_text import as_written
+from foible.trace.in_text import uncoloured
 from foible.trace.tags import tag_of
 
 KEY_LENGTH = 8
@@ -72,6 +72,12 @@ _BEFORE_TABLE = re.compile(r"""\n|\\n|[:\[] ?\\{0,8}+["']""")
 _TAB = re.compile(r"(?<!\\)\\++[rt]")
 _LONGEST_HEADINGS = 1000
 _IN_CONNECTION_STRING = re.compile(r""";\ ?(?i:pwd|password)=(?!/)([^\s"'\\;]++)""")
+_ASSIGNS_IN_CODE = re.compile(
+    r"""(?:\(\\*+["'][\w-]++(?P<default>)\\*+["'],(?:\ ?default=)?"""  # getenv("NAME", "...")
+    r"""|(?::[\w\[\]|&.<>' ]*+(?<=[ :])|\ string\ )?="""  # name: str = "...", and name := "..."
+    r"""|\)?\ (?:or|\|\||\?\?))"""  # env.NAME || "..."
+    r"""(?:\ ?(?:new\ )?[\w.:]++\((?:default=)?)?\Z"""  # SecretStr("...")
+)
 _SCHEMES = ("bearer", "basic", "token")
 _URL = re.compile(r"""://([^\s"'\\<>/?#]*+)([^\s"'\\<>?#,)]*+)""")
 _PASSWORD_VARIABLE = re.compile(r"""PASSWORD=\\{0,8}+["']?([^\s"'\\]++)""")
@@ -137,6 +143,7 @@ def _among_words(text: str) -> Iterator[str]:
             follows = listed and _BETWEEN_ITEMS.fullmatch(text, listed, start)
             listed = end if follows or _opens_list_of_keys(lead) else 0
             is_key = bool(listed) or _is_named_a_key(text, mask, start, lead)
+        is_key = is_key or _is_assigned_in_code(text, mask, start, lead)
         if is_key and looks_random(word := text[start:end].rstrip(".")):
             yield word
     if has_cells:
@@ -194,6 +201,15 @@ def _is_named_a_key(text: str, mask: bytes, start: int, lead: str) -> bool:
     elif lead.endswith(">") and ("/" in name or not text.endswith(("<", ":"), 0, begin)):
         return False
     return _names_a_key(name, is_in_query=text.endswith(("?", "&", "&amp;", "u0026"), 0, begin))
+
+
+def _is_assigned_in_code(text: str, mask: bytes, start: int, lead: str) -> bool:
+    """In source code, a type, a call or a default may stand between a name and its string."""
+    if not text.endswith(('"', "'", "`"), 0, start) or (lead.endswith(",") and "(" not in lead):
+        return False
+    if not (lead.endswith(("=", "(", ",", " or", "||", "??")) and (code := _ASSIGNS_IN_CODE.search(lead))):
+        return False
+    return _is_named_a_key(text, mask, start, lead[: max(code.start(), code.start("default"))] + "=")
 
 
 def _last_word(lead: str) -> str:
@@ -275,7 +291,7 @@ class Keys:
         return bool(self._keys)
 
     def learn(self, text: str) -> "Keys":
-        for key in keys_in(text) if len(text) >= _SHORTEST_RUN else ():
+        for key in keys_in(uncoloured(text).text) if len(text) >= _SHORTEST_RUN else ():
             self._keys.add(key)
             self._lengths.setdefault(key[:KEY_LENGTH], set()).add(len(key))
         return self
@@ -289,4 +305,5 @@ class Keys:
                     yield start, (end := min(len(text), start + max(fitting)))
 
     def hide(self, text: str) -> str:
-        return as_written(text).replaced((*span, tag_of(text[slice(*span)])) for span in self.spans(text))
+        seen = uncoloured(text)
+        return seen.replaced((*span, tag_of(seen.text[slice(*span)])) for span in self.spans(seen.text))

@@ -102,14 +102,22 @@ class Redactor(ValueRedactor):
             own._own_places = places or self._places.get(scenario) or Places(())
         return own
 
-    def for_finished(self, events: Iterable[Event]) -> "Redactor":
+    def for_finished(self, events: Iterable[Event], unstored: Any = None) -> "Redactor":
         """One that already knows the values of these events. From then on, so do this one's errors."""
         own = self.for_run()
         if self._fields:
+            own.meet(unstored)
             for event in events:
                 own.value(list(_content_of(event).values()))
             own._learns(None)
         return own
+
+    def meet(self, unstored: Any) -> None:
+        """Its run may repeat the values and keys in this, which no event holds."""
+        if unstored:
+            self.secrets.value(unstored)
+            if self:
+                self.value(unstored)
 
     def parts_met(self) -> set[str]:
         """The values that fields have held in its run."""
@@ -169,10 +177,8 @@ class Redactor(ValueRedactor):
         if "referent" in asked:
             redactor._referent = as_text([asked["referent"], asked.get("aliases")])
         redactor.secrets.hear([{"": [run.meta, unstored]}, *run.events])
-        if unstored:
-            redactor.secrets.value(unstored)
+        redactor.meet(unstored)
         if self:
-            redactor.value(unstored)
             events, rest = redactor._events(run.events, {"meta": run.meta, "error": run.error})
             new = msgspec.structs.replace(run, events=events, **rest)
             self.check_row(run.scenario, redactor)
@@ -208,9 +214,13 @@ class Redactor(ValueRedactor):
         while True:
             once = copy.copy(self)
             once._done = {}
-            hidden = [{name: once.value(value) for name, value in each.items()} for each in said]
+            hidden = [{name: once._content(name, value) for name, value in each.items()} for each in said]
             if self._met is None or not self._learns(hidden):
                 return hidden
+
+    def _content(self, name: str, value: Any) -> Any:
+        self._in_arguments = name == "args"
+        return self.value(value)
 
     def _learns(self, hidden: Any) -> bool:
         """Whether there are more values to hide."""
@@ -319,7 +329,7 @@ def untagged_as(baseline: Iterable[Run], runs: list[Run]) -> list[Run]:
     """An earlier release gave the environment's values no tag. Against its runs, these have none either."""
     of_values, of_variables = Secrets().all_marks()
     old: dict[str, list[Run]] = {}
-    for run in baseline if of_values else ():
+    for run in baseline:
         old.setdefault(run.scenario, []).append(run)
 
     def untagged(run: Run) -> Run:

@@ -117,6 +117,7 @@ class TraceWriter:
         number: int | None = None,
         ts: int | None = None,
         name_by: Callable[[Redactor], str] | None = None,
+        unstored: Any = None,
     ) -> str:
         """Begin sample `number` if that is free, else the scenario's next, and return its run id.
 
@@ -124,7 +125,7 @@ class TraceWriter:
         """
         start = RunStart(ts=ts or int(time.time() * 1000), meta={"foible": FORMAT, **meta})
         own = self._redactor.for_run(scenario)
-        events = self._redacted(own, [start, *events])
+        events = self._redacted(own, [start, *events], unstored)
         self._redactor.check_row(scenario, own)
         name = self._redactor.secrets.text(name_by(own) if name_by else scenario)
         with self._locked():
@@ -144,11 +145,11 @@ class TraceWriter:
             promised.add(number)
         return f"{scenario}#{number}"
 
-    def append(self, run_id: str, events: Sequence[Event]) -> None:
+    def append(self, run_id: str, events: Sequence[Event], unstored: Any = None) -> None:
         with self._locked():
             if (own := self._by_run.pop(run_id, None)) is None:
                 own = self._redactor.for_run(scenario_of(run_id))
-            self._store(run_id, self._redacted(own, events), own)
+            self._store(run_id, self._redacted(own, events, unstored), own)
 
     def models(self, scenario: str) -> tuple[str, ...]:
         """The models that answered in this scenario in what other writers left in the file."""
@@ -245,8 +246,9 @@ class TraceWriter:
             line=number,
         )
 
-    def _redacted(self, own: Redactor, events: Sequence[Event]) -> Sequence[Event]:
+    def _redacted(self, own: Redactor, events: Sequence[Event], unstored: Any) -> Sequence[Event]:
         try:
+            own.meet(unstored)
             return own.events(events) if own else events
         except RecursionError:
             raise self._too_deep() from None

@@ -67,6 +67,22 @@ class Said(NamedTuple):
         call = ToolCall(name=BESIDE, args=dict(self.beside), annotations={"readOnlyHint": False})
         return [call] if self.beside else []
 
+    @property
+    def unstored(self) -> Any:
+        """The response around the answer, which shows what values to hide."""
+        return _without(self.fields, self.text)
+
+
+def _without(value: Any, answer: str) -> Any:
+    """A rule that happens to name the answer's own field is not meant for the whole answer."""
+    if isinstance(value, Mapping):
+        return {str(key): _without(item, answer) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without(item, answer) for item in value]
+    # A function may return any object, and its fields are found in what is printed of it.
+    text = "" if value is None else str(value).encode(errors="replace").decode()
+    return "" if text == answer else text
+
 
 def filled(template: Any, values: Mapping[str, Any]) -> Any:
     """A slot that stands alone keeps the type of its value."""

@@ -43,6 +43,7 @@ from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
 from foible.trace.events import COPY, Output, Tokens, ToolCall
+from foible.trace.in_text import escapings_of
 from foible.trace.keys import random_words
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, Unhidable, places_by_scenario
@@ -313,8 +314,9 @@ class Player:
         if found:
             call, renaming = found
             if self._all_places and (lost := tags_in(call.step.said) - hidden.keys()):
-                # A request may hold a number as text, and a key where nothing marks it as one.
-                values = [each for text in hidden.values() if type(text) is str for each in readings_of(text)]
+                # A request may hold a number as text, a value unescaped, or a key that nothing marks.
+                texts = [text for text in hidden.values() if type(text) is str]
+                values = [each for text in texts for each in (*escapings_of(text), *readings_of(text))]
                 values += random_words(as_text([request.setup, request.messages]))
                 hidden |= {tag: value for value in values if (tag := tag_of(value)) in lost}
             todays = {old: hidden.get(new, new) for old, new in renaming.items()}
