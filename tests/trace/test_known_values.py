@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from foible import diff_traces
 from foible.ask.backend import redacting
 from foible.ask.model import Model
 from foible.ask.session import Prompt, Session
+from foible.errors import FoibleError
 from foible.record.options import RecordOptions
 from foible.record.playback import NOWHERE, Player
 from foible.record.recording import Recording
@@ -20,6 +22,7 @@ from foible.trace.redact import Redactor
 from foible.trace.tags import HIDDEN, tag_of
 from foible.trace.write import TraceWriter
 from foible.wire import APIS
+from foible.wire.application import read_response
 from foible.workflows.agent import _user_model
 from tests.support.recording import CHAT, send, user
 from tests.support.server import chat_completion
@@ -197,3 +200,26 @@ def test_a_baseline_with_no_tag_for_the_key_of_the_requests_still_passes(monkeyp
     write("before.jsonl", sent=HIDDEN, result=HIDDEN)
     write("after.jsonl", sent=ONE, result=ONE)
     assert verdict() == 0
+
+
+def test_each_source_of_a_stream_shows_what_to_hide():
+    events = [{"type": "source", "ssn": ssn} for ssn in ("078-05-1120", "219-09-9999")] + [
+        {"delta": "078-05-1120 it is"}
+    ]
+    said = read_response("\n".join(map(json.dumps, events)), "application/x-ndjson", None, "it")
+    with TraceWriter("t.jsonl", Redactor(["ssn"])) as writer:
+        writer.start("a", {}, [Output(content=said.text)], unstored=said.unstored)
+    assert f"{tag_of('078-05-1120')} it is" in Path("t.jsonl").read_text()
+
+
+def test_an_error_that_ends_a_job_does_not_quote_a_field_of_the_prompt(serve):
+    async def upstream(_):
+        return web.json_response({"error": {"message": "Not allowed: 078-05-1120"}}, status=403)
+
+    model = Model("m", base_url=f"{serve(upstream)}/v1", system="ssn: 078-05-1120")
+    with (
+        pytest.raises(FoibleError, match=r"Not allowed: \[redacted:"),
+        redacting(Redactor(["ssn"])),
+        Session(model, "t.jsonl", source="parity") as session,
+    ):
+        session.ask([Prompt("When?")])

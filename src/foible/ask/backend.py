@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
@@ -29,7 +29,7 @@ class Completion(Struct):
     """The tool calls or the output."""
     temperature: float | None = None
     """The one that the model took, which may not be the one asked for."""
-    response: Mapping[str, Any] = {}
+    response: Sequence[Any] = ()
     """All that the user's own application returned. It is not stored, but shows which values to hide."""
 
     @property
@@ -61,6 +61,12 @@ def redacting(redactor: Redactor) -> Iterator[None]:
 def hidden(value: _Value) -> _Value:
     """As it may be shown, or sent to a model that is not under test."""
     return cast(_Value, redactor.value(value)) if (redactor := REDACTOR.get()) else value
+
+
+def error_may_quote(request: bytes) -> None:
+    """From now on, errors hide the values of its redacted fields."""
+    if redactor := REDACTOR.get():
+        redactor.for_finished((), request.decode(errors="replace"))
 
 
 def error_text(text: str, secrets: Iterable[str] = ()) -> str:

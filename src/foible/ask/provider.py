@@ -14,7 +14,15 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from foible.ask.backend import Backend, Completion, RateLimited, TransientError, Unreachable, error_text
+from foible.ask.backend import (
+    Backend,
+    Completion,
+    RateLimited,
+    TransientError,
+    Unreachable,
+    error_may_quote,
+    error_text,
+)
 from foible.ask.model import Model
 from foible.errors import FoibleError
 from foible.messages.spelling import setting
@@ -202,6 +210,7 @@ class Connection:
         address = URL(url, encoded=True) if "x-amz-date" in headers else url
         async with self._http.post(address, body, headers) as response:
             if not 200 <= response.status < 300:
+                error_may_quote(body)
                 return await self._turned_down(api, url, response)
             reader = api.reader()
             async for chunk in response.content.iter_any():
@@ -209,6 +218,8 @@ class Connection:
         reply = reader.finish()
         if reply.unreadable and not self._has_answered and response.content_type == "text/html":
             raise self._fatal(Cause.WRONG_ADDRESS, url, "a web page")
+        if reply.error:
+            error_may_quote(body)
         reply.error = self._clean(reply.error) if reply.error and not reply.refused else None
         if reply.error and is_providers_trouble(reply.error, ever_answered=self._has_answered):
             raise TransientError(reply.error)

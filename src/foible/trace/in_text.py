@@ -12,6 +12,8 @@ MARK = "[redacted"
 
 _COLOUR = re.compile(r"(?-i:(?:\x1b|\\{1,8}+(?:u001[bB]|x1[bB]|033))(?:\[[\d;:]{0,40}+[mK]|\(B))")
 """A terminal's code, which stands for nothing."""
+_ESCAPED_COLOUR = re.compile(r"\\(?:u001|x1|033)")
+"""Far quicker to search for."""
 # Each may have been escaped again.
 _ESCAPE = re.compile(
     rf"{_COLOUR.pattern}"
@@ -58,8 +60,7 @@ def has_escapes(text: str) -> bool:
 
 
 def uncoloured(text: str) -> Reading:
-    may_have_codes = "\x1b" in text or ("\\" in text and any(map(text.__contains__, ("1b[", "1B[", "033["))))
-    return unescaped(text, _COLOUR) if may_have_codes else as_written(text)
+    return unescaped(text, _COLOUR) if "\x1b" in text or _ESCAPED_COLOUR.search(text) else as_written(text)
 
 
 def unescaped(text: str, escapes: re.Pattern[str] = _ESCAPE) -> Reading:

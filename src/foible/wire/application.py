@@ -1,7 +1,7 @@
 """The format of the user's own application: a request made from a template, and the answer in a response."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -60,6 +60,8 @@ class Said(NamedTuple):
     """The response, or all the events of a stream laid over each other."""
     beside: Mapping[str, Any] = {}
     """What else it tells the caller, such as a decision."""
+    asides: Sequence[Any] = ()
+    """The events of a stream that are no piece of the reply, such as one for each source."""
 
     @property
     def beside_as_calls(self) -> list[ToolCall]:
@@ -70,7 +72,7 @@ class Said(NamedTuple):
     @property
     def unstored(self) -> Any:
         """The response around the answer, which shows what values to hide."""
-        return _without(self.fields, self.text)
+        return _without([self.fields, *self.asides], self.text)
 
 
 def _without(value: Any, answer: str) -> Any:
@@ -128,7 +130,7 @@ def read_response(text: str, content_type: str, path: str | None, source: str, p
         return said_in(text.strip() if type(body) is float else body, path, source, prompt)
     fields = {name: value for _, data in events for name, value in obj(data).items()}
     kinds: dict[str, list[str]] = {}
-    calls, beside = [], dict[str, Any]()
+    calls, asides, beside = [], [], dict[str, Any]()
     for name, data in events:
         kind = " ".join(str(each) for each in (name, *map(obj(data).get, ("type", "event"))) if each)
         if "error" in kind.split() or obj(data).get("error"):
@@ -140,6 +142,8 @@ def read_response(text: str, content_type: str, path: str | None, source: str, p
         piece = _text_at(data, path, (*_PIECE_PATHS, *_TEXT_PATHS)) if isinstance(data, dict) else data
         if piece and isinstance(piece, str) and not _NO_PART_OF_THE_REPLY.search(kind):
             kinds.setdefault(kind, []).append(piece)
+        else:
+            asides.append(data)
     if not calls and "choices" in fields:
         # OpenAI's chunks hold each call in pieces.
         pieced = OpenAiChat().read(text.encode(errors="replace")).calls
@@ -147,7 +151,7 @@ def read_response(text: str, content_type: str, path: str | None, source: str, p
     if fields and not (kinds or calls) and _text_at(fields, path, (*_PIECE_PATHS, *_TEXT_PATHS)) is None:
         raise _no_answer(fields, path, source)
     words = _joined([_joined(pieces) for pieces in kinds.values()], fewest=2)
-    return Said(words, calls, fields=fields, beside=beside)
+    return Said(words, calls, fields=fields, beside=beside, asides=asides)
 
 
 def tool_calls_in(body: Any, path: str | None = None) -> list[ToolCall]:
