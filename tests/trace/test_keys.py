@@ -139,3 +139,9 @@ def test_a_field_is_found_before_a_full_width_colon():
         Redactor(["email"], {}).text("email：a@b.test，plan：pro")
         == f"email：{tag_of('a@b.test')}，plan：pro"
     )
+
+
+def test_a_key_is_found_far_into_a_large_value():
+    key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" * 2
+    rows = [{"note": "plain words " * 100}] * 4000 + [{"note": f"use {key}"}]
+    assert key not in Secrets({}).value(rows)[-1]["note"]

@@ -105,16 +105,18 @@ def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = 
     ]
     old, new = sum(len(pair.before) for pair in pairs), sum(len(pair.after) for pair in pairs)
     suite = Suite(pairs, rules, toolbox)
-    chain = [
-        each(suite)
+    wanted = [
+        each
         for each in (*CHAIN, *CHECKS)
         if (rules.outputs or not each.reads_replies) and (rules.effects or not each.judges_effects)
     ]
+    metas = {""}.union(*(run.meta for run in (*before.runs, *after.runs)))
+    chain = [each(suite) for each in wanted if each.reads_meta in metas]
     found = _observe(pairs, chain)
     scenarios, of_suite = _compare(
         found, [each for link in chain for each in link.conclude()], toolbox, rerun
     )
-    of_replies = set(finding_kinds()) - {kind for link in chain for kind in link.kinds}
+    of_replies = set(finding_kinds()) - {kind for each in wanted for kind in each.kinds}
     return Analysis(
         f"{before.path} ({counted(old, 'run')}) against {after.path} ({counted(new, 'run')})",
         (before.path, after.path),

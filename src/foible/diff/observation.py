@@ -228,6 +228,8 @@ class Comparator:
     """It is left out where replies are not to be compared."""
     judges_effects: ClassVar[bool] = False
     """It is left out where only the form of calls is to be compared."""
+    reads_meta: ClassVar[str] = ""
+    """It is left out where no run has this in its meta."""
 
     def __init__(self, suite: Suite) -> None:
         self.suite = suite

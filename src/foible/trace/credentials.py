@@ -344,7 +344,12 @@ class Secrets:
 
     def are_in_json(self, data: bytes) -> bool:
         """Far quicker than a walk over the values, which is seldom needed."""
-        has_keys = bool(self.keys(data.decode(errors="replace")))
+        has_keys, start = bool(self.found), 0
+        # In pieces, since the search makes several copies of what it reads.
+        while start < len(data):
+            end = data.find(b"},{", start + 2 * _BLOCK) + 1 or len(data)
+            has_keys |= bool(self.keys(data[start:end].decode(errors="replace")))
+            start = end
         return has_keys or any(spelling in data for spelling in self._spellings()[1])
 
     def are_in_file(self, path: Path) -> bool:

@@ -113,6 +113,7 @@ OTHER_FILE = Symptom(
 
 class Attachments(Comparator):
     kinds = ("reply_convention", "reply_unread")
+    reads_meta = ATTACHED
     reads_replies = True
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
@@ -164,6 +165,7 @@ class NamedScores(Comparator):
     """A tracer's scores, each by itself, since an evaluator may see only some runs."""
 
     kinds = ("score_dropped",)
+    reads_meta = "scores"
     pairs = ("scenario", "population")
 
     def __init__(self, suite: Suite) -> None:
@@ -233,6 +235,7 @@ class Guardrails(Comparator):
     """One that stops firing is no better than one that starts to, so neither way passes."""
 
     kinds = ("outcome_changed",)
+    reads_meta = GUARDRAILS
     pairs = ("scenario", "population")
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
@@ -283,6 +286,7 @@ class FailedSteps(Comparator):
     """An application that swallows an error may reply as it did before."""
 
     kinds = ("step_failed",)
+    reads_meta = FAILED_STEPS
     pairs = ("scenario", "population")
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
@@ -306,6 +310,7 @@ class Choices(Comparator):
     """They are samples, but an application may use any of them, and a batch cannot be run again to tell."""
 
     kinds = ("reply_unread",)
+    reads_meta = CHOICE
     reads_replies = True
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:

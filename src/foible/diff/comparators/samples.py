@@ -30,18 +30,15 @@ class Samples(Comparator):
     kinds = ("run_unread",)
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        if (
-            pair.same_calls
-            and pair.same_replies
-            and not (pair.interrupted or COPY in pair.before[0].run.meta)
-        ):
+        has_copies = COPY in pair.before[0].run.meta or COPY in pair.after[0].run.meta
+        if not (earlier or pair.interrupted or has_copies):
             return
         seen = [each for each in earlier if type(each) is Observation and each.result != "same"]
         doubts = (
             (self._interrupted(pair), "Run it again when the provider is well."),
             (_cached(pair), "Turn off the application's cache of replies."),
             (self._shared_state(pair, seen), "Start each run from the same data, or take one sample."),
-            (self._several_prompts(pair), "Give each conversation a name of its own."),
+            (self._several_prompts(pair) if has_copies else "", "Give each conversation a name of its own."),
         )
         for why, step in doubts:
             if why:
@@ -86,7 +83,7 @@ class Samples(Comparator):
 
     def _shared_state(self, pair: Pair, seen: list[Observation]) -> str:
         """Only a run that finds the order open can cancel it, so only such runs show what a model does."""
-        if len(pair.routes) == 1 or pair.is_improvised:
+        if pair.is_improvised or not any(each.stake == "write" for each in seen):
             return ""
         old, new, toolbox = completed(pair.before), completed(pair.after), self.suite.toolbox
         for tool in sorted({call.name for sample in old for call in sample.writes(toolbox)}):
