@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
+from foible.trace.events import COPY, Event, Input, LlmCall, Output, Request, ToolCall
 
 LeftOut = Literal["", "end", "part"]
 """A recording that was killed lacks its end, and its other runs are whole. A part may be anywhere."""
@@ -61,6 +61,14 @@ class Run(Struct, gc=False):
                 setup = setup if event.setup is None else event.setup
                 messages = _messages_of(event, messages)
                 yield FullRequest(event.api, event.path, setup, messages)
+
+
+def copy_of(run: Run) -> tuple[int, int]:
+    """Which of how many runs of its scenario it was, in one run of the application."""
+    match run.meta.get(COPY):
+        case [int(number), int(count)]:
+            return number, count
+    return 1, 1
 
 
 def _messages_of(request: Request, previous: list[Any]) -> list[Any]:

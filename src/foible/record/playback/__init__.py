@@ -47,7 +47,7 @@ from foible.trace.in_text import escapings_of
 from foible.trace.keys import random_words
 from foible.trace.names import scenario_of
 from foible.trace.redact import Redactor, Unhidable, places_by_scenario
-from foible.trace.run import FullRequest, Run, Step, steps_of
+from foible.trace.run import FullRequest, Run, Step, copy_of, steps_of
 from foible.trace.sharing import STALE, is_instruction
 from foible.trace.stop_reasons import BROKE_OFF, Stop, meaning_of
 from foible.trace.tags import (
@@ -592,14 +592,6 @@ def _in_turn(runs: list[Run]) -> list[Run]:
         return seen[run.scenario, copy], copy
 
     return sorted(runs, key=place) if any(COPY in run.meta for run in runs) else runs
-
-
-def copy_of(run: Run) -> tuple[int, int]:
-    """Which of how many runs of its scenario it was, in one run of the application."""
-    match run.meta.get(COPY):
-        case [int(number), int(count)]:
-            return number, count
-    return 1, 1
 
 
 def copies_in(runs: Iterable[Run]) -> dict[str, set[int]]:

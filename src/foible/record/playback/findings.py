@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
-from foible.record.playback import Heard, Miss, Player, copy_of, is_playable
+from foible.record.playback import Heard, Miss, Player, is_playable
 from foible.record.playback.matching import STORED, Asked, Leeway, abridged, asked_in, sentences_of, trimmed
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.events import COPY
 from foible.trace.names import scenario_of
 from foible.trace.read import read_trace
-from foible.trace.run import Run, Trace, steps_of
+from foible.trace.run import Run, Trace, copy_of, steps_of
 from foible.trace.sharing import common_start, is_instruction
 from foible.trace.tool_errors import as_text
 from foible.wire import APIS
