@@ -13,8 +13,8 @@ from pathlib import Path
 
 from bench.support import arguments, figure
 from foible.record.options import RecordOptions
-from foible.record.playback import NOWHERE, Player
 from foible.record.playback.findings import findings_of, runs_in
+from foible.record.playback.player import NOWHERE, Player
 from foible.record.recording import Recording
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor

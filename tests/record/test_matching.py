@@ -1,12 +1,13 @@
 import random
+import time
 import uuid
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from foible.record.playback import matching
-from foible.record.playback.matching import Leeway, asked_in
+from foible.record.playback.asked import asked_in
+from foible.record.playback.matching import Leeway
 from foible.trace.events import Input, Request
 from foible.trace.run import FullRequest, Run
 from foible.wire import api_for
@@ -21,7 +22,7 @@ FORMS = [
 
 @pytest.fixture(autouse=True)
 def now(monkeypatch):
-    monkeypatch.setattr(matching.time, "time", NOW.timestamp)
+    monkeypatch.setattr(time, "time", NOW.timestamp)
 
 
 def sample(system, *later, question="Hi", at=THEN):
@@ -55,7 +56,7 @@ def test_tomorrow_is_not_today_at_any_time_of_day(monkeypatch):
     draw = random.Random(0)
     for _ in range(100):
         at = NOW.replace(hour=0, minute=10) + timedelta(minutes=draw.uniform(0, 1420))
-        monkeypatch.setattr(matching.time, "time", at.timestamp)
+        monkeypatch.setattr(time, "time", at.timestamp)
         assert not plays(sample(f"Today is {at + timedelta(1):%A}."), sample(f"Today is {at:%A}.", at=at))
 
 

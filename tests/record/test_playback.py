@@ -20,8 +20,8 @@ from google.oauth2.credentials import Credentials
 from foible import Recorder, replay_trace
 from foible.pytest_plugin.recorded import _TestRecorder
 from foible.record.options import RecordOptions
-from foible.record.playback import NOWHERE, Player
 from foible.record.playback.findings import findings_of, runs_in
+from foible.record.playback.player import NOWHERE, Player
 from foible.record.recording import Recording
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor

@@ -14,8 +14,8 @@ from aiohttp import web
 from google import genai
 
 from foible.contract.stable import encode, stable_runs
-from foible.record.playback import Player
 from foible.record.playback.matching import Leeway, sends_alike
+from foible.record.playback.player import Player
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.wire import APIS, api_for

@@ -12,7 +12,7 @@ from foible.ask.model import Model
 from foible.ask.session import Prompt, Session
 from foible.errors import FoibleError
 from foible.record.options import RecordOptions
-from foible.record.playback import NOWHERE, Player
+from foible.record.playback.player import NOWHERE, Player
 from foible.record.recording import Recording
 from foible.settings.agent import AgentSettings
 from foible.trace import credentials

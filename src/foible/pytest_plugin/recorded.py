@@ -27,8 +27,8 @@ from foible.pytest_plugin.verdicts import (
     settings_of,
     workspace_of,
 )
-from foible.record.playback import Player
 from foible.record.playback.findings import runs_in
+from foible.record.playback.player import Player
 from foible.record.recorder import RecordedRun, Recorder
 from foible.record.recording import Recording
 from foible.record.scenarios import with_baseline

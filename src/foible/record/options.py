@@ -15,7 +15,7 @@ from foible.wire import split_model
 from foible.wire.prices import Price
 
 if TYPE_CHECKING:
-    from foible.record.playback import Player
+    from foible.record.playback.player import Player
     from foible.record.unrecorded import Route
 
 DEFAULT_PORT = 4141

@@ -11,7 +11,8 @@ from foible.contract.stable import Scenarios, behaviour, stabilise
 from foible.contract.workspace import Workspace
 from foible.data.files import write_atomically
 from foible.errors import FoibleError
-from foible.record.playback.matching import Asked, Leeway, asked_in
+from foible.record.playback.asked import Asked, asked_in
+from foible.record.playback.matching import Leeway
 from foible.record.servers import SERVERS
 from foible.report import WHOLE_SUITE
 from foible.trace.run import Run

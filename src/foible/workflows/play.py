@@ -8,8 +8,9 @@ from foible.contract.model import Contract, load_contract
 from foible.errors import FoibleError
 from foible.messages.phrases import counted
 from foible.record.options import RecordOptions
-from foible.record.playback import NOWHERE, Player, made_up_keys
 from foible.record.playback.findings import as_often, findings_of, named, never_opened, not_run, runs_in
+from foible.record.playback.logins import made_up_keys
+from foible.record.playback.player import NOWHERE, Player
 from foible.record.scenarios import with_cells
 from foible.report import Report, Unchecked
 from foible.settings.agent import AgentSettings, PlaySettings, ScenarioSettings

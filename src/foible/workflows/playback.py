@@ -13,8 +13,9 @@ from foible.contract.stable import stable_runs
 from foible.contract.workspace import Workspace
 from foible.errors import FoibleError
 from foible.messages.spelling import flag, front_end
-from foible.record.playback import Player, made_up_keys
 from foible.record.playback.findings import KIND, as_often, findings_of, named, never_opened, runs_in
+from foible.record.playback.logins import made_up_keys
+from foible.record.playback.player import Player
 from foible.record.servers import has_moved
 from foible.report import WHOLE_SUITE, Finding, Report, ScenarioResult, Unchecked
 from foible.trace.read import read_trace

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
-from foible.record.playback import Heard, Miss, Player, is_playable
-from foible.record.playback.matching import STORED, Asked, Leeway, abridged, asked_in, sentences_of, trimmed
+from foible.record.playback.asked import STORED, Asked, abridged, asked_in, trimmed
+from foible.record.playback.catalog import is_playable
+from foible.record.playback.forms import sentences_of
+from foible.record.playback.matching import Leeway
+from foible.record.playback.player import Heard, Miss, Player
 from foible.report import WHOLE_SUITE, Finding
 from foible.trace.events import COPY
 from foible.trace.names import scenario_of
