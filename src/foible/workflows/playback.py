@@ -180,7 +180,7 @@ class Playback:
             if finding := unopened or as_often(self.player, name, runs):
                 self._changes[name] = finding
         if self.player.asks_live:
-            self.player.live |= self._changes.keys()
+            self.player.live.update(self._changes)
 
     def _as_of_today(self, run: Run) -> Run:
         """What a scenario expects may have been edited, and the played replies are held to that."""

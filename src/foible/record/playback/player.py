@@ -90,8 +90,6 @@ class Player:
         self.by_scenario, self.leeway = catalog.by_scenario, catalog.leeway
         self.heard: defaultdict[str, Heard] = defaultdict(Heard)
         """By the id of the application's run. Requests outside any run are under the empty name."""
-        self.live = catalog.withdrawn
-        """The scenarios that are no longer played."""
         self.refused: set[str] = set()
         """The scenarios with a request that neither the trace nor a provider answered."""
         self._disturbed = 0
@@ -106,6 +104,11 @@ class Player:
         # Any tool may turn out to be a write once it is compared.
         self._toolbox = Toolbox(Rules(tools={"*": ToolRule(effect="write")}), runs)
         self._error_pattern = UserPattern(error_pattern) if error_pattern else None
+
+    @property
+    def live(self) -> set[str]:
+        """The scenarios that are no longer played."""
+        return self._catalog.withdrawn
 
     @property
     def apis(self) -> set[str]:
@@ -189,9 +192,8 @@ class Player:
                 hidden |= {tag: value for value in values if (tag := tag_of(value)) in lost}
             todays = {old: hidden.get(new, new) for old, new in renaming.items()}
             reply = reply_of(call, hidden | todays)
-            if not (
-                unplayable := _STALE if STALE in call.run.meta else why_unplayable(setup, messages, reply)
-            ):
+            unplayable = _STALE if STALE in call.run.meta else why_unplayable(setup, messages, reply)
+            if not unplayable:
                 self._unsettled[exchange] = found
                 was = call.request.setup.get("store")
                 call.is_stored = setup.get("store") is not False or was is False
