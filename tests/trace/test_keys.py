@@ -145,3 +145,18 @@ def test_a_key_is_found_far_into_a_large_value():
     key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" * 2
     rows = [{"note": "plain words " * 100}] * 4000 + [{"note": f"use {key}"}]
     assert key not in Secrets({}).value(rows)[-1]["note"]
+
+
+@pytest.mark.parametrize("wrap", [str, json.dumps, repr])
+def test_a_colour_code_does_not_keep_a_key_of_the_environment_visible(tmp_path, wrap):
+    said = wrap(f"sign in with {KEY[:9]}\x1b[01;31m\x1b[K{KEY[9:14]}\x1b[m{KEY[14:]} \x1b[1mnow")
+    with TraceWriter(tmp_path / "t.jsonl", Redactor(environ={"SHOP_TOKEN": KEY})) as writer:
+        writer.start("a", {}, [ToolCall(name="grep", result=said), RunEnd(status="ok")])
+    expected = wrap(f"sign in with {tag_of(KEY)} \x1b[1mnow")
+    assert read_trace(writer.path).runs[0].tool_calls[0].result == expected
+    assert KEY[14:] not in scrub(said, [KEY])
+
+
+def test_coloured_text_without_a_key_stays():
+    said = [f"{KEY[:9]}\x1b[31m and \x1b[0m{KEY[9:]}"]
+    assert Secrets({"SHOP_TOKEN": KEY}).value(said) is said

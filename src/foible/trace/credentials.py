@@ -23,7 +23,7 @@ import msgspec
 from foible.data.files import MAX_RECORD
 from foible.data.json_values import storable
 from foible.trace.events import Input, Request, RunStart
-from foible.trace.in_text import MARK
+from foible.trace.in_text import MARK, replace_all, uncoloured
 from foible.trace.keys import (
     CREDENTIAL_PARAMETER,
     KEY_LENGTH,
@@ -56,7 +56,7 @@ def scrub(text: str, secrets: Iterable[str] = ()) -> str:
     """An error message or URL without the given keys, or anything else that looks like one."""
     for secret in secrets:
         if len(secret) >= KEY_LENGTH:
-            text = text.replace(secret, HIDDEN)
+            text = replace_all(text, secret, HIDDEN)
         elif len(secret) >= 4:
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
     # Looking for a plain string is many times faster than either pattern.
@@ -193,7 +193,10 @@ _Value = TypeVar("_Value")
 _MOST_REMEMBERED = 64
 _ESCAPES = 3
 """JSON in a tool's result, in a message, in a file."""
-_BLOCK = 2**20
+_BLOCK = 2**16
+"""The search makes several copies of what it reads, which are cheap while they fit the processor's cache."""
+_BETWEEN_OBJECTS = re.compile(rb'\},(?=\{"\w)')
+"""Inside a string, the quote would be escaped."""
 _PLACEHOLDER = re.compile(rf"(?!sk-)[A-Za-z_-]{{1,11}}|\d{{1,9}}|{re.escape(MARK)}.*")
 """Ordinary text could hold `not-needed` or `postgres`."""
 _LOGIN = re.compile(r"://([^/\s@:]*+)(?::([^/\s]*))?@")
@@ -252,7 +255,7 @@ class Secrets:
             for secret in [*[value] * is_credential(name, value), *_passwords_in(value)]:
                 if _is_distinctive(secret):
                     self._own.setdefault(storable(secret.strip()), []).append(f"${name}")
-        self._known: tuple[object, dict[str, str], list[bytes]] = (None, {}, [])
+        self._known: tuple[object, dict[str, str]] = (None, {})
         self.found: Keys | None = None
         """Within a run, the keys that its text has held."""
         self.marks: dict[str, str] = {}
@@ -307,8 +310,8 @@ class Secrets:
             text = _encode(value).decode()
         except (ValueError, TypeError, OverflowError):
             text = repr(value)
-        held: dict[str, None] = {}
-        for spelling, secret in self._spellings()[0].items():
+        text, held = uncoloured(text).text, dict[str, None]()
+        for spelling, secret in self._spellings().items():
             if spelling in text:
                 text, held[secret] = text.replace(spelling, HIDDEN), None
         return list(held)
@@ -325,10 +328,12 @@ class Secrets:
         return self.keys(text).hide(text)
 
     def without_known(self, text: str) -> str:
-        for spelling, secret in self._spellings()[0].items():
-            if spelling in text:
-                mark = self.marks.get(secret, HIDDEN)
-                text = (_quoting(text, spelling) if spelling.isdecimal() else text).replace(spelling, mark)
+        spellings = self._spellings()
+        seen = uncoloured(text).text if spellings else text
+        for spelling, secret in spellings.items():
+            if spelling in seen:
+                text = _quoting(text, spelling) if spelling.isdecimal() else text
+                text = replace_all(text, spelling, self.marks.get(secret, HIDDEN))
         return text
 
     def value(self, value: _Value) -> _Value:
@@ -345,12 +350,16 @@ class Secrets:
     def are_in_json(self, data: bytes) -> bool:
         """Far quicker than a walk over the values, which is seldom needed."""
         has_keys, start = bool(self.found), 0
-        # In pieces, since the search makes several copies of what it reads.
         while start < len(data):
-            end = data.find(b"},{", start + 2 * _BLOCK) + 1 or len(data)
-            has_keys |= bool(self.keys(data[start:end].decode(errors="replace")))
-            start = end
-        return has_keys or any(spelling in data for spelling in self._spellings()[1])
+            end = cut.end() if (cut := _BETWEEN_OBJECTS.search(data, start + 2 * _BLOCK)) else len(data)
+            text, start = data[start:end].decode(errors="replace"), end
+            has_keys |= bool(self.keys(text)) or self._holds_known(text)
+        return has_keys
+
+    def _holds_known(self, text: str) -> bool:
+        return bool(spellings := self._spellings()) and any(
+            map(uncoloured(text).text.__contains__, spellings)
+        )
 
     def are_in_file(self, path: Path) -> bool:
         with path.open("rb") as file:
@@ -374,16 +383,15 @@ class Secrets:
             return HIDDEN if HIDDEN in hidden else tag_of(value)
         return value
 
-    def _spellings(self) -> tuple[dict[str, str], list[bytes]]:
-        """Each with its secret, and each as bytes."""
+    def _spellings(self) -> dict[str, str]:
+        """Each with its secret."""
         if self._known[0] is not (remembered := _remembered):
             secrets = {
                 spelling: secret for secret in (*self._own, *remembered) for spelling in _spell(secret)
             }
             # One secret may hold another.
-            ordered = dict(sorted(secrets.items(), key=lambda each: (-len(each[0]), each[0])))
-            self._known = remembered, ordered, [spelling.encode() for spelling in ordered]
-        return self._known[1:]
+            self._known = remembered, dict(sorted(secrets.items(), key=lambda each: (-len(each[0]), each[0])))
+        return self._known[1]
 
 
 def _quoting(text: str, digits: str) -> str:

@@ -59,8 +59,20 @@ def has_escapes(text: str) -> bool:
     return ("%" in text or "&" in text or "\\" in text or "\x1b" in text) and bool(_ESCAPE.search(text))
 
 
+def has_colours(text: str) -> bool:
+    return "\x1b" in text or ("\\" in text and bool(_ESCAPED_COLOUR.search(text)))
+
+
 def uncoloured(text: str) -> Reading:
-    return unescaped(text, _COLOUR) if "\x1b" in text or _ESCAPED_COLOUR.search(text) else as_written(text)
+    return unescaped(text, _COLOUR) if has_colours(text) else as_written(text)
+
+
+def replace_all(text: str, old: str, new: str) -> str:
+    """Also where a colour code splits it."""
+    if not has_colours(text):
+        return text.replace(old, new)
+    seen = uncoloured(text.replace(old, new))
+    return seen.replaced((*each.span(), new) for each in re.finditer(re.escape(old), seen.text))
 
 
 def unescaped(text: str, escapes: re.Pattern[str] = _ESCAPE) -> Reading:

@@ -42,7 +42,7 @@ _SHORTEST_RUN, _LONGEST_LEAD = 16, 100
 _OPENING = 300
 """Enough to tell a key by. The rest may be a whole image."""
 _IN_A_KEY = bytes(b"k"[0] if re.match(rb"[\w.+/~%-]", bytes([n])) else b" "[0] for n in range(256))
-_RUN = re.compile(b"k" * _SHORTEST_RUN + b"+")
+_RUN = b"k" * _SHORTEST_RUN
 """Of the characters that keys are made of. To search a mask is many times faster than to search the text."""
 _MAKERS_PREFIX = re.compile(
     r"(?:(?<![\w+-])|(?<=\\[nrt])|(?<=%[\dA-F]{2}))"
@@ -104,6 +104,19 @@ def words_of(name: str) -> str:
 def keys_in(text: str) -> Iterator[str]:
     """What is surely a key, by its maker's prefix or by where it stands. The text may be serialised JSON."""
     yield from _among_words(text)
+    # To look for one character is ten times faster than any pattern.
+    if "/" in text:
+        yield from _in_urls(text)
+    if "=" in text:
+        yield from filter(
+            _is_password, _PASSWORD_VARIABLE.findall(text) + _IN_CONNECTION_STRING.findall(text)
+        )
+    for body in _PRIVATE_KEY.findall(text) if "K" in text else ():
+        if any(map(looks_random, lines := _LINE_OF_KEY.findall(body))):
+            yield from (line for line in lines if len(line) >= KEY_LENGTH and _CHANGE_OF_KIND.search(line))
+
+
+def _in_urls(text: str) -> Iterator[str]:
     for url in _URL.finditer(text):
         host, path = url.groups()
         if _is_password(password := host.rpartition("@")[0].partition(":")[2]):
@@ -117,23 +130,20 @@ def keys_in(text: str) -> Iterator[str]:
             .endswith("server_url")
         ):
             yield from filter(looks_random, path.split("/"))
-    yield from filter(_is_password, _PASSWORD_VARIABLE.findall(text) + _IN_CONNECTION_STRING.findall(text))
-    for body in _PRIVATE_KEY.findall(text):
-        if any(map(looks_random, lines := _LINE_OF_KEY.findall(body))):
-            yield from (line for line in lines if len(line) >= KEY_LENGTH and _CHANGE_OF_KIND.search(line))
 
 
 def _among_words(text: str) -> Iterator[str]:
     mask, listed, has_cells = _mask(text), 0, False
     for start, end in _runs(text, mask):
-        if not _may_hold_a_key(opening := text[start : min(end, start + _OPENING)]):
+        opening, is_id = text[start : min(end, start + _OPENING)], text.endswith(_BEFORE_IDS, 0, start)
+        if not (is_id or _may_hold_a_key(opening)):
             continue
         if made := _MAKERS_PREFIX.search(text, start, start + len(opening)):
             rest = next(_REST_OF_KEY.finditer(text, made.end()))
             if made["sure"] or looks_random(rest[0]):
                 yield text[made.start() : rest.end()]
                 continue
-        if text.endswith(_BEFORE_IDS, 0, start):
+        if is_id:
             continue
         lead = text[max(0, start - _LONGEST_LEAD) : start].rstrip(_AROUND_NAMES)
         if lead.endswith((":", "=", "：", ">")):
@@ -170,13 +180,15 @@ def _may_hold_a_key(word: str) -> bool:
     return len(_CHANGE_OF_KIND.findall(word)) >= 3 or bool(_MAKERS_PREFIX.search(word))
 
 
-def _mask(text: str) -> bytes:
-    return text.encode("ascii", "replace").translate(_IN_A_KEY)
+def _mask(text: str) -> bytearray:
+    """With a space at its end. Bytes would take half as long again to translate."""
+    return bytearray(text + " ", "ascii", "replace").translate(_IN_A_KEY)
 
 
-def _runs(text: str, mask: bytes) -> Iterator[tuple[int, int]]:
-    for run in _RUN.finditer(mask):
-        yield _after_escape(text, run.start()), run.end()
+def _runs(text: str, mask: bytearray) -> Iterator[tuple[int, int]]:
+    end = 0
+    while (start := mask.find(_RUN, end)) >= 0:
+        yield _after_escape(text, start), (end := mask.index(b" ", start))
 
 
 def _after_escape(text: str, start: int) -> int:
@@ -185,7 +197,7 @@ def _after_escape(text: str, start: int) -> int:
     return start
 
 
-def _is_named_a_key(text: str, mask: bytes, start: int, lead: str) -> bool:
+def _is_named_a_key(text: str, mask: bytearray, start: int, lead: str) -> bool:
     """`lead` is what stands before it, without quotes and spaces at its end."""
     first, is_assigned = max(0, start - _LONGEST_LEAD), lead.endswith(("=", ":", "：", ">"))
     end = first + len(lead[:-1].rstrip(f"{_AROUND_NAMES}]") if is_assigned else lead)
@@ -203,7 +215,7 @@ def _is_named_a_key(text: str, mask: bytes, start: int, lead: str) -> bool:
     return _names_a_key(name, is_in_query=text.endswith(("?", "&", "&amp;", "u0026"), 0, begin))
 
 
-def _is_assigned_in_code(text: str, mask: bytes, start: int, lead: str) -> bool:
+def _is_assigned_in_code(text: str, mask: bytearray, start: int, lead: str) -> bool:
     """In source code, a type, a call or a default may stand between a name and its string."""
     if not text.endswith(('"', "'", "`"), 0, start) or (lead.endswith(",") and "(" not in lead):
         return False

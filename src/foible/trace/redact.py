@@ -271,7 +271,7 @@ class Redactor(ValueRedactor):
 
     def check_row(self, scenario: str, own: "Redactor") -> None:
         """A row's name is given to the application before `own`, the redactor of its run, knows any value."""
-        for name in (scenario[: end.end()] for end in _NAME_END.finditer(scenario)):
+        for name in (scenario[: end.end()] for end in _NAME_END.finditer(scenario) if self.rows):
             said = self.rows.get(name, "")
             if name == scenario_name(before := self.text(said)) and (now := own.text(said)) != before:
                 raise Unhidable(

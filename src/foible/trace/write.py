@@ -82,6 +82,7 @@ MAX_DEPTH = 200
 
 _log = logging.getLogger(__name__)
 _encoder = msgspec.json.Encoder(enc_hook=str)
+_AT_ONCE = portalocker.LOCK_EX | portalocker.LOCK_NB
 _EVENT_OPENING = b'{"type":'
 
 
@@ -196,7 +197,7 @@ class TraceWriter:
         # A blocking lock on Windows tries once a second, and gives up after ten.
         while True:
             with suppress(portalocker.AlreadyLocked):
-                return portalocker.lock(self._file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+                return portalocker.lock(self._file, _AT_ONCE)
             time.sleep(0.001)
 
     def _catch_up(self) -> None:
@@ -261,8 +262,7 @@ class TraceWriter:
             self._sharer = Sharer()
             raise
         finally:
-            has_learnt = own.has_fields or own.secrets.found or own.secrets.marks
-            if has_learnt and not any(type(event) is RunEnd for event in events):
+            if not any(type(event) is RunEnd for event in events):
                 self._by_run[run_id] = own
 
     def _encode(self, run_id: str, events: Sequence[Event], secrets: Secrets) -> bytes:
