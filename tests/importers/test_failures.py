@@ -92,6 +92,41 @@ def test_an_error_that_did_no_harm_passes(steps):
     assert compared(weather(), weather(*steps)).exit_code() == 0
 
 
+def given(value):
+    return {"input.value": value}
+
+
+def at(url):
+    return {"url.full": f"https://shop.test/{url}"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "code"),
+    [
+        ({"name": "fetch /docs/17"}, {"name": "fetch /docs/18"}, 1),
+        ({"name": "item 17"}, {"name": "item 18"}, 1),
+        ({"attributes": at("docs/17")}, {"attributes": at("docs/18")}, 1),
+        ({"attributes": at("docs?id=17")}, {"attributes": at("docs?id=18")}, 1),
+        ({"attributes": given("tea")}, {"attributes": given("milk")}, 1),
+        ({"name": "fetch /docs/17"}, {"name": "fetch /docs/17"}, 0),
+        ({"attributes": at("docs?id=17&ts=1")}, {"attributes": at("docs?id=17&ts=2")}, 0),
+        ({"name": "fetch#1", "attributes": given("tea")}, {"name": "fetch#2", "attributes": given("tea")}, 0),
+        ({"attributes": given('{"attempt": 1}')}, {"attributes": given('{"attempt": 2}')}, 0),
+    ],
+)
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_the_next_item_of_a_loop_is_no_retry(first, second, code, is_inside):
+    def export(error):
+        outer = [
+            step("f1", error=None if is_inside else error, **{"name": "fetch"} | first),
+            step("f2", start=5, **{"name": "fetch"} | second),
+        ]
+        inner = [step("r1", "f1", error=error, name="read"), step("r2", "f2", 5, name="read")]
+        return weather(*outer, *inner * is_inside)
+
+    assert compared(export(None), export("down")).exit_code() == code
+
+
 def test_an_old_failure_hides_no_new_one():
     def export(number, *more):
         return weather(step(f"GET /cache/{number}", error="miss"), *more)

@@ -54,7 +54,7 @@ def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
     span.annotations = hints_in(attributes) if span.kind == "tool" else None
     span.tools = _offered(attributes) if span.kind == "llm" else None
     span.http_status = count(attributes, "http.response.status_code", "http.status_code")
-    span.url = (text(attributes, "url.full", "http.url") or "").partition("?")[0] or None
+    span.url = text(attributes, "url.full", "http.url")
     return span.fill(role_of(text(attributes, *_SPAN_KINDS)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from foible.importers.steps import Step
 from foible.outcome.run import FAILED_STEPS
+from foible.outcome.values import canonical
 
 _CANCELLED = re.compile(
     r"(?:[\w.]+\.)?(?:CancelledError|GeneratorExit|AbortError|(?:Task|Operation)CanceledException)\b"
@@ -13,7 +14,12 @@ _CANCELLED = re.compile(
     r"|(?:this|the) operation was aborted)"
 )
 """The loser of a race, or a stream that was closed. A root that is cancelled still fails its run."""
-_ATTEMPT = re.compile(r"\d+")
+_ATTEMPT = re.compile(r"(?<![a-z])(?:attempts?|retry|retries|try)(?:_[a-z]+)?\W{0,3}_?\d+", re.I)
+_NEW_EACH_TIME = re.compile(
+    r"(?<=[?&])(?:_|t|ts|timestamp|nonce|sig|signature|token|expires|request_?id|x-(?:amz|goog)-[\w-]+)=[^&]*",
+    re.I,
+)
+"""The parameters of an address that a client makes again for each attempt."""
 
 
 def run_failure(steps: list[Step], model_calls: list[Step]) -> str | None:
@@ -66,13 +72,25 @@ def _error(step: Step) -> str | None:
 
 
 def _retried(steps: list[Step], errors: dict[Step, str]) -> set[Step]:
-    """The failed steps after which the same one, under the same names, succeeded."""
-    known: dict[tuple[int | None, str], int] = {}
+    """The failed steps after which the same work, under the same names, succeeded.
+
+    A step with no input of its own works on whatever the step around it does.
+    """
+    known: dict[tuple[object, ...], int] = {}
     places: dict[Step | None, int] = {}
+    works: dict[Step | None, int] = {}
     succeeded: dict[int, int] = {}
     for step in steps:
-        name = _ATTEMPT.sub("", f"{step.span.name} {step.span.url}")
-        place = places[step] = known.setdefault((places.get(step.parent), name), len(known))
+        span = step.span
+        name, url = span.name or "", _NEW_EACH_TIME.sub("", span.url or "")
+        given = "" if span.input in (None, "", {}) else canonical(span.input)
+        # A number in a name may count the attempts or the items. Only an input or an address tells which.
+        unnumbered = " ".join(word if "/" in word else re.sub(r"\d+", "", word) for word in name.split())
+        place = places[step] = known.setdefault((places.get(step.parent), unnumbered), len(known))
+        said = _ATTEMPT.sub("", f"{given} {url or ('' if given else name)}")
+        work = works[step] = known.setdefault(
+            (place, said, None if given else works.get(step.parent)), len(known)
+        )
         if step not in errors:
-            succeeded[place] = max(succeeded.get(place, 0), step.start)
-    return {step for step in errors if succeeded.get(places[step], -1) >= step.end}
+            succeeded[work] = max(succeeded.get(work, 0), step.start)
+    return {step for step in errors if succeeded.get(works[step], -1) >= step.end}

@@ -49,7 +49,6 @@ class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
     """It scores the application, and is no part of it."""
     http_status: int | None = None
     url: str | None = None
-    """Without its query."""
     clues: list[str] | None = None
     """What an agent and its calls have in common, from a tracer that can lose the link between them."""
 
