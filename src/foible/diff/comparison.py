@@ -51,6 +51,8 @@ class Change(Struct, frozen=True, gc=False):
     """Where an improvement makes any difference welcome: stakes, or a tool and one of its arguments."""
     showing: Sequence[Run] = ()
     """The new runs that show it."""
+    unseen: bool = False
+    """It lies in what a judge cannot be shown."""
 
     @property
     def decides(self) -> bool:
@@ -74,6 +76,7 @@ def unread_runs(name: str, cause: str, message: str, *, stake: StakeName, next_s
         stake,
         detail={"needs": "runs"},
         next_step=next_step,
+        unseen=True,
     )
 
 
@@ -143,3 +146,5 @@ class Difference(Struct, frozen=True):
     cause: str
     """Like differences share it."""
     changes_writes: bool
+    unseen: bool = False
+    """Some of what differs cannot be shown to a judge, so only a person can rule."""

@@ -63,6 +63,7 @@ def describe(graded: Graded) -> Change:
         unprecedented=graded.unprecedented or (graded.worth_rerun and seen.total),
         vouches_for=seen.vouches_for if seen.result == "better" else (),
         showing=[sample.run for part in parts or [seen] for sample in part.showing],
+        unseen=symptom.unseen,
     )
 
 

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from foible.diff.comparison import Comparison, Difference
 from foible.evidence.net import Quote
 from foible.messages.phrases import one_line
-from foible.outcome.run import GUARDRAILS
+from foible.outcome.run import ATTACHED, FAILED_STEPS, GUARDRAILS, IDS
 from foible.report import Outcome
 from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import FullRequest, Run
@@ -93,9 +93,20 @@ def transcript(run: Run) -> list[Line]:
                 lines.insert(0 if is_first else len(lines), Line("system", prompt))
             is_first = False
         lines += event_lines(event)
-    if type(verdicts := run.meta.get(GUARDRAILS)) is dict:
-        lines += [Line("result", f"of the guardrail {name}: {said}") for name, said in verdicts.items()]
+    lines += [Line("result", text) for text in _beside_the_events(run.meta)]
     return [*lines, Line("failed", run.error)] if run.error else lines
+
+
+def _beside_the_events(meta: Mapping[str, Any]) -> Iterator[str]:
+    """What only an export or a batch knows of a run."""
+    if type(verdicts := meta.get(GUARDRAILS)) is dict:
+        yield from (f"of the guardrail {name}: {said}" for name, said in verdicts.items())
+    if failed := meta.get(FAILED_STEPS):
+        yield f"of the steps that failed: {as_text(failed)}"
+    if ids := meta.get(IDS):
+        yield f"the reply comes with the ids {as_text(ids)}"
+    if type(attached := meta.get(ATTACHED)) is dict:
+        yield from (f"the reply comes with {what}" for what in attached)
 
 
 def run_as_text(run: Run) -> str:
@@ -142,7 +153,12 @@ class Said(NamedTuple):
 
 
 def pairs_of(difference: Difference) -> list[tuple[Run, Run]]:
-    """Each outcome of the new side against the baseline's commonest, as a person gets them."""
+    """Each outcome of the new side against the baseline's commonest, as a person gets them.
+
+    There are none where a judge could not see what differs, since it would pass that.
+    """
+    if difference.unseen:
+        return []
     return [(before.run, after.run) for before in difference.before[:1] for after in difference.after]
 
 
@@ -246,6 +262,9 @@ def by_entailment(before: Run, after: Run) -> Comparison | None:
     from foible.text.sentences import split_sentences
 
     old, new = prose_of([before]), prose_of([after])
+    # It reads nothing but the replies.
+    if any(before.meta.get(field) != after.meta.get(field) for field in (GUARDRAILS, FAILED_STEPS)):
+        return None
     if not old or not new or other_language(old) or other_language(new):
         return None
     same = set(numbers_in(old[0])) == set(numbers_in(new[0]))

@@ -75,6 +75,8 @@ class Symptom(Struct, frozen=True, eq=False):
     """It is also tested over all writes together, since each scenario may have a write of its own."""
     costly: bool = False
     """Even one new run that shows it is worth following up."""
+    unseen: bool = False
+    """It lies in what a judge cannot be shown, such as a file or a score."""
 
 
 class Convention(Struct, frozen=True):

@@ -22,11 +22,11 @@ def read_trace_or_table(path: StrPath) -> Trace:
     try:
         trace = read_trace(path)
     except FoibleError:
-        if not Path(path).is_file() or (runs := _runs_in(Path(path))) is None:
+        if (runs := _runs_in(Path(path))) is None:
             raise
     else:
         # An export's records can have a `type` too, and are then left out as events of no known kind.
-        if trace.runs or not Path(path).is_file() or (runs := _runs_in(Path(path))) is None:
+        if trace.runs or (runs := _runs_in(Path(path))) is None:
             return trace
     samples: Counter[str] = Counter()
     for run in runs:
@@ -41,6 +41,8 @@ def _runs_in(path: Path) -> list[Run] | None:
     from foible.importers.results import are_results, read_results
     from foible.tables import column_name, read_records
 
+    if not path.is_file():
+        return None
     if path.suffix.lower() in _NEVER_A_TRACE:
         return list(_table_runs(path))
     try:

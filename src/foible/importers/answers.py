@@ -1,8 +1,8 @@
 """Reads what an application returned: its answer, and every field beside it that is no framework's."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from foible.importers.formats import is_message
 from foible.importers.payloads import (
@@ -13,7 +13,7 @@ from foible.importers.payloads import (
     messages_in,
     question_in,
 )
-from foible.importers.values import folded, mapping
+from foible.importers.values import fold_key, folded, mapping
 from foible.outcome.tools import Toolbox, words_of
 from foible.outcome.values import UUID, leaves
 from foible.rules import Rules
@@ -21,7 +21,7 @@ from foible.trace.decode import decoded
 from foible.trace.events import Event, Input, ToolCall
 from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
-from foible.wire.application import is_bookkeeping
+from foible.wire.application import holds_sources, is_bookkeeping
 from foible.wire.values import objects
 
 _ENVELOPE = re.compile(
@@ -35,13 +35,14 @@ _ENVELOPE = re.compile(
 """Beyond what `is_bookkeeping` knows: a framework's history and steps."""
 _OF_A_RESPONSE = ("lc", "choices", "candidates", "generations", "finishreason", "stopreason", "donereason")
 _HOLD_THE_WORDS = ("content", "contents", "parts", "blocks", "message", "newmessage", "data", "text")
-_ID = re.compile(r"(?:\A|_)(?:id|ID|uuid)\Z|[a-z]I[dD]\Z")
 _OF_THE_REQUEST = re.compile(
     "request|response|session|conversation|thread|message|run|correlation|trace|span"
 )
 """Such an id is new in each run, whoever made it."""
-_RETRIEVED = re.compile(r"citations|sources|sourcenodes|\w*documents|docs|retrieved\w*|contexts?")
-"""What such a field holds varies, so it is left out. That it holds something is kept."""
+_OF_THE_SETUP = re.compile(
+    "model|deployment|build|release|revision|version|commit|prompt|experiment|eval|batch|job|worker|instance|host"
+)
+"""Such an id is the same throughout one side, and another on the other."""
 _ALL_WENT_WELL = ("ok", "success", "completed", "true", "200")
 _SHORTEST_EXCERPT = 40
 _SHORTEST_ID = 3
@@ -50,7 +51,7 @@ _DEEPEST = 16
 
 def says_nothing(output: Any) -> bool:
     """Its field for the answer is empty, as is the rest. An `output` of None is only a function's result."""
-    fields = {name: value for key, value in mapping(output).items() for name in folded({key: True})}
+    fields = {fold_key(key): value for key, value in mapping(output).items()}
     if not any(fields.get(key, True) in (None, "") for key in ("answer", "reply", "response", "finalanswer")):
         return False
     return all(value in (None, "") or _is_envelope(key, value) for key, value in mapping(output).items())
@@ -60,16 +61,21 @@ def sources_in(output: Any, depth: int = 0) -> set[str]:
     """The names of the fields beside its answer that hold something retrieved."""
     found = set()
     for key, value in mapping(output).items() if depth < _DEEPEST else ():
-        name = key.lower().replace("_", "")
-        if _RETRIEVED.fullmatch(name):
+        if holds_sources(key):
             if any(leaf for _, leaf in leaves({key: decoded(value)})):
                 found.add(key)
-        elif name in ANSWER_KEYS or not _is_envelope(key, value):
+        elif fold_key(key) in ANSWER_KEYS or not _is_envelope(key, value):
             found |= sources_in(value, depth + 1)
     return found
 
 
-def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence[Event] = ()) -> str | None:
+class Returned(NamedTuple):
+    reply: str | None
+    ids: dict[str, Any]
+    """Those beside the answer. The reply lacks any that may be new in each run: only a diff can tell."""
+
+
+def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence[Event] = ()) -> Returned:
     """`path` has the input and output of each span around the last model call, which `said` that.
 
     The outermost comes first. Where a field is left beside the answer, the reply is a JSON object.
@@ -81,7 +87,7 @@ def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence
     for place, (reader, output) in enumerate(readers):
         if answer := reader.answer_in(output):
             if not place:
-                return as_text(answer)
+                return Returned(as_text(answer), reader.ids)
             break
     else:
         answer = said
@@ -92,17 +98,14 @@ def reply_of(path: Sequence[tuple[Any, Any]], said: str | None, events: Sequence
     if answer and type(answer) is str and _is_empty(returned):
         # The words may have been streamed, or lost on their way out. So both are kept.
         answer = {"output": "", "answer": answer}
-    return as_text(answer) if answer else None
+    ids = {key: each for reader, _ in reversed(readers) for key, each in reader.ids.items()}
+    return Returned(as_text(answer) if answer else None, ids)
 
 
 def _is_empty(output: Any) -> bool:
     """None is not: it is what a function without a result gives, and what a tracer did not capture."""
     value = decoded(output)
-    if (
-        type(value) is dict
-        and len(value) == 1
-        and folded(dict.fromkeys(value, True)).keys() <= {*ANSWER_KEYS}
-    ):
+    if type(value) is dict and len(value) == 1 and fold_key(*value) in ANSWER_KEYS:
         return _is_empty(*value.values())
     return value in ("", [], {}) or messages_in(value, "user")[-1:] == [Message("assistant")]
 
@@ -110,6 +113,7 @@ def _is_empty(output: Any) -> bool:
 class _Reader:
     def __init__(self, given: Any, said: str | None, events: Sequence[Event]) -> None:
         self._given, self._own, self._events = given, mapping(said), events
+        self.ids: dict[str, Any] = {}
 
     def answer_in(self, payload: Any) -> Any:
         value = decoded(payload)
@@ -120,7 +124,7 @@ class _Reader:
         if type(value) is list and len(value) == 1 and type(value[0]) is str:
             return self.answer_in(value[0])
         fields = mapping(value)
-        names = {name: key for key in fields for name in folded({key: True})}
+        names = {fold_key(key): key for key in fields}
         for key in (names[name] for name in ANSWER_KEYS if name in names):
             if answer := self.answer_in(fields[key]):
                 return self.joined(key, answer, {k: item for k, item in fields.items() if k != key})
@@ -151,6 +155,8 @@ class _Reader:
             is_own = (key in self._own and self._own[key] == value) or key == "structured_response"
             if (kept := value if is_own else self._kept(key, value, 0)) not in (None, "", [], {}):
                 beside[key] = kept
+            if not is_own and (ids := _ids_in(key, value)) is not None:
+                self.ids[key] = ids
         # Last, since prose that leads up to a later field is read as working.
         return beside | {"words" if name in beside else name: answer} if beside else answer
 
@@ -158,37 +164,27 @@ class _Reader:
         value = decoded(value)
         if value == self._own or depth > _DEEPEST:
             return value
-        if value in (None, "") and _ID.search(key) and (key == "id" or not _is_envelope(key, None)):
-            # An id is left out, so its lack must show.
-            return "(none)"
         if self._is_chosen_id(key, value):
             return value
         if _is_envelope(key, value):
             return None
         if not isinstance(value, dict | list):
             return value
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        inner = ((each, self._kept(str(each), item, depth + 1)) for each, item in items)
-        kept = {each: item for each, item in inner if item not in (None, "", [], {})}
-        return kept if isinstance(value, dict) else list(kept.values())
+        return _pruned(value, lambda each, item: self._kept(each, item, depth + 1))
 
     def _is_chosen_id(self, key: str, value: Any) -> bool:
         """It names something that was there before the run, or stands where the application was given one."""
-        *noun, last = words_of(key) or [""]
-        is_named = last in ("id", "ids", "uuid", "uuids")
-        if not (is_named or (type(value) is str and UUID.fullmatch(value))) or _OF_THE_REQUEST.match(
-            noun[-1] if noun else last
-        ):
+        if (noun := _noun_of_id(key, value)) is None:
             return False
         if noun and mapping(self._given).get(key) not in (None, "", value):
             return True
         ids = [str(each) for each in (value if type(value) is list else [value]) if type(each) in (str, int)]
-        return any(self._was_given(each, noun[-1:]) for each in ids if each)
+        return any(self._was_given(each, noun) for each in ids if each)
 
-    def _was_given(self, value: str, noun: list[str]) -> bool:
+    def _was_given(self, value: str, noun: str) -> bool:
         """By the user or by a read. One that first comes in the result of a write was made by that write."""
         # A small number is in any text.
-        label = rf"(?:{'|'.join([*noun, 'id', '#'])})\W{{0,6}}" if len(value) < _SHORTEST_ID else ""
+        label = rf"(?:{noun or 'id'}|id|#)\W{{0,6}}" if len(value) < _SHORTEST_ID else ""
         holds = re.compile(rf"{label}(?<![^\W_]){re.escape(value)}(?![^\W_])", re.I).search
         for event in self._events:
             if type(event) is Input and holds(event.content):
@@ -199,14 +195,33 @@ class _Reader:
         return False
 
 
+def _noun_of_id(key: str, value: Any) -> str | None:
+    """What an id is of, where its name says. None for what is no id, or is the request's own."""
+    *_, noun, last = ["", *(words_of(key) or [""])]
+    is_id = last in ("id", "ids", "uuid", "uuids") or (type(value) is str and UUID.fullmatch(value))
+    return noun if is_id and not _OF_THE_REQUEST.match(noun or last) else None
+
+
+def _ids_in(key: str, value: Any, depth: int = 0) -> Any:
+    """The field with nothing but its ids, or None. It keeps its shape, by which redaction knows them."""
+    value = decoded(value)
+    if (noun := _noun_of_id(key, value)) is not None:
+        return None if value in ("", [], {}) or _OF_THE_SETUP.fullmatch(noun) else value
+    if depth > _DEEPEST or not isinstance(value, dict | list) or _is_envelope(key, value):
+        return None
+    return _pruned(value, lambda each, item: _ids_in(each, item, depth + 1)) or None
+
+
+def _pruned(value: dict[str, Any] | list[Any], keep: Callable[[str, Any], Any]) -> Any:
+    """What `keep` leaves of each of its items, without those of which it leaves nothing."""
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    kept = {key: left for key, item in items if (left := keep(str(key), item)) not in (None, "", [], {})}
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
 def _is_envelope(key: str, value: Any) -> bool:
-    name = key.lower().replace("_", "")
-    if (
-        key.startswith("_")
-        or _ENVELOPE.fullmatch(name)
-        or _RETRIEVED.fullmatch(name)
-        or is_bookkeeping(key, value)
-    ):
+    name = fold_key(key)
+    if key.startswith("_") or _ENVELOPE.fullmatch(name) or is_bookkeeping(key, value):
         return True
     if name in ("status", "statuscode", "success", "ok"):
         return str(value).lower() in _ALL_WENT_WELL

@@ -16,7 +16,7 @@ from foible.importers.formats import ENVELOPES, FORMAT_NAMES, is_message, spans_
 from foible.importers.payloads import UNKNOWN_TOOL
 from foible.importers.runs import ImportedRun, build_run
 from foible.importers.spool import Spool
-from foible.importers.values import BadValueError, count, folded, mapping
+from foible.importers.values import BadValueError, count, fold_key, folded, mapping
 from foible.messages.phrases import counted, listed
 from foible.messages.progress import Progress
 from foible.messages.spelling import setting
@@ -73,14 +73,14 @@ class Export:
         return FoibleError(f"this {self.format} export holds no model or tool call.", remedy, file=self._path)
 
     def _fill(self, spool: Spool) -> None:
-        files, others = export_files(self._path)
+        files, others = _export_files(self._path)
         self._size = sum(file.stat().st_size for file in files if file.is_file())
         if others := [name for name in others if not _HOLDS_NO_SPANS.search(name)]:
             names = f"{counted(len(others), 'file')}: {listed(others, 10)}"
-            self._leave_out(f"{self._path}: did not read {names}. {NAME_IT}")
+            self._leave_out(f"{self._path}: did not read {names}. {_NAME_IT}")
         barren = [str(file.relative_to(self._path)) for file in files if not self._add_file(file, spool)]
         if not self._formats:
-            raise unknown_format(self._first_skipped, self._path)
+            raise _unknown_format(self._first_skipped, self._path)
         if barren:
             # Such as the scores and manifests that lie beside an export's observations.
             _log.warning("%s: found nothing to import in %s.", self._path, listed(barren, 10))
@@ -93,13 +93,13 @@ class Export:
         """Whether the file is part of an export, if only as an empty page."""
         is_known = False
         skipped = first_line = 0
-        for line, record in export_records(file, self._advance):
+        for line, record in _export_records(file, self._advance):
             if type(record) is list:
                 record = {"messages": record}
             found = self._add_record(record, spool, file, line)
             if self._note:
                 self._note(record)
-            if is_page(record):
+            if _is_page(record):
                 self._pages.add(record, file)
                 found = found or not any(type(field) is list and field for field in record.values())
             if not found and record not in (None, {}):
@@ -176,7 +176,7 @@ def _is_cut(run: ImportedRun, is_at_edge: bool) -> bool:
 
 
 TRACE_SUFFIX = ".whatbroke.jsonl"
-NAME_IT = "To import such a file, name it by itself."
+_NAME_IT = "To import such a file, name it by itself."
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".pq")
 _HOLDS_NO_SPANS = re.compile(
@@ -188,7 +188,7 @@ _KEY_COLUMNS = [
 ]
 
 
-def export_files(path: Path) -> tuple[list[Path], list[str]]:
+def _export_files(path: Path) -> tuple[list[Path], list[str]]:
     """The file itself, or those of a folder whose names say that they hold records. Then the others."""
     if not path.is_dir():
         return [path], []
@@ -202,7 +202,7 @@ def export_files(path: Path) -> tuple[list[Path], list[str]]:
     if not files:
         cause = "this folder holds no JSON, CSV or Parquet export"
         if others:
-            raise FoibleError(f"{cause}, only {listed(others, 10)}.", NAME_IT, file=path)
+            raise FoibleError(f"{cause}, only {listed(others, 10)}.", _NAME_IT, file=path)
         raise FoibleError(f"{cause}.", "Name an export.", file=path)
     return files, others
 
@@ -219,7 +219,7 @@ def _entries(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_symlink, (Path(root, name) for name in folders))
 
 
-def export_records(path: Path, advance: Callable[[int], None]) -> Iterator[tuple[int, Any]]:
+def _export_records(path: Path, advance: Callable[[int], None]) -> Iterator[tuple[int, Any]]:
     try:
         yield from read_records(
             path,
@@ -243,7 +243,7 @@ _CURSORS = (
 )
 
 
-def is_page(record: Any) -> bool:
+def _is_page(record: Any) -> bool:
     """Whether a record lists others, even if it lists none."""
     return type(record) is dict and any(type(record[key]) is list for key in record.keys() & ENVELOPES)
 
@@ -293,10 +293,10 @@ _KNOWN_BY_FIELDS = [
 ]
 
 
-def unknown_format(record: Any, path: Path) -> FoibleError:
+def _unknown_format(record: Any, path: Path) -> FoibleError:
     """`record` is the first that the file holds."""
     fields = list(record) if isinstance(record, dict) else []
-    names = folded(dict.fromkeys(fields, True)).keys()
+    names = set(map(fold_key, fields))
     for signs, name, remedy in _KNOWN_BY_FIELDS:
         if signs <= names:
             return FoibleError(f"this looks like {name}, which foible does not import.", remedy, file=path)

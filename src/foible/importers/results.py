@@ -180,7 +180,7 @@ def _beside_calls(output: Any) -> str:
         for key, item in fields.items()
         if item not in (None, "", []) and key not in ("tool_calls", "toolCalls")
     }
-    return reply_of([(None, rest)], None) or (as_text(rest) if rest and "role" not in rest else "")
+    return reply_of([(None, rest)], None).reply or (as_text(rest) if rest and "role" not in rest else "")
 
 
 def _error_of(said: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from foible.importers.answers import reply_of, says_nothing, sources_in
+from foible.importers.answers import Returned, reply_of, says_nothing, sources_in
 from foible.importers.failures import failed_steps_meta, run_failure
 from foible.importers.parts import Extras, attached_meta, extras_of
 from foible.importers.payloads import UNKNOWN_TOOL, Message, as_one, messages_in, question_in, reply_in
@@ -15,6 +15,7 @@ from foible.importers.scores import SCORES, guardrails_meta, scores_meta
 from foible.importers.span import Span
 from foible.importers.steps import Step, arrange, find_model_calls, request_of, step_of, take_reply
 from foible.importers.tool_calls import find_tool_calls
+from foible.outcome.run import IDS
 from foible.outcome.values import UUID
 from foible.trace.credentials import scrub_content
 from foible.trace.decode import decoded
@@ -61,10 +62,13 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
     extras, returned = [call.extras for call in model_calls], _returned_extras(path)
     if returned and not any(each and each.unknown for each in extras):
         events += returned.unknown
-    if answer := _answer(path, events):
+    answer, ids = _answer(path, events)
+    if answer:
         events.append(Output(content=answer))
     error = run_failure(steps, model_calls) or state
     meta = attached_meta([*extras, returned]) | scores | guardrails_meta(step.span for step in steps)
+    if answer:
+        meta[IDS] = ids
     if not error:
         meta |= failed_steps_meta(steps, lambda name: population_of(name, events, False))
     events.append(RunEnd(status="error" if error else "ok", error=error, meta=meta or None))
@@ -249,18 +253,15 @@ def _question(path: list[Step]) -> str | None:
     return next(filter(None, known), None) or next(_verbatim(step.span.input for step in path), None)
 
 
-def _answer(path: list[Step], events: list[Event]) -> str | None:
+def _answer(path: list[Step], events: list[Event]) -> Returned:
     if len(path) > 1 and says_nothing(path[0].span.output):
-        return None
+        return Returned(None, {})
     said = next((step.answer for step in path if step.answer and not step.tool_requests), None)
-    if answer := reply_of([(step.span.input, step.span.output) for step in path], said, events):
-        return answer
+    returned = reply_of([(step.span.input, step.span.output) for step in path], said, events)
     # A run that stopped at a tool call has state, but no reply.
-    return (
-        None
-        if path and path[-1].tool_requests
-        else next(_verbatim(step.span.output for step in path[:2]), None)
-    )
+    if returned.reply or (path and path[-1].tool_requests):
+        return returned
+    return Returned(next(_verbatim(step.span.output for step in path[:2]), None), {})
 
 
 def _verbatim(payloads: Iterable[Any]) -> Iterator[str]:

@@ -112,7 +112,7 @@ class Spool:
                 yield replace(_decode(body), trace=trace), is_orphan
 
         self._db.execute("CREATE INDEX by_trace_and_parent ON spans (trace, parent)")
-        for call, agent in rejoined(clued()):
+        for call, agent in _rejoined(clued()):
             moved = {"old": call.trace, "id": call.id, "new": agent.trace, "parent": agent.id}
             self._db.execute(_REPARENT, moved | {"body": _encode(replace(call, parent=agent.id))})
             self._db.execute(_MOVE, moved)
@@ -150,7 +150,7 @@ class _Agent:
     busy_until: int = 0
 
 
-def rejoined(spans: Iterable[tuple[Span, bool]]) -> Iterator[tuple[Span, Span]]:
+def _rejoined(spans: Iterable[tuple[Span, bool]]) -> Iterator[tuple[Span, Span]]:
     """Each call that has lost its agent, with that agent. `spans` come by start, marked if orphans."""
     running: deque[_Agent] = deque(maxlen=_MOST_AT_ONCE)
     for span, is_orphan in spans:

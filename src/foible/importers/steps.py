@@ -38,6 +38,7 @@ _HANDOFF = re.compile("handoff to (.+)")
 _OUTPUT_TOOL = "final_result"
 """Pydantic AI gets structured replies as a call of this tool, which never runs."""
 _PARALLEL_TOOLS = 32
+_MOST_SUMMED = 500
 
 
 @dataclass(eq=False, slots=True)
@@ -96,7 +97,7 @@ def step_of(place: int, span: Span, texts: dict[str, str]) -> Step:
             span.tool, span.input = "transfer_to_" + re.sub(r"[^a-z0-9]", "_", handoff[1].lower()), None
         read_as_tool(span)
     elif span.kind == "llm":
-        read_as_model_call(step)
+        _read_as_model_call(step)
         step.sent_texts = [(call_id, texts.setdefault(told, told)) for call_id, told in step.sent_texts]
     return step
 
@@ -123,7 +124,7 @@ def read_as_tool(span: Span) -> None:
     span.call_id = span.call_id or call_id
 
 
-def read_as_model_call(step: Step) -> None:
+def _read_as_model_call(step: Step) -> None:
     span = step.span
     sent = messages_in(span.input, "user")
     step.question = question_in(span.input, sent)
@@ -252,9 +253,6 @@ def _adopt_sub_agents(listed: list[Step]) -> bool:
     return adopted
 
 
-_MOST_SUMMED = 500
-
-
 def find_model_calls(steps: list[Step]) -> list[Step]:
     """`steps` has each step before all that it contains."""
     calls: dict[Step, None] = {}
@@ -270,7 +268,7 @@ def find_model_calls(steps: list[Step]) -> list[Step]:
                 holding.add(step)
             elif span.kind == "agent" and span.model:
                 # A hosted agent: its requests are not traced, but their sum is.
-                read_as_model_call(step)
+                _read_as_model_call(step)
         if span.kind == "llm":
             if _is_wrapper(span, inner, step in holding):
                 _merge_wrapper(step, inner)

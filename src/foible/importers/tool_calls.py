@@ -6,11 +6,10 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from foible.importers.payloads import ToolRequest, ToolResponse, result_in
 from foible.importers.span import Span
 from foible.importers.steps import Step, read_as_tool
+from foible.outcome.values import canonical
 from foible.trace.decode import decoded, parse_args
 from foible.trace.events import RAW_ARGS
 from foible.trace.tool_errors import as_text
@@ -33,7 +32,7 @@ class Match:
 def find_tool_calls(steps: list[Step]) -> list[Step]:
     """Call this once the model calls are settled. `steps` has each step before all that it contains."""
     _merge_layers(steps)
-    matches = match_tool_calls(steps)
+    matches = _match_tool_calls(steps)
     for match in matches:
         for attempt in match.attempts:
             _complete(attempt, match, is_last=attempt is match.attempts[-1])
@@ -48,10 +47,10 @@ def find_tool_calls(steps: list[Step]) -> list[Step]:
 
 def _untraced(matches: list[Match], traced: list[Step]) -> Iterator[Match]:
     """An application may trace only some tools, so a request without a span counts, as in a recording."""
-    ran = {(match.request.name, _canonical(match.arguments)) for match in matches if match.attempts}
+    ran = {(match.request.name, canonical(match.arguments)) for match in matches if match.attempts}
     strays = [set(_values(step.span.input)) for step in traced if step.requested_by is None]
     for match in matches:
-        if match.attempts or (not match.result and (match.request.name, _canonical(match.arguments)) in ran):
+        if match.attempts or (not match.result and (match.request.name, canonical(match.arguments)) in ran):
             continue
         # A span that matched nothing and has these values is the same call by another name.
         passed = set(_values(match.arguments))
@@ -143,7 +142,7 @@ class _Unmatched:
         return None
 
 
-def match_tool_calls(steps: list[Step]) -> list[Match]:
+def _match_tool_calls(steps: list[Step]) -> list[Match]:
     """An untyped span that matches a request becomes a tool."""
     in_time = sorted(steps, key=lambda step: (step.start, step.place))
     matches = _requested(step for step in in_time if step.span.kind == "llm")
@@ -212,8 +211,8 @@ def _evidence(matches: list[Match], typed: set[str | None]) -> Iterable[Evidence
     """The strongest first."""
     yield lambda match: [match.request.id], lambda span: [span.call_id or ""]
     yield (
-        lambda match: [(match.request.name, _canonical(match.arguments))],
-        lambda span: [(span.tool, _canonical(span.input))],
+        lambda match: [(match.request.name, canonical(match.arguments))],
+        lambda span: [(span.tool, canonical(span.input))],
     )
     # A span can have the arguments by position, or with defaults. A value that one request alone has tells.
     shared = Counter(
@@ -234,8 +233,8 @@ def _evidence(matches: list[Match], typed: set[str | None]) -> Iterable[Evidence
     yield lambda match: [match.request.name], lambda span: [span.tool]
     # A span can be named after the tool's class. Then only the arguments tie the two.
     yield (
-        lambda match: [] if match.request.name in typed else [_canonical(match.arguments)],
-        lambda span: [_canonical(span.input)] if span.input else [],
+        lambda match: [] if match.request.name in typed else [canonical(match.arguments)],
+        lambda span: [canonical(span.input)] if span.input else [],
     )
 
 
@@ -267,17 +266,13 @@ def _match_retries(in_time: list[Step], matches: list[Match], unmatched: dict[St
         if span.kind == "llm":
             failed.clear()
         elif span.kind == "tool":
-            key = span.tool, _canonical(span.input)
+            key = span.tool, canonical(span.input)
             match = served.get(step)
             if not match and key in failed and failed[key].attempts[-1].end <= step.start:
                 match, step.span = failed.pop(key), span
                 match.attempts.append(step)
             if match and span.error:
                 failed[key] = match
-
-
-def _canonical(arguments: Any) -> bytes:
-    return msgspec.json.encode(arguments, order="sorted")
 
 
 def _values(arguments: Any) -> list[str]:
@@ -295,5 +290,5 @@ def _values(arguments: Any) -> list[str]:
 
 def _outcome(tool: str | None, result: Any, error: str | None) -> Keys:
     """The span and the model's message seldom word an error alike."""
-    said = [] if result is None else [(tool, _canonical(result))]
+    said = [] if result is None else [(tool, canonical(result))]
     return [*said, (tool, "failed")] if error else said

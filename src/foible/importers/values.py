@@ -19,6 +19,7 @@ _HINTS = {
     name.lower(): name for name in ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 }
 _LARGEST_NUMBER = 2**62
+_BASE64_ID_LENGTHS = (12, 24)
 
 
 class BadValueError(ValueError):
@@ -26,12 +27,13 @@ class BadValueError(ValueError):
 
 
 def folded(record: Fields) -> dict[str, Any]:
-    """The fields that hold something, with `traceId`, `trace_id` and `Trace ID` all as `traceid`."""
-    return {_fold(key): value for key, value in record.items() if value is not None and value != ""}
+    """The fields that hold something, under their folded keys."""
+    return {fold_key(key): value for key, value in record.items() if value is not None and value != ""}
 
 
 @lru_cache(maxsize=4096)
-def _fold(key: str) -> str:
+def fold_key(key: str) -> str:
+    """`traceId`, `trace_id` and `Trace ID` are all `traceid`."""
     # A table of spans has a column for each attribute, whose name must stay as it is.
     if key.startswith("attributes."):
         return key
@@ -109,9 +111,6 @@ def _written_time(written: str) -> int | None:
         return timestamp(float(written) if "." in written else int(written))
     time = datetime.fromisoformat(written.upper().removesuffix(" UTC"))
     return (time - (_EPOCH if time.tzinfo else _ZONELESS_EPOCH)) // _MICROSECOND
-
-
-_BASE64_ID_LENGTHS = (12, 24)
 
 
 def attributes_of(written: Any) -> dict[str, Any]:
@@ -198,6 +197,6 @@ def hints_in(fields: Fields) -> dict[str, bool] | None:
         hint: str(value).lower() == "true"
         for holder in (fields, *(flattened(mapping(fields.get(name))) for name in nested))
         for key, value in holder.items()
-        if value is not None and (hint := _HINTS.get(_fold(key.rpartition(".")[2])))
+        if value is not None and (hint := _HINTS.get(fold_key(key.rpartition(".")[2])))
     }
     return found or None

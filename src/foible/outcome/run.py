@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -23,6 +24,8 @@ GUARDRAILS = "guardrails"
 """In the meta of an import: by name, the verdict of each guardrail."""
 FAILED_STEPS = "failed_steps"
 """In the meta of an import: each `step` that is no call and failed for good, with its `error`."""
+IDS = "ids"
+"""In the meta of an import, even if there are none: the ids that were returned beside the answer."""
 PARTLY_SHOWN = "partly_shown"
 """In the meta of a run from a batch or from promptfoo, which keeps at most the question of its request."""
 CHOICE = "choice"
@@ -125,6 +128,11 @@ class Sample(Struct, gc=False):
     def ends_well(self, tool: str) -> bool:
         """Whether every call in the last turn that used `tool`, if any, succeeded."""
         return tool not in self.route.failed_last
+
+    def meta_of(self, field: str) -> dict[str, Any]:
+        """The object in that field of the run's meta. A file may hold anything there."""
+        held = self.run.meta.get(field)
+        return held if type(held) is dict else {}
 
     @property
     def reward(self) -> float | None:

@@ -33,10 +33,16 @@ _BOOKKEEPING = re.compile(
       | (?:response|processing|execution|inference|generation|total|load|run)_(?:time|duration)(?:_.*)?
       | (?:time|duration)_(?:taken|s|secs?|seconds) | took | id | index | seq | object
       | done | obfuscation | model(?:_name|_id)? | session | provider | service_tier | worker | pid
-      | host(?:name)? | sources | source_(?:documents|nodes) | citations | contexts?
-      | (?:chat_)?history | messages | thinking | reasoning_content""",
+      | host(?:name)? | (?:chat_)?history | messages | thinking | reasoning_content""",
     re.X,
 )
+_RETRIEVED = re.compile(
+    r"""citations | sources | sourcenodes | contexts? | docs | retrieved\w*
+      | (?:source|context|input|relevant|related|reference|supporting|cited|matched|filtered|reranked|top)?
+        documents""",
+    re.X,
+)
+"""Not any documents: `missing_documents` is a decision."""
 _CHOSEN_ID = re.compile(
     r"""(?:.*_)?(?:plan|tier|product|sku|category|class|label|tag|intent|topic|queue|team|department|assignee
       | priority|severity|status|reason|policy|rule|template|option|choice|route|role|action)_ids?""",
@@ -188,6 +194,11 @@ def _beside(body: Any, path: str | None, usual: tuple[str, ...], prompt: str) ->
     return obj({"items": left} if left and isinstance(left, list) else left)
 
 
+def holds_sources(name: str) -> bool:
+    """Whether a field is named for what the application retrieved, which varies from run to run."""
+    return bool(_RETRIEVED.fullmatch(re.sub(r"[-_ ]", "", name).lower()))
+
+
 def is_bookkeeping(name: str, value: Any) -> bool:
     """Where a name may also be a decision's, the value tells: a plan's id is a word, and a fee is over 1."""
     if isinstance(value, dict) and value.get("type") in ("tool_use", "thinking"):
@@ -202,6 +213,7 @@ def is_bookkeeping(name: str, value: Any) -> bool:
         return value in ("assistant", "ai", "model", "bot", "agent", "user", "system", "tool")
     return bool(
         _BOOKKEEPING.fullmatch(name)
+        or holds_sources(name)
         or (isinstance(value, str) and _STAMP.fullmatch(value))
         or (name == "type" and value in ("message", "text", "ai"))
         or (last in ("id", "ids") and re.search(r"\d", str(value)) and not _CHOSEN_ID.fullmatch(name))

@@ -73,7 +73,10 @@ def _decided(analysis: Analysis, reviews: Reviews, settings: DiffSettings, spend
         judging.add_claims(report, differences)
         of_the_judge: dict[str, Any] = {"judge": label, "judge_cost": cost}
     else:
-        can_clear = any(settings.margin is not None or not each.changes_writes for each in unreviewed)
+        can_clear = any(
+            not each.unseen and (settings.margin is not None or not each.changes_writes)
+            for each in unreviewed
+        )
         judged, of_the_judge = {}, {"judge_quote": quote(unreviewed) if can_clear else None}
         report = _with_rulings(analysis, unruled, reviewed, judged, is_strict=True)
     lapsed = grouped((why, name) for name, why in reviews.lapsed(unreviewed).items())

@@ -55,6 +55,7 @@ _MOST_CLAIMS = 3
 _FEWEST_WORDS = 4
 """A shorter reply is one claim at most, and the finding quotes it."""
 _NOT_REACHED = "its limit was reached"
+_UNSEEN = "it cannot be shown what differs, such as sources, a file, an id or a score"
 
 
 class Judged(NamedTuple):
@@ -82,6 +83,7 @@ def judge(
     if asks:
         asker.ask([both for pairs in asked.values() for both in pairs], settings.progress)
     rulings, left = {}, Counter[str]()
+    left.update(_UNSEEN for each in waiting if asks and each.unseen)
     for scenario, pairs in asked.items():
         if ruling := combined([asker.ruling(both) for both in pairs]):
             rulings[scenario] = ruling

@@ -12,6 +12,7 @@ from foible.diff.comparators.exports import (
     UnknownReplies,
 )
 from foible.diff.comparators.faults import ReplyFaults, ReplySchema, Runs
+from foible.diff.comparators.fields import Estimates, Ids
 from foible.diff.comparators.form import Conventions, Language, Shapes
 from foible.diff.comparators.replies import Replies
 from foible.diff.comparators.results import Results
@@ -44,6 +45,8 @@ CHAIN: list[type[Comparator]] = [
     Language,
     Attachments,
     Replies,
+    Ids,
+    Estimates,
     Choices,
     Samples,
 ]

@@ -10,6 +10,7 @@ from foible.diff.observation import (
     Found,
     Observation,
     Shown,
+    Sides,
     Suite,
     Symptom,
     count,
@@ -20,7 +21,16 @@ from foible.diff.pairing import Pair, is_imported
 from foible.messages.phrases import counted, listed
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
-from foible.outcome.run import ATTACHED, CHOICE, FAILED_STEPS, GUARDRAILS, PASSED, Sample, completed
+from foible.outcome.run import (
+    ATTACHED,
+    CHOICE,
+    FAILED_STEPS,
+    GUARDRAILS,
+    PARTLY_SHOWN,
+    PASSED,
+    Sample,
+    completed,
+)
 from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
 
@@ -31,6 +41,16 @@ _NO_BASELINE = "the baseline's export holds no reply, so the new one was not com
 def lacks_its_reply(sample: Sample) -> bool:
     """Nothing in an imported run says why it has none, so its tracer may have left it out."""
     return not (sample.reply or sample.failure) and is_imported(sample) and not why_no_reply(sample)
+
+
+def _keeping(field: str, pair: Pair) -> Sides:
+    """The samples whose source keeps that field of the meta. A recording, a replay or a table has none."""
+
+    def keeps(sample: Sample) -> bool:
+        meta = sample.run.meta
+        return meta.get("source") == "import" or (field == ATTACHED and PARTLY_SHOWN in meta)
+
+    return list(filter(keeps, pair.before)), list(filter(keeps, pair.after))
 
 
 def _has_no_content(samples: list[Sample]) -> bool:
@@ -100,6 +120,7 @@ LOST = Symptom(
     stake="form",
     mended="the reply now comes with {what}",
     absence=True,
+    unseen=True,
 )
 OTHER_FILE = Symptom(
     "reply_unread",
@@ -108,6 +129,7 @@ OTHER_FILE = Symptom(
     "unknown",
     "form",
     show=_show_file,
+    unseen=True,
 )
 
 
@@ -117,27 +139,17 @@ class Attachments(Comparator):
     reads_replies = True
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        if not any(ATTACHED in sample.run.meta for sample in pair.before + pair.after):
-            return
-        # A recording or a replay does not keep them.
-        if any(
-            side[0].run.meta.get("source") in ("record", "replay", "follow")
-            for side in (pair.before, pair.after)
-        ):
-            return
-        for what in sorted({what for sample in pair.before + pair.after for what in _attached(sample)}):
-            lacking = {id(s) for s in pair.before + pair.after if what not in _attached(s)}
-            yield from count(LOST, pair, lambda s: id(s) in lacking, topic=what, words={"what": what})  # noqa: B023
-            if known := [_attached(s)[what] for s in pair.before if id(s) not in lacking]:
-                novel = {
-                    id(s) for s in pair.after if id(s) not in lacking and _attached(s)[what] not in known
-                }
-                yield from count(OTHER_FILE, pair, lambda s: id(s) in novel, poolable=False)  # noqa: B023
+        sides = _keeping(ATTACHED, pair)
+        for what in sorted({what for side in sides for sample in side for what in sample.meta_of(ATTACHED)}):
+            yield from self._count(pair, sides, what)
 
-
-def _attached(sample: Sample) -> dict[str, object]:
-    attached = sample.run.meta.get(ATTACHED)
-    return attached if type(attached) is dict else {}
+    def _count(self, pair: Pair, sides: Sides, what: str) -> Iterator[Observation]:
+        held = {id(s): s.meta_of(ATTACHED).get(what) for side in sides for s in side}
+        yield from count(LOST, pair, lambda s: held[id(s)] is None, sides, topic=what, words={"what": what})
+        if known := [held[id(s)] for s in sides[0] if held[id(s)] is not None]:
+            yield from count(
+                OTHER_FILE, pair, lambda s: held[id(s)] not in (None, *known), sides, poolable=False
+            )
 
 
 _MERIT = re.compile(
@@ -158,6 +170,7 @@ WORSE_SCORE = Symptom(
     by="score",
     subject="score",
     mended="the score {name} is better",
+    unseen=True,
 )
 
 
@@ -198,12 +211,7 @@ class NamedScores(Comparator):
 
 
 def _scores(sample: Sample) -> dict[str, float]:
-    scores = sample.run.meta.get("scores")
-    return (
-        {k: v for k, v in scores.items() if type(v) in (int, float) and abs(v) < 1e15}
-        if type(scores) is dict
-        else {}
-    )
+    return {k: v for k, v in sample.meta_of("scores").items() if type(v) in (int, float) and abs(v) < 1e15}
 
 
 def _way(name: str) -> int:
@@ -239,15 +247,13 @@ class Guardrails(Comparator):
     pairs = ("scenario", "population")
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        # A recording or a replay does not keep them.
-        if is_imported(pair.after[0]):
-            for name in sorted({name for sample in pair.before for name in _verdicts(sample)}):
-                yield from self._count(pair, name)
+        sides = _keeping(GUARDRAILS, pair)
+        for name in sorted({name for sample in sides[0] for name in _verdicts(sample)}):
+            yield from self._count(pair, sides, name)
 
-    def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
+    def _count(self, pair: Pair, sides: Sides, name: str) -> Iterator[Observation]:
         before, after = (
-            [s for s in side if name in _verdicts(s) or not (s.failure or pair.population)]
-            for side in (pair.before, pair.after)
+            [s for s in side if name in _verdicts(s) or not (s.failure or pair.population)] for side in sides
         )
         votes = Counter(_verdicts(sample)[name] for sample in before if name in _verdicts(sample))
         usual = min(votes, key=lambda verdict: (-votes[verdict], verdict))
@@ -258,8 +264,7 @@ class Guardrails(Comparator):
 
 
 def _verdicts(sample: Sample) -> dict[str, str]:
-    verdicts = sample.run.meta.get(GUARDRAILS)
-    return {name: str(each) for name, each in verdicts.items()} if type(verdicts) is dict else {}
+    return {name: str(each) for name, each in sample.meta_of(GUARDRAILS).items()}
 
 
 def _show_error(seen: Observation) -> Shown:
@@ -294,8 +299,7 @@ class FailedSteps(Comparator):
             yield from self._count(pair, name)
 
     def _count(self, pair: Pair, name: str) -> Iterator[Observation]:
-        # A recording or a replay does not see the steps.
-        before, after = (list(filter(is_imported, completed(side))) for side in (pair.before, pair.after))
+        before, after = map(completed, _keeping(FAILED_STEPS, pair))
         fields = {"topic": name, "words": {"name": name}}
         yield from count(STEP_FAILED, pair, lambda s: name in _failed_steps(s), (before, after), **fields)
 
