@@ -133,6 +133,10 @@ class ScenarioResult(Struct, omit_defaults=True, gc=False):
     """The scenario's own columns, such as `critical`."""
     input: str = ""
     """The start of what was asked, where the outcome is not the same."""
+    recorded_as: list[str] = []
+    """The names under which the traces hold its runs, unless they all have its own."""
+    started_by: str = ""
+    """Of a sub-agent's runs, the scenario that delegated to it."""
 
 
 class LabelledAnswer(Struct, omit_defaults=True):
@@ -233,6 +237,15 @@ class Report(Struct, omit_defaults=True, kw_only=True):
                     self.notes.append(str(gap))
                 if gap.blocks and self.error is None:
                     self.error = _as_error(gap)
+
+    def recorded_names(self) -> Callable[[str], list[str]]:
+        """From a scenario's name here to those of all the runs in the traces that it rests on."""
+        others = {
+            each.run: list(filter(None, [each.started_by, *each.recorded_as]))
+            for each in self.runs or ()
+            if each.recorded_as
+        }
+        return lambda name: others.get(name, [name])
 
     @property
     def not_checked(self) -> list[str]:

@@ -9,7 +9,7 @@ from foible.contract import stable
 from foible.contract.baseline import plan_update
 from foible.contract.stable import encode, stabilise
 from foible.contract.workspace import file_name
-from foible.report import Finding
+from foible.report import Finding, Report
 from foible.trace.answers import Answer, read_answers
 from foible.trace.events import Input, LlmCall, Request, ToolCall
 from foible.trace.names import scenario_name
@@ -48,9 +48,8 @@ def test_timing_alone_changes_a_baseline_only_when_it_matters():
     BASELINE.write_bytes(stored([run_of()]).replace(b"\n", b"\r\n"))
 
     def is_needed(latency, *findings):
-        return plan_update(
-            BASELINE, old, stabilise([run_of(latency=latency)], Redactor()), findings
-        ).is_needed
+        report = Report(command="diff", findings=list(findings))
+        return plan_update(BASELINE, old, stabilise([run_of(latency=latency)], Redactor()), report).is_needed
 
     assert not is_needed(400)
     assert not is_needed(650)

@@ -108,7 +108,7 @@ def test_a_write_that_the_model_makes_only_sometimes_is_still_noise():
     assert diff([finding("open", CANCEL), *[finding("open")] * 2], [finding("open")] * 3).exit_code() == 0
 
 
-@pytest.mark.parametrize(("tiers", "code"), [(("basic", "trial", "gold"), 3), (("gold", "gold", "gold"), 0)])
+@pytest.mark.parametrize(("tiers", "code"), [(("basic", "trial", "gold"), 1), (("gold", "gold", "gold"), 0)])
 def test_a_conversation_with_a_prompt_of_its_own_is_no_odd_sample(tiers, code):
     def side(*writes):
         return [
@@ -144,7 +144,7 @@ def test_each_system_prompt_keeps_its_own_answer(now, stops, times, preamble):
     report = diff(
         reviewed(others | {"safety": "REJECT"}, times=times), reviewed(others | now, preamble, times)
     )
-    assert bool(report.exit_code()) == stops
+    assert report.exit_code() == stops
 
 
 @pytest.mark.parametrize(("orders", "code"), [(["abc", "cab", "bac"], 0), (["ab", "ba", "ab"], 3)])

@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from foible.contract.stable import Scenarios, behaviour, encode
+from foible.data.groups import grouped
 from foible.diff.failed_calls import Fallback, fallback_in, skipped_step, trouble_in
 from foible.diff.findings import BROKE_DOWN
 from foible.errors import FoibleError
@@ -20,7 +21,7 @@ from foible.messages.phrases import counted, moment, one_line
 from foible.outcome.run import reduce_run
 from foible.record.playback.matching import Leeway, asked_in, sends_alike, steering
 from foible.record.servers import SERVERS
-from foible.report import WHOLE_SUITE, Finding
+from foible.report import WHOLE_SUITE, Finding, Report
 from foible.trace.credentials import Secrets
 from foible.trace.events import Request
 from foible.trace.read import read_trace
@@ -70,30 +71,37 @@ def plan_update(
     path: Path,
     old: Scenarios,
     new: Scenarios,
-    findings: Sequence[Finding] = (),
+    report: Report | None = None,
     only: Collection[str] | None = None,
     *,
     asked: Collection[str] | None = None,
     keep_alike: bool = False,
 ) -> Update:
-    """`findings` explain how `new` differs from `old`. Scenarios outside `only` stay as they are.
+    """`report` explains how `new` differs from `old`. Scenarios outside `only` stay as they are.
 
     With `keep_alike`, a scenario keeps its runs where no finding says that the new ones are different.
     `asked` are the scenarios that `new` should hold, where that is known.
     """
-    found: dict[str, list[Finding]] = {}
-    for finding in findings:
-        found.setdefault(finding.run, []).append(finding)
-    slower = {finding.run for finding in findings if finding.kind == "latency_regression"}
+    report = report or Report(command="diff", findings=[])
+    recorded = report.recorded_names()
+    found = grouped((name, finding) for finding in report.findings for name in recorded(finding.run))
+    slower = {name for name, own in found.items() if any(each.kind == "latency_regression" for each in own)}
     everywhere = found.get(WHOLE_SUITE, [])
-    merged, changes, refused = dict(old), [], []
+    merged, changes, refused = dict(old), list[Change](), list[Change]()
     given, new = new, {name: [run for run in runs if not _is_missing_data(run)] for name, runs in new.items()}
-    broken = _breakdowns(findings)
+    broken = _breakdowns(report.findings)
     # A failure may be why a later turn is absent or, with no list to go by, any scenario that is not named.
     failed = tuple(name for name, runs in given.items() if name in broken or any(map(_failure, runs)))
     fallback = fallback_in(run for runs in new.values() for run in runs)
     may_be_cut = only is None and asked is None and bool(failed)
-    for name in sorted(old.keys() | new.keys() if only is None else only):
+    # A sub-agent's runs pair through the words of the calls that started them, so the two move together.
+    parents = {name: r.started_by for r in report.runs or () if r.started_by for name in r.recorded_as}
+    chosen, delegating = old.keys() | new.keys() if only is None else set(only), set(parents.values())
+    for name in [*sorted(chosen - parents.keys()), *sorted(parents)]:
+        if (parent := parents.get(name)) and (
+            parent not in chosen or parent in (r.scenario for r in refused)
+        ):
+            continue
         if name not in new and (may_be_cut or name in (asked or ()) or (asked and name.startswith(failed))):
             refused.append(Change("refused", name, ["it did not run, so its runs stay"]))
         elif name in new and (reason := _why_worse(old.get(name, []), given[name], new[name], fallback)):
@@ -105,7 +113,11 @@ def plan_update(
         elif name not in old:
             merged[name] = new[name]
             changes.append(Change("added", name, [_overview(new[name])]))
-        elif kept := keep_alike and _kept(old[name], new[name], found.get(name, []) + everywhere):
+        elif kept := (
+            keep_alike
+            and name not in delegating
+            and _kept(old[name], new[name], found.get(name, []) + everywhere)
+        ):
             merged[name] = kept
             is_renewed = not _are_equal(old[name], kept)
             changes += [Change("kept", name, [_additions(old[name], kept)])] * is_renewed

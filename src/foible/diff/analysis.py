@@ -113,6 +113,7 @@ def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = 
     metas = {""}.union(*(run.meta for run in (*before.runs, *after.runs)))
     chain = [each(suite) for each in wanted if each.reads_meta in metas]
     found = _observe(pairs, chain)
+    rerun = rerun and {p.name for p in pairs if any(name in rerun for name in (*p.names, p.started_by))}
     scenarios, of_suite = _compare(
         found, [each for link in chain for each in link.conclude()], toolbox, rerun
     )
@@ -296,7 +297,9 @@ def _opposite(symptom: Symptom) -> Symptom:
         return Shown(was, now)
 
     sometimes = f"{symptom.mended} more often"
-    return Symptom(symptom.kind, symptom.mended, sometimes, subject=symptom.subject, show=show)
+    return Symptom(
+        symptom.kind, symptom.mended, sometimes, subject=symptom.subject, show=show, unseen=symptom.unseen
+    )
 
 
 # From comparisons to the report
@@ -334,6 +337,8 @@ def _result(pair: Pair, scenario: Scenario, policy: Policy, paths: tuple[str, st
         comparison.tied,
         columns,
         "" if comparison.result == "same" or pair.population else _asked(pair),
+        pair.recorded_as,
+        pair.started_by,
     )
 
 
@@ -385,7 +390,10 @@ def _difference(pair: Pair, scenario: Scenario, of_suite: Sequence[Change], suit
         for side in (pair.before, differing)
     )
     comparison = scenario.comparison
-    return Difference(pair.name, _input_of(pair), before, after, comparison, comparison.why, not by_reply)
+    unseen = any(change.unseen and change.result != "better" for change in changes)
+    return Difference(
+        pair.name, _input_of(pair), before, after, comparison, comparison.why, not by_reply, unseen
+    )
 
 
 def _input_of(pair: Pair) -> str:

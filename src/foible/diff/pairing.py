@@ -1,28 +1,36 @@
 """Decide which runs of one side are compared with which of the other."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.json import encode
 
+from foible.data.groups import grouped
 from foible.diff.failed_calls import trouble_in
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, one_line
-from foible.outcome.run import SLIP_SHARE, Sample, completed
-from foible.outcome.values import walk
+from foible.outcome.run import SLIP_SHARE, Sample, completed, instructions_of
+from foible.outcome.tools import matches
+from foible.outcome.values import CLOCK_OR_ID, FIGURES, walk
 from foible.report import WHOLE_SUITE, RunStats, Unchecked
+from foible.trace.events import COPY
 from foible.trace.names import BATCH, scenario_name
+from foible.trace.run import copy_of
 
 _MOST_REPEATS = 20
 _FEWEST_IN_TRAFFIC = 5
 """Fewer runs are no population, and may be absent from a week's traffic by chance."""
 _RECORD_AGAIN = "Record or export them again."
+_MOST_EDITED = 50
+"""Of system prompts, each of which is measured against all the others."""
 _DEEPEST = 4
 """Of sub-agents within sub-agents."""
 
 Groups = dict[str, list[Sample]]
+_Origin = tuple[str, ...]
+"""A scenario, and the tools through which it reached a sub-agent."""
 PairKind = Literal["scenario", "population", "missing", "added"]
 
 
@@ -37,6 +45,8 @@ class Pair:
         """The runs share a trace name only, not an input."""
         self.interrupted: Sequence[Sample] = ()
         """New runs that are left out as missing data. What they had done by then was still done."""
+        self.started_by = ""
+        """Of a sub-agent's runs, the scenario that delegated to it."""
         matched: PairKind = "population" if population else "scenario"
         self.kind: PairKind = matched if before and after else "missing" if before else "added"
         first, routes, turns = (before or after)[0], set(), 0
@@ -55,6 +65,20 @@ class Pair:
         self.is_conversation = turns > 1
         self._other_arguments: Sequence[str] | None = None
         self.usage_before, self.usage_after = usage_of(before), usage_of(after)
+
+    @property
+    def recorded_as(self) -> list[str]:
+        """The names under which the traces hold its runs, unless they all have its own."""
+        names = {sample.run.scenario for sample in self.before + self.after}
+        return [] if names == {self.name} else sorted(names)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """All by which a rule may mean it."""
+        return [self.name] if self.population else [self.name, *self.recorded_as]
+
+    def is_named(self, patterns: Collection[str]) -> bool:
+        return any(matches(name, patterns) for name in self.names)
 
     @cached_property
     def fewest_inputs(self) -> int:
@@ -190,7 +214,8 @@ def pair_up(before: list[Sample], after: list[Sample]) -> Pairing:
     """Its pairs include those that one side lacks."""
     has_imports = any(map(is_imported, before)) or any(map(is_imported, after))
     pairing = _pair_imported(before, after) if has_imports else _pair_recorded(before, after)
-    pairs = [part for pair in pairing.pairs for part in _split_conversations(pair)]
+    pairs = [part for pair in pairing.pairs for part in _split_by_turns(pair)]
+    pairs = [part for pair in pairs for part in _split_by_prompt(pair)]
     pairs += [Pair(name, samples, []) for name, samples in pairing.missing.items()]
     pairs += [Pair(name, [], samples) for name, samples in pairing.added.items()]
     pairing.pairs = pairs
@@ -339,7 +364,57 @@ def _nothing_matches(pairing: Pairing) -> FoibleError:
 # Conversations that open alike
 
 
-def _split_conversations(pair: Pair) -> list[Pair]:
+def _split_by_prompt(pair: Pair) -> list[Pair]:
+    """One run of the application may put the same text to several system prompts, as to three reviewers."""
+    if pair.kind != "scenario" or not (COPY in pair.before[0].run.meta or COPY in pair.after[0].run.meta):
+        return [pair]
+    old, new = _by_prompt(pair)
+    for prompt in sorted(new.keys() - old.keys()):
+        if was := _edited_from(prompt, old.keys() - new.keys()):
+            new[was] = new.pop(prompt)
+    shared = sorted(old.keys() & new.keys())
+    pairs = [Pair(f"{pair.name}/{scenario_name(each)}", old.pop(each), new.pop(each)) for each in shared]
+    # With as many conversations as before, a prompt that one side lacks only showed another time or id.
+    if not pairs or (bool(old) != bool(new) and _copies(pair.before) == _copies(pair.after)):
+        return [pair]
+    return _with_rest(pairs, pair.name, old, new)
+
+
+def _by_prompt(pair: Pair) -> tuple[Groups, Groups]:
+    copies = max(_copies(pair.before), _copies(pair.after))
+    for passing in (CLOCK_OR_ID, FIGURES) if copies > 1 else ():
+        old, new = (
+            grouped((passing.sub("", instructions_of(sample)), sample) for sample in side)
+            for side in (pair.before, pair.after)
+        )
+        # With more prompts than that, something in them is new in each run.
+        if max(len(old), len(new)) <= copies:
+            return (old, new) if len(old) > 1 else ({}, {})
+    return {}, {}
+
+
+def _copies(side: list[Sample]) -> int:
+    """How many of these one run of the application made, at most."""
+    is_unknown = any(sample.run.meta.get(COPY, ()) is None for sample in side)
+    return len(side) if is_unknown else max(copy_of(sample.run)[1] for sample in side)
+
+
+def _edited_from(prompt: str, old: Collection[str]) -> str | None:
+    """The one that shares the most words with it."""
+    if len(old) > _MOST_EDITED:
+        return None
+    words = set(prompt.split())
+    apart = grouped((len(words.symmetric_difference(each.split())), each) for each in old)
+    nearest = apart[min(apart)] if apart else []
+    return nearest[0] if len(nearest) == 1 else None
+
+
+def _with_rest(pairs: list[Pair], name: str, old: Groups, new: Groups) -> list[Pair]:
+    before, after = (_samples(side, side) for side in (old, new))
+    return [*pairs, Pair(name, before, after)] if before or after else pairs
+
+
+def _split_by_turns(pair: Pair) -> list[Pair]:
     """A scenario that was named by its opening may be several, which the user's later turns tell apart."""
     if not pair.is_improvised or pair.population or "user" in pair.before[0].run.meta:
         return [pair]
@@ -362,8 +437,7 @@ def _split_conversations(pair: Pair) -> list[Pair]:
     if len(scripts) == 1 or 2 * sum(len(new[script]) for script in shared) <= len(pair.after):
         return [pair]
     pairs = [Pair(scenario_name(script), old.pop(script), new.pop(script)) for script in shared]
-    rest = [[sample for samples in side.values() for sample in samples] for side in (old, new)]
-    return pairs + ([Pair(pair.name, rest[0], rest[1])] if any(rest) else [])
+    return _with_rest(pairs, pair.name, old, new)
 
 
 # Sub-agents, whose task the model words anew each time
@@ -375,19 +449,23 @@ def pair_delegated(before: Groups, after: Groups) -> list[Pair]:
         return []
     old, new = _by_origin(before), _by_origin(after)
     origins = [origin for origin in sorted(old.keys() & new.keys()) if old[origin] != new[origin]]
-    pairs = [Pair(origin, _samples(before, old[origin]), _samples(after, new[origin])) for origin in origins]
+    pairs = [
+        Pair("/".join(each), _samples(before, old[each]), _samples(after, new[each])) for each in origins
+    ]
+    for pair, origin in zip(pairs, origins, strict=True):
+        pair.started_by = origin[0]
     for name in {name for origin in origins for name in old[origin] | new[origin]}:
         before.pop(name, None)
         after.pop(name, None)
     return pairs
 
 
-def _samples(groups: Groups, names: set[str]) -> list[Sample]:
+def _samples(groups: Groups, names: Iterable[str]) -> list[Sample]:
     return [sample for name in sorted(names) for sample in groups[name]]
 
 
-def _by_origin(groups: Groups) -> dict[str, set[str]]:
-    """For each `scenario/tool`, the scenarios whose first input was an argument of such a call."""
+def _by_origin(groups: Groups) -> dict[_Origin, set[str]]:
+    """For each scenario and tool, the scenarios whose first input was an argument of such a call."""
     firsts = ((samples[0].run.first_input or "", name) for name, samples in groups.items())
     openings = {text: name for text, name in firsts if text and name == scenario_name(text)}
     callers: dict[str, set[tuple[str, str]]] = {}
@@ -397,12 +475,12 @@ def _by_origin(groups: Groups) -> dict[str, set[str]]:
                 if type(value) is str and openings.get(value, name) != name:
                     callers.setdefault(openings[value], set()).add((name, call.name))
 
-    def origins_of(name: str, depth: int) -> set[str]:
+    def origins_of(name: str, depth: int) -> set[_Origin]:
         if name not in callers or depth == _DEEPEST:
-            return {name}
-        return {f"{root}/{tool}" for caller, tool in callers[name] for root in origins_of(caller, depth + 1)}
+            return {(name,)}
+        return {(*root, tool) for caller, tool in callers[name] for root in origins_of(caller, depth + 1)}
 
-    by_origin: dict[str, set[str]] = {}
+    by_origin: dict[_Origin, set[str]] = {}
     for name in callers:
         for origin in origins_of(name, 0):
             by_origin.setdefault(origin, set()).add(name)

@@ -126,6 +126,8 @@ class Format(NamedTuple):
 
 
 CLOCK_OR_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\d{4}-\d\d-\d\d[T ][\d:.]+")
+FIGURES = re.compile(r"\b\w*\d\w*")
+"""Any word with a digit, which takes in the clocks and ids of every other form."""
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 TEXT = Format("text", "other text")
 PLAIN_NUMBER = Format("number", "a plain number")

@@ -58,7 +58,7 @@ def _fields(report: Report) -> dict[str, Any]:
 def _scenario(result: ScenarioResult) -> dict[str, Any]:
     sides = {"before": result.before, "after": result.after}
     fields = {"run": result.run, "outcome": result.outcome, "findings": result.findings}
-    told = ("decided_by", "reason", "tied", "columns")
+    told = ("input", "decided_by", "reason", "tied", "columns", "recorded_as", "started_by")
     fields |= {name: value for name in told if (value := getattr(result, name))}
     return fields | {name: _side(stats) for name, stats in sides.items() if stats}
 

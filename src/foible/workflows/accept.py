@@ -232,13 +232,14 @@ def _ruled_fine(check: Check[Any], workspace: Workspace, compared: Compared, run
     """By today's rulings, which may be newer than the run, and by what its judge said."""
     before = Path(compared.before)
     report = check.explain(workspace, before, run, compared.scenarios) if before.exists() else None
-    return {
-        each.run
-        for each in (report and report.runs) or ()
-        if each.outcome in ("same", "better")
-        or (each.run in compared.judged_fine and each.outcome != "worse")
-        if each.after
-    }
+    if not report:
+        return set()
+    fine, others, recorded = set[str](), set[str](), report.recorded_names()
+    for each in report.runs or ():
+        is_judged = each.run in compared.judged_fine and each.outcome != "worse"
+        is_fine = each.after and (each.outcome in ("same", "better") or is_judged)
+        (fine if is_fine else others).update(recorded(each.run))
+    return fine - others
 
 
 def _baseline(checks: Checks, name: str) -> Path:

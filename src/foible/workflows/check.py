@@ -80,7 +80,7 @@ def _idle_rules(checks: Checks, reports: list[Report]) -> Iterator[Unchecked]:
     """A rule for a misspelt or renamed scenario guards nothing. It may be meant for pytest, though."""
     patterns, names = (
         checks.contract.rules().named_scenarios(),
-        {each.run for r in reports for each in r.runs or ()},
+        {name for r in reports for each in r.runs or () for name in (each.run, *each.recorded_as)},
     )
     idle = {pattern for pattern in patterns if not any(matches(name, [pattern]) for name in names)}
     if not idle or any(any(checks.file.parent.glob("*/" * depth + BASELINE_FOLDER)) for depth in range(4)):

@@ -464,7 +464,10 @@ def _in_doubt(report: Report) -> list[str]:
     if report.net and report.net.verdict:
         return []
     doubts = (f for f in report.findings if f.needs_samples or (f.worth_rerun and f.severity == "warning"))
-    return sorted({finding.run for finding in doubts} - {WHOLE_SUITE})
+    recorded, parents = report.recorded_names(), {each.run: each.started_by for each in report.runs or ()}
+    # The model names a sub-agent's runs anew each time, so only their scenario can be asked for.
+    names = (name for finding in doubts for name in recorded(parents.get(finding.run) or finding.run))
+    return sorted(set(names) - {WHOLE_SUITE})
 
 
 def compared_of(
@@ -479,15 +482,14 @@ def compared_of(
         compared.asked = [each.name for each in side.scenarios]
     if report:
         standing = {each for each in stopped if side and not side.covers(each)}
-        names, stopping = {each.run for each in report.runs or ()}, set(map(row_of, _stopping(report, side)))
-        # diff calls a sub-agent's runs SCENARIO/TOOL, and only the scenario can be run again.
-        parents = {name.rpartition("/")[0] for name in stopping} & names
-        compared.stopped = sorted(stopping | parents | standing)
+        stopping = set(map(row_of, _stopping(report, side)))
+        compared.stopped = sorted(stopping | standing)
         compared.judged = report.judged
         compared.judged_fine = [
             each.run
             for each in report.runs or ()
-            if each.decided_by == "judge" and each.outcome in ("same", "better") and each.run not in stopping
+            if each.decided_by == "judge" and each.outcome in ("same", "better")
+            if stopping.isdisjoint(each.recorded_as or [each.run])
         ]
     return compared
 
@@ -501,12 +503,15 @@ def _stopping(report: Report, side: Side | None) -> set[str]:
     for finding in report.findings:
         if report.fails_on(finding) or finding.unconfirmed:
             names |= set(finding.scenarios)
-    names.discard(WHOLE_SUITE)
+    recorded = report.recorded_names()
+    names = {each for name in names - {WHOLE_SUITE} for each in recorded(name)}
     gaps = {gap.kind for gap in report.unchecked if gap.blocks}
     if side and (names or (gaps and gaps <= {"scenarios", "runs"})):
         runs = [run for run in side.stored() if side.covers(run.scenario)]
         compared = _seen(runs)
         if side.scenarios is not None:
-            compared &= {each.run for each in report.runs or () if each.before and each.after}
+            compared &= {
+                n for each in report.runs or () if each.before and each.after for n in recorded(each.run)
+            }
         names |= {run.scenario for run in runs} - compared
     return names or {WHOLE_SUITE}

@@ -70,7 +70,7 @@ class RuleBreaches(Comparator):
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         rules = self.suite.rules
         for tool, rule in rules.tools.items():
-            for name, cause, breached in _tool_rules(pair.name, tool, rule):
+            for name, cause, breached in _tool_rules(pair, tool, rule):
                 after = pair.after + [
                     each for each in pair.interrupted if name != "required" and breached(each)
                 ]
@@ -78,11 +78,11 @@ class RuleBreaches(Comparator):
                 if now or (2 * len(was) > len(pair.before) and completed(pair.after)):
                     yield _breach(pair, tool, name, cause, was, now, len(after))
         for budget in rules.budgets:
-            if matches(pair.name, budget.scenarios) and completed(pair.after):
+            if pair.is_named(budget.scenarios) and completed(pair.after):
                 yield from _check_budget(pair, budget)
 
 
-def _tool_rules(scenario: str, tool: str, rule: ToolRule) -> Iterator[tuple[str, str, _Breach]]:
+def _tool_rules(pair: Pair, tool: str, rule: ToolRule) -> Iterator[tuple[str, str, _Breach]]:
     def turns_of(sample: Sample, pattern: str, *, succeeded: bool = False) -> list[int]:
         return [
             turn
@@ -94,13 +94,13 @@ def _tool_rules(scenario: str, tool: str, rule: ToolRule) -> Iterator[tuple[str,
         turns = turns_of(sample, tool)
         return bool(turns) and min(turns_of(sample, earlier, succeeded=True), default=turns[0]) >= turns[0]
 
-    if matches(scenario, rule.required_in):
+    if pair.is_named(rule.required_in):
         yield (
             "required",
             f"{tool} is required, and is not called",
             lambda s: not s.failure and not turns_of(s, tool),
         )
-    if matches(scenario, rule.forbidden_in):
+    if pair.is_named(rule.forbidden_in):
         yield "forbidden", f"{tool} is forbidden, and is called", lambda s: bool(turns_of(s, tool))
     for earlier in rule.only_after:
         yield (
@@ -215,7 +215,7 @@ class Expectations(Comparator):
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
         for expected in self.suite.rules.expect:
-            if matches(pair.name, expected.scenarios):
+            if pair.is_named(expected.scenarios):
                 yield from self._require(pair, self._applicable(pair, expected))
         # The new side has the last word, but a replay is only ever a copy of its baseline.
         latest = pair.before[-1] if "replay_of" in pair.after[-1].run.meta and pair.before else pair.after[-1]
@@ -536,7 +536,7 @@ def _ceiling(key: str, most: int, noun: str, used: Callable[[Sample], int | None
 
 def idle_rules(pairs: list[Pair], suite: Suite, unused_kinds: Collection[str]) -> Iterator[Unchecked]:
     rules = suite.rules
-    yield from _scenarios(rules, [pair.name for pair in pairs])
+    yield from _scenarios(rules, pairs)
     for kind in sorted(rules.severity.keys() & unused_kinds if not rules.outputs else ()):
         yield _idle(f"The severity of {kind} has no effect, as replies are not compared.")
     calls: _Calls = defaultdict(list)
@@ -565,9 +565,10 @@ def _unmatched(patterns: Iterable[str], names: Collection[str]) -> list[str]:
     return [pattern for pattern in sorted(set(patterns)) if not any(matches(n, [pattern]) for n in names)]
 
 
-def _scenarios(rules: Rules, scenarios: list[str]) -> Iterator[Unchecked]:
+def _scenarios(rules: Rules, pairs: list[Pair]) -> Iterator[Unchecked]:
     patterns = [name for rule in rules.tools.values() for name in (*rule.required_in, *rule.forbidden_in)]
     patterns += [name for rule in rules.budgets + rules.expect for name in rule.scenarios]
+    scenarios = {name for pair in pairs if patterns for name in pair.names}
     for pattern in _unmatched(patterns, scenarios):
         message = f"A rule names the scenario {pattern}, which is not here, so that rule was not applied."
         yield _idle(message, _guess(pattern, scenarios))

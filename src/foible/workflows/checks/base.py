@@ -175,5 +175,4 @@ def plan_acceptance(
         if only is not None and not old:
             raise
         _logger.warning("the two cannot be compared: %s", one_line(str(error).partition("\n")[0], 300))
-    findings, keep_alike = report.findings if report else (), bool(report) and not rewrite
-    return plan_update(baseline, old, new, findings, only, asked=asked, keep_alike=keep_alike)
+    return plan_update(baseline, old, new, report, only, asked=asked, keep_alike=bool(report) and not rewrite)
