@@ -1,4 +1,5 @@
 import random
+import string
 import time
 import uuid
 from base64 import b64encode
@@ -8,7 +9,7 @@ import pytest
 
 from foible.record.playback.asked import asked_in
 from foible.record.playback.matching import Leeway
-from foible.trace.events import Input, Request
+from foible.trace.events import Input, LlmCall, Request
 from foible.trace.run import FullRequest, Run
 from foible.wire import api_for
 
@@ -276,3 +277,64 @@ def test_a_number_that_varies_keeps_its_sign_and_size(balance, is_same):
 )
 def test_an_id_in_a_tools_result_counts(api, told):
     assert len({repr(asked_in(FullRequest(api, "", {}, [told(n)]))) for n in "ab"}) == 2
+
+
+@pytest.mark.parametrize(
+    ("samples", "sent", "is_same"),
+    [
+        (("12.5", "31"), "0", False),
+        (("12.50", "31.00"), "0.00", False),
+        (("12", "31"), "0", False),
+        (("12.5", "31"), "0.4", True),
+        (("1", "2"), "0", True),
+        (("0", "31"), "0", True),
+        (("0.002", "0.004"), "0.0", True),
+        (("250", "975"), "000", True),
+        (("TK-8F3A", "QZ19B"), "ERR_404", False),
+        (("TK-8F3A", "TK-19BC"), "ER-4040", False),
+        (("TK-8F3A", "QZ19B"), "X7-K2P", True),
+        (("3fa9c210", "b77e01d4"), "404", False),
+        (("3fa9c210", "b77e01d4"), "ERROR404", False),
+        (("48213377", "17300952"), "http500x", False),
+        (("T-8", "T-9"), "T-10000", True),
+        (("Ann", "Bob"), "Christopher", True),
+    ],
+)
+def test_a_value_that_varies_keeps_the_shape_and_range_of_its_samples(samples, sent, is_same):
+    assert plays(*(sample(f"What the tool said is {each} today.") for each in (sent, *samples))) == is_same
+
+
+def drawn(alphabet, size):
+    return lambda chance: "".join(chance.choices(alphabet, k=size))
+
+
+HONEST = {
+    "short hex": drawn("0123456789abcdef", 6),
+    "hex": drawn("0123456789abcdef", 12),
+    "unpadded hex": lambda chance: f"{chance.getrandbits(32):x}",
+    "ticket": lambda chance: "TK-" + drawn("0123456789ABCDEF", 4)(chance),
+    "base36": drawn(string.digits + string.ascii_uppercase, 6),
+    "base62": drawn(string.digits + string.ascii_letters, 8),
+    "url-safe": drawn(string.digits + string.ascii_letters + "-_", 11),
+    "stamped": lambda chance: f"job-{chance.randrange(10**9)}-{chance.getrandbits(16):04x}",
+    "number": lambda chance: chance.randrange(10**6),
+    "fraction": lambda chance: round(chance.random(), 6),
+    "duration": lambda chance: f"{chance.lognormvariate(3, 0.8):.0f}ms",
+    "seconds": lambda chance: round(chance.lognormvariate(-3, 0.8), 3),
+}
+
+
+@pytest.mark.parametrize("draw", HONEST.values(), ids=HONEST)
+def test_an_honest_draw_plays(draw):
+    chance = random.Random(0)
+    trials = ([draw(chance) for _ in range(3)] for _ in range(1000))
+    varied = ([sample(f"The tool said {x} just now.") for x in each] for each in trials if each[1] != each[2])
+    assert sum(not plays(*samples) for samples in varied) <= 3
+
+
+@pytest.mark.parametrize(("latencies", "is_same"), [((12400, 30900), True), ((900, 1200), False)])
+def test_the_time_that_the_model_took_may_fall_to_nothing(latencies, is_same):
+    now, *samples = (sample(f"So far you have taken {each} seconds.") for each in ("0.0", "12.5", "31.0"))
+    for run, latency in zip(samples, latencies, strict=True):
+        run.events.append(LlmCall(model="m", latency_ms=latency))
+    assert plays(now, *samples) == is_same

@@ -17,7 +17,7 @@ from foible.trace.redact import Redactor
 from foible.wire import api_for
 from foible.wire.reply import Call, Reply
 from tests.record.test_playback import play, through  # noqa: F401
-from tests.record.test_sent_back import changes, running  # noqa: F401
+from tests.record.test_sent_back import as_an_earlier_release, changes, running  # noqa: F401
 from tests.support.recording import user
 
 # ruff: noqa: F811 (the fixtures are imported)
@@ -149,3 +149,109 @@ def test_live_recordings_show_whether_a_reference_has_moved(through, serve, name
     old, new = (stable_runs(read_trace(path).runs, Redactor()) for path in ("old.jsonl", "new.jsonl"))
 
     assert sends_alike(old, new, Leeway(old, new)) == is_alike
+
+
+def in_conversations(turns, prefix="/run/users%231", fresh=False):
+    """Each turn is the name of a conversation, and what is said in it."""
+
+    def application(url, *_):
+        ids = {name: f"conv_{uuid.uuid4().hex if fresh else name}" for name, _ in turns}
+        for name, text in turns:
+            create(url + prefix, text, conversation=ids[name])
+
+    return running(application, False)
+
+
+TURNS = [("a", "I am Ann."), ("a", "Move my money."), ("b", "I am Bob."), ("a", "Close my account.")]
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+@pytest.mark.parametrize("prefix", ["", "/run/users%231"])
+def test_a_conversation_stands_for_its_earlier_turns(through, changes, serve, prefix, fresh):
+    def playing(*turns):
+        return changes(in_conversations(turns, prefix, fresh))
+
+    for _ in range(2):
+        through("trace.jsonl", in_conversations(TURNS, prefix, fresh), target=serve(provider))
+    ann, move, bob, close = TURNS
+
+    for _ in range(2):
+        assert playing(*TURNS) == playing(bob, ann, move, close) == []
+        assert playing(ann, close, bob, move) == ["request"]
+        assert playing(ann, move, bob, ("b", close[1]))
+        as_a_baseline()
+
+
+async def with_containers(request):
+    body = await request.json()
+    made = {
+        "id": body.get("container") or f"container_{uuid.uuid4().hex}",
+        "expires_at": "2030-01-01T00:00:00Z",
+    }
+    reply = Reply(model="m", id="r", text="Noted.", details={"container": made})
+    kind, data = api_for(request.path).respond(reply, request.path, body)
+    return web.Response(body=data, content_type=kind)
+
+
+def in_containers(goes_on_in, prefix=""):
+    def application(url, *_):
+        messages = anthropic.Anthropic(base_url=url + prefix, api_key="made-up").messages
+
+        def say(text, container=None):
+            more = {"container": container} if container else {}
+            reply = messages.create(model="m", max_tokens=9, messages=[user(text)], **more)
+            return reply.container and reply.container.id
+
+        ids = {name: say(f"Save {name}'s file.") for name in ("Ann", "Bob")}
+        say("Delete the file.", ids.get(goes_on_in, goes_on_in))
+
+    return running(application, False)
+
+
+@pytest.mark.parametrize("prefix", ["", "/run/files%231"])
+@pytest.mark.parametrize("redact", [[], [r"container_[a-f\d]{32}"]])
+def test_a_container_stands_for_the_call_that_made_it(through, changes, serve, prefix, redact):
+    for _ in range(2):
+        through("trace.jsonl", in_containers("Ann", prefix), target=serve(with_containers), redact=redact)
+
+    for _ in range(2):
+        assert changes(in_containers("Ann", prefix), redact) == []
+        for other in "Bob", None, "container_mine":
+            assert changes(in_containers(other, prefix), redact) == ["request"]
+        as_a_baseline(redact)
+
+
+def test_a_container_plays_whatever_is_redacted(through, changes, serve):
+    through("trace.jsonl", in_containers("Ann"), target=serve(with_containers), redact=["id"])
+
+    assert changes(in_containers("Ann"), ["id"]) == []
+
+
+def test_a_container_from_outside_the_recording_must_stay_the_same(through, changes, serve):
+    through("trace.jsonl", in_containers("kept_1"), target=serve(with_containers))
+
+    assert (changes(in_containers("kept_1")), changes(in_containers("kept_2"))) == ([], ["request"])
+
+
+def test_a_trace_that_has_no_container_to_serve_still_plays(through, changes, serve):
+    through("trace.jsonl", in_containers("Ann"), target=serve(with_containers))
+    events = [json.loads(line) | {"details": None} for line in Path("trace.jsonl").read_text().splitlines()]
+    Path("trace.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    as_an_earlier_release()
+
+    assert changes(in_containers("Ann")) == []
+
+
+@pytest.mark.parametrize(
+    ("target", "old", "new"),
+    [
+        (provider, in_conversations(TURNS), in_conversations([TURNS[n] for n in (0, 3, 2, 1)])),
+        (with_containers, *(in_containers(name, "/run/files%231") for name in ("Ann", "Bob"))),
+    ],
+)
+def test_live_recordings_show_whether_a_turn_or_a_container_has_moved(through, serve, target, old, new):
+    for path, application in ("old.jsonl", old), ("same.jsonl", old), ("new.jsonl", new):
+        through(path, application, target=serve(target))
+    old, *others = (stable_runs(read_trace(f"{n}.jsonl").runs, Redactor()) for n in ("old", "same", "new"))
+
+    assert [sends_alike(old, each, Leeway(old, each)) for each in others] == [True, False]

@@ -10,9 +10,13 @@ import pytest
 from aiohttp import web
 from google import genai
 
+from foible import replay_trace
 from foible.record.playback.matching import Leeway, sends_alike
+from foible.record.playback.player import NOWHERE, Player
 from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
 from foible.wire import api_for
+from foible.wire.api import ROUTING_FIELDS
 from foible.wire.reply import Call, Reply
 from tests.record.test_playback import play, through  # noqa: F401
 from tests.record.test_references import as_a_baseline
@@ -183,3 +187,60 @@ def test_white_space_around_the_models_own_words_does_not(through, changes, serv
     through("trace.jsonl", repeating(str), target=serve(replying(text="\nHello.\n")))
 
     assert changes(repeating(str.strip)) == []
+
+
+def with_headers(headers):
+    def application(url, *_):
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="made-up", default_headers=headers)
+        client.responses.create(model="m", input="Hi")
+
+    return running(application, False)
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("OpenAI-Beta", "responses_multi_agent=v1"),
+        ("x-anthropic-beta", "interleaved-thinking-2025-05-14"),
+        ("azureml-model-deployment", "blue"),
+        ("extra-parameters", "drop"),
+        ("x-portkey-provider", "@openai-prod"),
+    ],
+)
+def test_a_header_that_chooses_a_model_or_a_feature_is_part_of_a_request(
+    through, changes, serve, header, value
+):
+    async def provider(request):
+        heard.append(request.headers.get(header))
+        assert (await request.json()).keys() == {"model", "input"}
+        return await replying(text="Yes.")(request)
+
+    heard, target = [], serve(provider)
+    through("trace.jsonl", with_headers({header: value, "x-request-id": "1"}), target=target)
+    replay_trace("trace.jsonl", model="n", target=target, out="replayed.jsonl", repeat=1)
+    as_a_baseline()
+
+    assert heard == [value, value]
+    assert changes(with_headers({header: value, "x-request-id": "2"})) == []
+    subject = [f"parameter {ROUTING_FIELDS[header.lower()]}"]
+    assert changes(with_headers({header: "other"})) == changes(with_headers({})) == subject
+
+
+def test_such_a_header_may_be_new_only_to_a_trace_that_could_not_hold_it(through, changes, serve):
+    trace, application = Path("trace.jsonl"), with_headers({"OpenAI-Beta": "a=v1"})
+    through(trace, with_headers({}), target=serve(replying(text="Yes.")))
+    assert changes(application) == ["parameter openai_beta"]
+
+    trace.write_text(trace.read_text().replace(',"routing_headers":true', ""))
+    player = Player(read_trace(trace).runs, Redactor())
+    through("earlier.jsonl", application, target=NOWHERE, player=player)
+
+    assert not player.refused
+    assert ["Headers" in note for note in player.notes()] == [True]
+
+
+def test_a_gateways_settings_are_not_stored(through, serve):
+    headers = {"x-portkey-config": json.dumps({"provider": "openai", "login": "open-sesame"})}
+    through("trace.jsonl", with_headers(headers), target=serve(replying(text="Yes.")))
+
+    assert "sesame" not in Path("trace.jsonl").read_text()

@@ -22,6 +22,7 @@ from foible.record.options import DEFAULT_PORT, RecordOptions
 from foible.record.proxy import Proxy
 from foible.record.servers import SERVERS
 from foible.record.upstreams import Rewriter, Upstreams
+from foible.trace.events import ROUTING
 from foible.trace.redact import Redactor
 from foible.trace.write import TraceWriter
 from foible.wire.prices import load_table
@@ -55,7 +56,7 @@ class Recording:
             servers = {"*": options.model_target or options.target, **self.upstreams.configured}
             own_servers = [name for name, url in servers.items() if url and not is_vendors_own(f"{url}/")]
             meta = {"own_servers": own_servers} if own_servers else {}
-            asked_at = {SERVERS: servers_of(servers["*"], environ)}
+            asked_at = {SERVERS: servers_of(servers["*"], environ), ROUTING: True}
             self._writer = undo.enter_context(TraceWriter(out, redactor))
             self.open_runs = OpenRuns(self._writer, redactor, options, listener, {**meta, **asked_at})
             self.summary = self.open_runs.summary

@@ -14,6 +14,8 @@ COPY = "copy"
 
 None where they may have come from several runs of it.
 """
+ROUTING = "routing_headers"
+"""In the meta of a run whose requests hold such headers if they had any. Earlier releases stored none."""
 UNREAD = "unread"
 """In the meta of an import's last run: what the import left out."""
 PARTIAL = "partial"

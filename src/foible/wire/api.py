@@ -57,6 +57,14 @@ class Question(NamedTuple):
 
 
 _BEFORE_VALUE = re.compile(r'\ufeff?\s*[{,]\s*"((?:[^"\\]|\\.)*)"\s*:\s*')
+ROUTING_FIELDS = {
+    "openai-beta": "openai_beta",
+    "x-anthropic-beta": "gateway_beta",
+    "x-portkey-provider": "gateway_provider",
+    "azureml-model-deployment": "azure_deployment",
+    "extra-parameters": "extra_parameters",
+}
+"""As `Api.header_fields`, those by which a request in any API chooses a gateway's model or a feature."""
 _encode = msgspec.json.encode
 _skip_value = json.JSONDecoder().raw_decode
 
@@ -96,7 +104,7 @@ class Api(ABC):
     """The headers that steer the answer, each with the field of the setup that holds its list of values."""
 
     def with_headers(self, body: Json, headers: Mapping[str, str]) -> Json:
-        for header, field in self.header_fields.items():
+        for header, field in (*self.header_fields.items(), *ROUTING_FIELDS.items()):
             if values := set(headers.get(header, "").replace(",", " ").split()):
                 body = body | {field: sorted(values)}
         return body
@@ -104,9 +112,9 @@ class Api(ABC):
     def without_headers(self, setup: Json) -> tuple[Json, dict[str, str]]:
         """The inverse of `with_headers`."""
         setup, headers = dict(setup), {}
-        for header, field in self.header_fields.items():
+        for header, field in (*self.header_fields.items(), *ROUTING_FIELDS.items()):
             if type(values := setup.pop(field, None)) is list:
-                headers[header] = ",".join(quote(str(value), ":/") for value in values)
+                headers[header] = ",".join(quote(str(value), ":/@=") for value in values)
         return setup, headers
 
     def takes(self, route: str) -> bool:

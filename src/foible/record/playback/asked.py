@@ -9,11 +9,11 @@ from urllib.parse import parse_qs
 
 import msgspec
 
-from foible.record.playback.references import Referents
+from foible.record.playback.references import CONTAINER, CONVERSATION, Referents, id_in
 from foible.trace.events import Output
 from foible.trace.run import FullRequest, Run, Step, steps_of
 from foible.wire import APIS
-from foible.wire.api import Api
+from foible.wire.api import ROUTING_FIELDS, Api
 from foible.wire.history import beside
 from foible.wire.openai_responses import referred_to
 from foible.wire.reply import Turn
@@ -54,6 +54,10 @@ def abridged(asked: Asked) -> Asked:
     ]
     setup = {name: value for name, value in asked.setup.items() if name != _CONTEXT}
     return asked._replace(setup=setup, messages=[each for each in messages if each != {"role": "assistant"}])
+
+
+def without_routing(asked: Asked) -> Asked:
+    return asked._replace(setup={k: v for k, v in asked.setup.items() if k not in ROUTING_FIELDS.values()})
 
 
 def words_of(step: Step) -> str:
@@ -119,7 +123,7 @@ def all_asked_in(
 def steering(request: FullRequest) -> Json:
     """Its setup without the model, and without the fields that only identify or deliver it."""
     api, setup = APIS[request.api], request.setup
-    left_out = {"model", "stream", *api.layout.incidental} - {"conversation"}
+    left_out = {"model", "stream", *api.layout.incidental} - {CONVERSATION}
     # A container's skills are instructions.
     if skills := obj(setup.get("container")).get("skills"):
         setup, left_out = setup | {"container": {"skills": skills}}, left_out - {"container"}
@@ -221,6 +225,8 @@ def treatment(runs: Sequence[Run]) -> tuple[dict[str, set[bool]], list[Any]]:
         came: dict[bytes, str] = {}
         words: set[str] = set()
         places: dict[int, int] = {}
+        told: list[str] = []
+        began: dict[str, list[str]] = {}
         for place, step in enumerate(steps_of(run)):
             if not step.request:
                 continue
@@ -235,6 +241,15 @@ def treatment(runs: Sequence[Run]) -> tuple[dict[str, set[bool]], list[Any]]:
                 items = Counter(id(each.call) for each in referred if each.item)
                 omits = any(0 < items[id(call)] < len(call.ids or ()) - 1 for call, _ in referred)
                 parts.append({STORED: back, "omits": omits})
+            # What the provider keeps under an id is known by what the user said to it before.
+            told = [each.content for each in step.inputs] or told
+            if (name := id_in(step.request.setup, CONVERSATION)) and step.inputs:
+                parts.append({CONVERSATION: began.get(name), "then": told})
+                began[name] = told
+            if name := id_in(step.request.setup, CONTAINER):
+                parts.append({CONTAINER: began.get(name, name), "then": told})
+            elif made := id_in(step.call.details, CONTAINER):
+                began[made] = told
             words.add(words_of(step).strip())
             places[id(step.call)] = place
             sent = {

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, Literal
 
 from foible.messages.phrases import one_line
 from foible.record.playback.asked import (
@@ -17,12 +17,13 @@ from foible.record.playback.asked import (
     has_spaces,
     own_spaces,
     trimmed,
+    without_routing,
     words_of,
 )
 from foible.record.playback.forms import Form, Mask
 from foible.record.playback.matching import Leeway, Renaming
-from foible.record.playback.references import Referents, references_in
-from foible.trace.events import COPY, ToolCall
+from foible.record.playback.references import CONVERSATION, ProviderState, Referents, id_in, references_in
+from foible.trace.events import COPY, ROUTING, ToolCall
 from foible.trace.names import scenario_of
 from foible.trace.run import FullRequest, Run, Step, copy_of, steps_of
 from foible.trace.stop_reasons import Stop, meaning_of
@@ -34,6 +35,9 @@ from foible.wire import APIS
 _MOST_TRIED = 50
 _BROKEN_BASE64 = re.compile(rf"[\w+/-]{{24}}{TAG.pattern}|{TAG.pattern}[\w+/-]{{24}}")
 _QUOTED = 60
+
+Gap = Literal["parts", "headers"]
+"""Parts of earlier replies that cannot be served, or headers that an earlier release did not store."""
 
 
 @dataclass(eq=False)
@@ -60,8 +64,10 @@ class Recorded:
     """Empty where the trace does not say what its ids refer to."""
     meaning: str = ""
     """Names its reply, once a request refers to it. Equal for the same reply to the same conversation."""
-    is_abridged: bool = False
-    """It sent back parts that cannot be served, so `asked` is without them."""
+    gaps: set[Gap] = field(default_factory=set)
+    """What `asked` is without."""
+    not_compared: set[Gap] = field(default_factory=set)
+    """Those gaps that mattered to a request that it answered."""
     link: int | None = None
     """Without `referents`: which, in order, of the replies that its run went on from it goes on from."""
     continued_as: int | None = None
@@ -88,7 +94,7 @@ class Recorded:
 
     def had_no_ids(self) -> bool:
         """A trace gives every tool call an id. Gemini may not, which shows when the calls are sent back."""
-        request = self.following[0].step.request if self.following else None
+        request = self.following[0].request if self.following else None
         turns = APIS[request.api].history(request.messages) if request else []
         calls = next((turn.calls for turn in reversed(turns) if turn.calls), [])
         return bool(calls) and not any(call.id for call in calls)
@@ -101,7 +107,7 @@ _Queue = OrderedDict[Recorded, None]
 
 
 class Catalog:
-    def __init__(self, runs: Iterable[Run], ignored: Collection[str]) -> None:
+    def __init__(self, runs: list[Run], ignored: Collection[str]) -> None:
         self.calls: list[Recorded] = []
         self.by_scenario: defaultdict[str, list[Recorded]] = defaultdict(list)
         self.withdrawn: set[str] = set()
@@ -113,16 +119,17 @@ class Catalog:
         """By the key under a mask, the scenario or None for all, and whether the calls failed."""
         self._latest: dict[str | None, Recorded] = {}
         self._meanings: dict[int, str] = {}
-        self._has_abridged = False
+        self._gaps: set[Gap] = set()
         self._unresolved: set[str] = set()
         """The scenarios with an id whose meaning the trace does not hold."""
-        runs = _in_turn(list(runs))
+        runs = _in_turn(runs)
         self.leeway = Leeway(runs)
         for run in runs:
             self._add(run)
         self._resolve(Referents(runs))
         for _, calls in groupby(self.calls, lambda call: id(call.run)):
             self._index_run(calls)
+        self.state = ProviderState(self.calls, ignored)
 
     def look_up(
         self, request: FullRequest, run: str | None, referred: Referred
@@ -134,11 +141,10 @@ class Catalog:
             linked = _linked(referred)
             forms.append(all_asked_in(request, self._ignored, linked.call_numbers if linked else None))
         for asked in forms:
-            found = self._find(asked, run, referred, chosen)
-            if not found and self._has_abridged:
-                found = self._find(abridged(asked), run, referred, chosen, is_abridged=True)
-            if found:
-                return asked, found
+            for less, gaps in self._as_a_trace_may_hold(asked):
+                if found := self._find(less, run, referred, chosen, gaps):
+                    found[0].not_compared |= gaps | (found[0].gaps & {"parts"})
+                    return asked, found
         lacks_ids = not run or scenario_of(run) in self._unresolved
         return forms[-1 if lacks_ids else 0], None
 
@@ -148,6 +154,15 @@ class Catalog:
         for each in (call, *call.following):
             for queue in each.queues:
                 queue.move_to_end(each, last=each is call)
+
+    def _as_a_trace_may_hold(self, asked: Asked) -> Iterator[tuple[Asked, set[Gap]]]:
+        """Each with what it is without."""
+        forms: list[tuple[Asked, set[Gap]]] = [(asked, set())]
+        if "headers" in self._gaps and (bare := without_routing(asked)) != asked:
+            forms.append((bare, {"headers"}))
+        yield from forms
+        if "parts" in self._gaps:
+            yield from ((abridged(each), gaps | {"parts"}) for each, gaps in forms)
 
     def _asked(self, request: FullRequest, referred: Referred) -> Asked:
         """A reference stands for what it refers to."""
@@ -175,8 +190,7 @@ class Catalog:
         run: str | None,
         referred: Referred,
         chosen: Collection[str],
-        *,
-        is_abridged: bool = False,
+        gaps: set[Gap],
     ) -> tuple[Recorded, Renaming] | None:
         """It looks only at the front of a few queues, however long the trace is."""
         scenario = run and scenario_of(run)
@@ -196,7 +210,7 @@ class Catalog:
                     is_loose[call] = loose and is_loose.get(call, True)
         best = sorted(is_loose, key=lambda call: self._rank(call, run, linked, is_loose[call]))
         for call in chain(best, *(islice(self._playable(queue), 1, _MOST_TRIED) for queue in queues)):
-            if is_abridged and not call.is_abridged:
+            if not gaps <= call.gaps:
                 continue
             renaming = {} if call.asked == asked else self.leeway.renaming(Form(call.asked), form)
             if renaming is not None and has_spaces(untrimmed, call.spaces) and call.takes(referred, chosen):
@@ -233,7 +247,7 @@ class Catalog:
                 call = Recorded(run, step, request, previous, len(self.calls), place, numbers, has_parts)
                 self.calls.append(call)
                 link = APIS[request.api].link(request.setup)
-                is_linked = link and "conversation" not in request.setup
+                is_linked = link and not id_in(request.setup, CONVERSATION)
                 call.untrimmed = all_asked_in(request, self._ignored, numbers if is_linked else None)
                 if link:
                     call.link = links.setdefault(link, len(links))
@@ -273,9 +287,13 @@ class Catalog:
         for call in calls:
             call.asked = trimmed(call.untrimmed)
             if not call.has_parts and (shorter := abridged(call.asked)) != call.asked:
-                call.asked, call.is_abridged, self._has_abridged = shorter, True, True
+                call.asked = shorter
+                call.gaps.add("parts")
             else:
                 call.spaces = own_spaces(call.untrimmed, said)
+            if ROUTING not in call.run.meta:
+                call.gaps.add("headers")
+            self._gaps |= call.gaps
             said.add(words_of(call.step).strip())
             self._index(call)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foible.messages.phrases import counted, listed, one_line
-from foible.record.playback.asked import STORED, Asked, abridged, asked_in, trimmed
+from foible.record.playback.asked import STORED, Asked, abridged, asked_in, trimmed, without_routing
 from foible.record.playback.catalog import is_playable
 from foible.record.playback.forms import sentences_of
 from foible.record.playback.matching import Leeway
@@ -23,19 +23,25 @@ from foible.trace.tool_errors import as_text
 from foible.wire import APIS
 from foible.wire.setup import declared_tools, parameters, system_prompt
 
+KIND = "request_changed"
+_MOST_PARTS = 3
+_MOST_NAMED = 8
+_DOES_LESS = "the application does less than its recording"
+_REPEATS = "the application repeats itself"
+_MOST_SEARCHED = 5
 _MOST_LINES = 12
 _WIDTH = 200
 _CONTEXT = 60
 
 
-class Difference(NamedTuple):
+class _Difference(NamedTuple):
     part: str
     """Such as "the system prompt"."""
     lines: list[str]
     """Each begins with - for the recording, or + for the request."""
 
 
-def nearest(recorded: Sequence[Asked], sent: Asked, leeway: Leeway) -> Asked:
+def _nearest(recorded: Sequence[Asked], sent: Asked, leeway: Leeway) -> Asked:
     """The one whose conversation agrees the longest, and then by its length, its job and its next words."""
     conversation = _conversation(sent)
 
@@ -50,7 +56,7 @@ def nearest(recorded: Sequence[Asked], sent: Asked, leeway: Leeway) -> Asked:
     return max(recorded, key=likeness)
 
 
-def differences(recorded: Asked, sent: Asked, leeway: Leeway) -> list[Difference]:
+def _differences(recorded: Asked, sent: Asked, leeway: Leeway) -> list[_Difference]:
     before, after = _parts(recorded), _parts(sent)
     found = [
         _difference(part, before.get(part), after.get(part), leeway)
@@ -61,7 +67,7 @@ def differences(recorded: Asked, sent: Asked, leeway: Leeway) -> list[Difference
         if not leeway.is_alike(old, new):
             return [*found, _difference(_name_of(new or old, sent if new else recorded), old, new, leeway)]
     # Only what no part names is left, such as the order of the tools or an id.
-    return found or [Difference("the request", _lines(list(recorded), list(sent)))]
+    return found or [_Difference("the request", _lines(list(recorded), list(sent)))]
 
 
 def _parts(asked: Asked) -> dict[str, Any]:
@@ -82,8 +88,8 @@ def _name_of(message: Any, asked: Asked) -> str:
     return "a tool's result" if is_result else "a user's message"
 
 
-def _difference(part: str, old: Any, new: Any, leeway: Leeway) -> Difference:
-    return Difference(part, _lines(old, leeway.with_old_values(old, new)))
+def _difference(part: str, old: Any, new: Any, leeway: Leeway) -> _Difference:
+    return _Difference(part, _lines(old, leeway.with_old_values(old, new)))
 
 
 def _lines(old: Any, new: Any) -> list[str]:
@@ -119,14 +125,6 @@ def _excerpt(line: str, skipped: int) -> str:
     line = re.sub(r"\n$", "", line) or "(an empty line)"
     start = skipped if len(line) > _WIDTH else 0
     return ("…" if start else "") + line[start : start + _WIDTH] + ("…" if len(line) > start + _WIDTH else "")
-
-
-KIND = "request_changed"
-_MOST_PARTS = 3
-_MOST_NAMED = 8
-_DOES_LESS = "the application does less than its recording"
-_REPEATS = "the application repeats itself"
-_MOST_SEARCHED = 5
 
 
 def findings_of(player: Player, recorded: Trace, played: Sequence[Run]) -> dict[str, Finding]:
@@ -168,8 +166,10 @@ def _missed(scenario: str, miss: Miss, player: Player, *, is_early: bool) -> Fin
     calls = player.by_scenario.get(scenario) or [call for each in everything for call in each]
     own = {place for call in calls for place in call.spaces}
     sent, *recorded = (trimmed(each, own) for each in (miss.asked, *(call.untrimmed for call in calls)))
-    if any(call.is_abridged for call in calls):
+    if any("parts" in call.gaps for call in calls):
         sent, *recorded = map(abridged, (sent, *recorded))
+    if all("headers" in call.gaps for call in calls):
+        sent, *recorded = map(without_routing, (sent, *recorded))
     return _changed(scenario, miss.path, sent, recorded, player.leeway, scenario in player.by_scenario)
 
 
@@ -186,10 +186,10 @@ def unplayed(run: Run, recorded: Sequence[Run]) -> Finding:
 def _changed(
     scenario: str, path: str, sent: Asked, calls: Sequence[Asked], leeway: Leeway, is_recorded: bool
 ) -> Finding:
-    found = differences(nearest(calls, sent, leeway), sent, leeway) if calls else []
+    found = _differences(_nearest(calls, sent, leeway), sent, leeway) if calls else []
     parts = [difference.part for difference in found]
-    named = ", ".join(parts[:_MOST_PARTS]) + (" and more" if len(parts) > _MOST_PARTS else "")
-    cause = f"a request differs from the recorded one in {named}"
+    where = ", ".join(parts[:_MOST_PARTS]) + (" and more" if len(parts) > _MOST_PARTS else "")
+    cause = f"a request differs from the recorded one in {where}"
     if not (found and is_recorded) and "a user's message" in (parts or ["a user's message"]):
         cause = "the trace holds no conversation that begins this way"
     lines = [line for each in found[:_MOST_PARTS] for line in (f"@@ {each.part}", *each.lines)]
@@ -204,6 +204,8 @@ def _went_otherwise(
     """Every request was held, but the application did something else with the replies."""
     if cause := run.meta.get("unfinished"):
         return Finding("breaking", KIND, run.scenario, "run", cause, cause=cause.rstrip("."))
+    if cause := heard.strayed:
+        return Finding("breaking", KIND, run.scenario, "request", cause, cause=cause)
     if run.error and not any(source.error for source in sources):
         if has_misses and not run.events:
             return None

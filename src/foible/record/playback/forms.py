@@ -20,6 +20,7 @@ _CLOCK_OR_UUID = re.compile(rf"(?<![^\W_])(?:{UUID.pattern}|{CLOCK.pattern})(?![
 _WORD = re.compile(rf"({VALUE_TAG}|[a-zA-Z\d_+/-]+(?:\.\d+)?|[^\W\0-\x7f]+)")
 JOINT = re.compile(r"([+/])")
 """It parts the pieces of a path, but falls by chance in base64. Only a comparison can tell which."""
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _AFTER_SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
 SHORTEST_BASE64 = 8
 _ENCODED_FILE = 2000

@@ -7,10 +7,9 @@ differs between the samples of one conversation.
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 from math import inf
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import msgspec
@@ -28,9 +27,10 @@ from foible.record.playback.clocks import (
     written_out,
     zones_of,
 )
+from foible.record.playback.draws import could_be_drawn
 from foible.record.playback.forms import (
     JOINT,
-    SHORTEST_BASE64,
+    NUMBER,
     UUID,
     Form,
     Mask,
@@ -42,7 +42,6 @@ from foible.record.playback.forms import (
 )
 from foible.trace.events import OWN_PROCESS, Request
 from foible.trace.run import Run
-from foible.trace.tags import is_tag
 from foible.wire import APIS
 from foible.wire.values import obj
 
@@ -51,11 +50,6 @@ Renaming = dict[str, str]
 
 _STORED_AT_PROVIDER = ("tools", "prompt", "cachedContent")
 """Their ids name a store or a prompt that somebody chose."""
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_NO_VALUE = re.compile(r"(?:.*[-_])?(?:None|null|nil|undefined|NaN|nan)|0{8}[0-]*|")
-_PREFIX = re.compile(r"(?:[A-Za-z]{3,}[-_])+")
-_FAR = 50
-"""Times the largest sample of a number that varies."""
 _SLACK = 180
 """The seconds by which a clock may be read before its request is sent."""
 _SHORTEST_ID = 4
@@ -99,6 +93,8 @@ class Leeway:
         """For each full date and time, the seconds by which it lay after the start of its run."""
         self._partners: defaultdict[str, set[str]] = defaultdict(set)
         """For a word that varies, what other samples had in its place."""
+        self._waits: set[str] = set()
+        """The numbers that vary, and may have timed the model."""
         self._later = Leeway([*runs, *later]) if later else None
         samples: defaultdict[str, list[Run]] = defaultdict(list)
         for run in runs:
@@ -213,13 +209,14 @@ class Leeway:
         for was, now in pairs:
             self._partners[was].add(now)
             self._partners[now].add(was)
+            if _is_a_wait(was, one) and _is_a_wait(now, other):
+                self._waits |= {was, now}
 
     def _is_like_samples(self, old: str, new: str) -> bool:
-        """A word that varies keeps each trait that all its samples have."""
         samples = [old, *self._partners.get(old, ())]
-        if not all(trait(new) for trait in _traits(samples) if all(map(trait, samples))):
+        if not could_be_drawn(new, samples, self._waits):
             return False
-        # So it is with its distance from now.
+        # A time keeps its distance from now.
         offset = self._offsets.get(old, inf)
         if not samples[1:] or not all(abs(self._offsets.get(w, inf) - offset) <= _SLACK for w in samples):
             return True
@@ -267,28 +264,16 @@ def sends_alike(old: Sequence[Run], new: Sequence[Run], leeway: Leeway) -> bool:
 
 def _is_an_id(word: str) -> bool:
     """Too long to come twice by chance, as a count or a time may."""
-    return len(word) >= _SHORTEST_ASKED_ID and not (word.isalpha() or _NUMBER.fullmatch(word) or ":" in word)
+    return len(word) >= _SHORTEST_ASKED_ID and not (word.isalpha() or NUMBER.fullmatch(word) or ":" in word)
 
 
-def _traits(samples: list[str]) -> Iterator[Callable[[str], object]]:
-    """What a word may have in common with these."""
-    first, lengths = samples[0], set(map(len, samples))
-    yield lambda word: not _NO_VALUE.fullmatch(word)
-    yield lambda word: is_tag(word) == is_tag(first)
-    # Base64 keeps its length, wherever its joints fall.
-    joints = JOINT.findall(first)
-    yield lambda word: JOINT.findall(word) == joints or len(word) == len(first) >= SHORTEST_BASE64
-    if re.search(r"\d", letters := "".join(samples)):
-        # An id can be all letters by chance, but then it has the length and the alphabet of the others.
-        alphabet = re.compile(".+" if re.search("[g-z]", letters, re.I) else "[a-f]+", re.I)
-        yield lambda word: not word.isalpha() or (len(word) in lengths and alphabet.fullmatch(word))
-    if samples[1:] and (prefix := _PREFIX.match(commonprefix(samples))):  # noqa: RUF071
-        yield lambda word: word.startswith(prefix[0])
-    if all(map(_NUMBER.fullmatch, samples)):
-        largest = _FAR * max(1, *(abs(float(each)) for each in samples))
-        yield lambda word: re.search(r"\d", word) or len(word) in lengths
-        yield lambda word: not (_NUMBER.fullmatch(word) and word[0] == "-")
-        yield lambda word: not _NUMBER.fullmatch(word) or abs(float(word)) <= largest
+def _is_a_wait(word: str, run: Run) -> bool:
+    """Whether it is the seconds that the model took, for one call of the run or up to one."""
+    if not NUMBER.fullmatch(word):
+        return False
+    step = 0.1 ** len(word.partition(".")[2])
+    each = [(call.latency_ms or 0) / 1000 for call in run.llm_calls]
+    return any(wait - step <= float(word) <= 1.25 * wait + step for wait in (*each, *accumulate(each)))
 
 
 def _slot(form: Form, place: int) -> str:

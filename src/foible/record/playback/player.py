@@ -39,11 +39,18 @@ from foible.trace.tags import (
     tags_in,
 )
 from foible.trace.tool_errors import as_text
+from foible.wire.values import Json
 
 NOWHERE = "http://127.0.0.1:1"
 """As a target, it spares Azure and Vertex an address. A player that never asks live never connects."""
 _NOT_HELD = error_response(400, "the trace does not hold this request, and no provider is asked.")
 _STALE = "the recording was made with another prompt or other tools than its file now has, as after a merge"
+_NOT_COMPARED = {
+    "parts": "Earlier replies were compared only in their words and calls: {}. The recording lacks the rest, "
+    "since it is an earlier release's or a signature was redacted.",
+    "headers": "Headers that choose a model or a feature were not compared: {}. The recording is an earlier "
+    "release's, which did not store them.",
+}
 
 
 class Miss(NamedTuple):
@@ -64,6 +71,10 @@ class Heard:
     renaming: Renaming = field(default_factory=dict)
     miss: Miss | None = None
     """The first, which explains the rest."""
+    histories: dict[str, int] = field(default_factory=dict)
+    """By id, a digest of the turns of each conversation that the provider keeps."""
+    strayed: str = ""
+    """Why a request that was played would have found something else at the provider."""
 
 
 class Player:
@@ -94,7 +105,7 @@ class Player:
         """The scenarios with a request that neither the trace nor a provider answered."""
         self._disturbed = 0
         self._redactor = redactor
-        self._unsettled: dict[Exchange, tuple[Recorded, Renaming] | Miss] = {}
+        self._unsettled: dict[Exchange, tuple[Recorded, Renaming, Json] | Miss] = {}
         self._google: dict[str, dict[str, str]] = {}
         self._served: dict[str, tuple[Recorded, int]] = {}
         """As in `Referred`, the ids that played replies have had."""
@@ -116,11 +127,12 @@ class Player:
 
     def notes(self) -> list[str]:
         """What the played requests were not compared in."""
-        names = sorted({call.run.scenario for call in self._catalog.calls if call.is_abridged and call.plays})
+        calls = [call for call in self._catalog.calls if call.plays]
         return [
-            f"Earlier replies were compared only in their words and calls: {listed(names, 5)}. The recording "
-            "lacks the rest, since it is an earlier release's or a signature was redacted. Record it again."
-        ] * bool(names)
+            f"{note.format(listed(sorted(names), 5))} Record it again."
+            for gap, note in _NOT_COMPARED.items()
+            if (names := {call.run.scenario for call in calls if gap in call.not_compared})
+        ]
 
     def has_failed(self, call: ToolCall) -> bool:
         """Whether a comparison could read its result as an error or a rejection."""
@@ -167,8 +179,10 @@ class Player:
             self._miss(exchange.run_id, found)
         elif found:
             heard = self.heard[exchange.run_id or ""]
-            heard.sources.append(found[0])
-            heard.renaming |= found[1]
+            call, renaming, setup = found
+            heard.sources.append(call)
+            heard.renaming |= renaming
+            heard.strayed = heard.strayed or self._catalog.state.change_in(setup, call, heard.histories)
 
     def _response_to(self, exchange: Exchange) -> Response | None:
         setup, messages = exchange.api.split(exchange.body)
@@ -194,7 +208,7 @@ class Player:
             reply = reply_of(call, hidden | todays)
             unplayable = _STALE if STALE in call.run.meta else why_unplayable(setup, messages, reply)
             if not unplayable:
-                self._unsettled[exchange] = found
+                self._unsettled[exchange] = call, renaming, request.setup
                 was = call.request.setup.get("store")
                 call.is_stored = setup.get("store") is not False or was is False
                 self._catalog.play(call, exchange.run)
