@@ -19,11 +19,12 @@ from foible.errors import FoibleError
 from foible.messages.escaping import printable
 from foible.messages.phrases import counted, moment, one_line
 from foible.outcome.run import reduce_run
-from foible.record.playback.matching import Leeway, asked_in, sends_alike, steering
+from foible.record.playback.asked import asked_in, steering
+from foible.record.playback.matching import Leeway, sends_alike
 from foible.record.servers import SERVERS
 from foible.report import WHOLE_SUITE, Finding, Report
 from foible.trace.credentials import Secrets
-from foible.trace.events import Request
+from foible.trace.events import ROUTING, Request
 from foible.trace.read import read_trace
 from foible.trace.run import FullRequest, Run
 from foible.trace.sharing import is_instruction
@@ -266,9 +267,9 @@ def kept_runs(old: list[Run], new: list[Run]) -> list[Run] | None:
     if not sends_alike(old, new, leeway):
         return None
     choices = [_distinct(list(map(_instructions, run.requests())), among_new) for run in new]
-    # They stand for today's server too, or they would never be played again.
-    servers = {SERVERS: new[0].meta[SERVERS]} if SERVERS in new[0].meta else {}
-    old = [replace(run, meta=dict(sorted((run.meta | servers).items()))) for run in old]
+    # They stand for today's server and headers too, or they would never be played again.
+    todays = {name: new[0].meta[name] for name in (SERVERS, ROUTING) if name in new[0].meta}
+    old = [replace(run, meta=dict(sorted((run.meta | todays).items()))) for run in old]
     kept = [_with_instructions(run, choices, leeway) for run in old]
     return [*filter(None, kept), *new[len(old) :]] if all(kept) else None
 
@@ -276,9 +277,8 @@ def kept_runs(old: list[Run], new: list[Run]) -> list[Run] | None:
 def _labels(runs: list[Run]) -> set[str]:
     """The models that answered, and what the runs are marked with, such as a score."""
     models = {call.model for run in runs for call in run.llm_calls if not call.error}
-    marks = (
-        item for run in runs for item in run.meta.items() if item[0] not in ("foible", "own_servers", SERVERS)
-    )
+    own = ("foible", "own_servers", SERVERS, ROUTING)
+    marks = (item for run in runs for item in run.meta.items() if item[0] not in own)
     return models | set(map(as_text, marks))
 
 

@@ -14,9 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from foible.record.playback.asked import asked_in as asked_in
-from foible.record.playback.asked import steering as steering
-from foible.record.playback.asked import treatment
+from foible.record.playback.asked import asked_in, treatment
 from foible.record.playback.clocks import (
     CLOCK,
     DAY_SECONDS,
