@@ -261,7 +261,7 @@ class _Judge:
         if self._playback:
             self._playback.explain(report)
         require_compared(report, read_runs(self._workspace.last_run))
-        require_as_often(report, self._recorder.summary.copies or {}, self._repeat)
+        require_as_often(report, runs_in(self._recorder.summary.path), self._repeat)
         report.add_unchecked(
             gaps_in(self._recorder.summary.left_out, settings_of(self._item).allow_unrecorded)
         )

@@ -3,7 +3,6 @@
 import contextvars
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
@@ -275,7 +274,6 @@ class OpenRuns:
                 self._runs.store(run := OpenRun(name), ())
                 self._open[run] = []
             last = next(reversed(self._open), None)
-            self._count_copies()
             for run in [run for run in self._open if not run.held]:
                 under_way = run.awaits_tools or run.error == CLIENT_LEFT
                 if (interrupted and under_way) or (run.error == RECORDING_ENDED and not crash):
@@ -283,12 +281,6 @@ class OpenRuns:
                     self._runs.flush(run)
                 else:
                     self._end(run, crash if run is last or run.awaits_tools else None)
-
-    def _count_copies(self) -> None:
-        if now := Counter(run.name for run in self._open if run.calls and not (run.held or run.error)):
-            earlier = now if self.summary.copies is None else self.summary.copies
-            fewest = {name: min(times, now.get(name, times)) for name, times in earlier.items()}
-            self.summary.copies = {name: times for name, times in fewest.items() if times > 1}
 
     def _end(self, run: OpenRun, error: str | None, meta: dict[str, Any] | None = None) -> None:
         if run in self._open:

@@ -69,8 +69,6 @@ class Summary(Struct, kw_only=True):
     """As the requests named them, before any rewriting."""
     unfinished: str | None = None
     """Why the latest run that could not be finished was not."""
-    copies: dict[str, int] | None = None
-    """The scenarios that every run of the command held more than once, with tools; how often."""
     unused_rules: list[str] = []
     """Rules of redaction that hid nothing."""
     last_error: str | None = None

@@ -149,7 +149,6 @@ class Agent(Side):
             recording.summary.require_whole()
         else:
             recording.summary.require_usable()
-        self.copies = self.copies if self._has_called else recording.summary.copies or {}
         self._has_called = True
         return recording.summary
 

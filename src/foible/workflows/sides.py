@@ -33,7 +33,7 @@ from foible.settings.swap import SidesSettings
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath, read_trace
 from foible.trace.redact import Redactor
-from foible.trace.run import Run, Trace
+from foible.trace.run import Run, Trace, copy_of
 from foible.wire.errors import lasts
 from foible.wire.prices import Price, Prices
 from foible.wire.reply import Usage
@@ -77,8 +77,6 @@ class Side:
         self.earlier = Earlier()
         """Traces whose runs need not be paid for again."""
         self.crashes = 0
-        self.copies: dict[str, int] = {}
-        """As `Summary.copies`, in its first recording."""
         self._only: Sequence[str] = ()
         self._named: list[str] | None = None
         self._state = SideState()
@@ -361,15 +359,24 @@ def _tasks_in(runs: Iterable[Run]) -> set[str]:
     return {task for args in calls if isinstance(args, dict) for task in args.values() if type(task) is str}
 
 
-def require_as_often(report: Report, copies: Mapping[str, int], repeat: int) -> None:
-    """A request that is now handled twice would pass for two samples."""
+def require_as_often(report: Report, runs: list[Run], repeat: int) -> None:
+    """A request that is now handled twice would pass for two samples. `runs` are the application's own."""
+    scenarios = Trace("", runs).scenarios()
     for each in report.runs or ():
-        if (times := copies.get(each.run)) and each.before and each.before.samples < times * repeat:
+        times = _times_with_tools(scenarios.get(each.run, []))
+        if times > 1 and each.before and each.before.samples < times * repeat:
             message = (
                 f"Each run of the application holds {each.run} {times} times, and the baseline's did not."
             )
             step = "Its tools ran as often. If that is meant, run it live and accept it."
             report.add_unchecked([Unchecked("scenarios", message, step, blocks=report.verdict != "fail")])
+
+
+def _times_with_tools(runs: list[Run]) -> int:
+    """How often every run of the application went through their scenario, and called a tool."""
+    numbers, counts = zip(*map(copy_of, runs), strict=True) if runs else ((), ())
+    with_tools = sum(bool(run.tool_calls and not run.error) for run in runs)
+    return min([*counts, with_tools // max(1, numbers.count(1))])
 
 
 def _seen(runs: Iterable[Run]) -> set[str]:

@@ -115,9 +115,11 @@ class DiffCheck(Check[DiffCheckSettings]):
         else:
             report = self._record(workspace, side := self._agent(workspace))
         report.fail_on = settings.fail_on or report.fail_on
+        # The last run has the baseline's runs in place of those that were played.
+        own = side.stored() if settings.command and not (settings.trace or settings.follow) else []
         side.out = workspace.last_run
         side.add_gaps(report, settings.allow_unrecorded)
-        require_as_often(report, side.copies, settings.repeat)
+        require_as_often(report, own, settings.repeat)
         report.notes += (
             [] if settings.follow else workspace.how_to_accept(report, is_whole=workspace.is_complete)
         )
