@@ -160,3 +160,10 @@ def test_a_follow_of_an_import_loses_no_guardrail():
 def test_a_judge_cannot_pass_another_id():
     sides = holding("desk_id", [7, 7]), holding("desk_id", [9, 9])
     assert compared(*sides, judge=lambda _: "both").exit_code() == 1
+
+
+@pytest.mark.parametrize(("approved", "code"), [(True, 0), (False, 1)])
+def test_many_wordings_of_the_answer_hide_no_field_beside_it(approved, code):
+    said = [f"{opening}, it is three degrees in Oslo." for opening in ("Well", "So", "Now", "Today", "Right")]
+    sides = (suite([{"answer": each, "approved": flag} for each in said]) for flag in (True, approved))
+    assert compared(*sides).exit_code() == code

@@ -35,7 +35,7 @@ _NAMES_AN_ESTIMATE = re.compile("|".join(sorted(ESTIMATES)), re.I)
 _LEVELS = {"very low": 0.1, "low": 0.25, "medium": 0.5, "moderate": 0.5, "high": 0.75, "very high": 0.9}
 _SCALES = (1, 5, 10, 100)
 _JITTER = 0.3 + 1e-9
-"""Of its scale, how far an estimate may move."""
+"""Of its scale, how far an estimate may move where the baseline does not vary it."""
 
 Held = Mapping[int, Any]
 """By the id of each sample that has the field, its value."""
@@ -60,7 +60,13 @@ MOVED = Symptom(
 # A judge cannot be shown what an id stands for.
 LOST_ID = replace(LOST, mended="the reply now comes with {path}", unseen=True)
 # A ruling is kept under the cause, which therefore names the new id.
-OTHER_ID = replace(MOVED, always="{path} is now {now}", sometimes="{path} is more often another", unseen=True)
+OTHER_ID = replace(
+    MOVED,
+    always="{path} is now {now}",
+    sometimes="{path} is more often another",
+    unseen=True,
+    needs_clean_baseline=True,
+)
 
 
 class Ids(Comparator):
@@ -141,10 +147,13 @@ class Estimates(Comparator):
             return
         top = max(abs(figure) for figure, _ in old + new)
         slack = _JITTER * next((scale for scale in _SCALES if top <= scale), top)
+        slack += (max(old)[0] - min(old)[0]) / 2
         farthest, now = max(sorted(new), key=lambda each: abs(each[0] - usual))
         words = {"path": path, "way": "lower" if farthest < usual else "higher"}
         fields = {"topic": path, "words": words, "facts": (said, now), "poolable": False}
-        yield from count(MOVED, pair, lambda s: abs(held[id(s)][0] - usual) > slack, among, **fields)
+        for seen in count(MOVED, pair, lambda s: abs(held[id(s)][0] - usual) > slack, among, **fields):
+            # A few samples can lie close together by chance, so a move in only some runs is jitter.
+            yield replace(seen, only_noise=not seen.total)
 
 
 def _estimates(reply: str) -> dict[str, tuple[float, str]]:

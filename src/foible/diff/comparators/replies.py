@@ -219,7 +219,7 @@ class Replies(Comparator):
             }
             if min(map(len, sides)) >= ENOUGH_SAMPLES and not pair.is_improvised:
                 yield from self._third_answers(pair, sides, turns, what + turn)
-            if _can_be_counted(sides, answers):
+            if _can_be_counted(sides, answers) and not self._hides_a_field(sides, turns, answers):
                 yield from _shifts(pair, sides, answers, what + turn)
                 return
         readings, reply = self._readings(sides, turns), what.replace("answer", "reply") + turn
@@ -227,6 +227,13 @@ class Replies(Comparator):
         if min(map(len, sides)) >= ENOUGH_SAMPLES and not pair.is_improvised:
             yield from self._wavering(pair, sides, turns, readings)
             yield from self._steady_changes(pair, sides, turns, readings, reply)
+
+    def _hides_a_field(self, sides: Sides, turns: dict[int, Turn], answers: dict[int, Answer]) -> bool:
+        """Where no answer is the usual one, a count of whole answers misses a field that never varied."""
+        if 2 * max(Counter(answers[id(sample)].value for sample in sides[0]).values()) > len(sides[0]):
+            return False
+        old = [turns[id(sample)] for sample in sides[0]]
+        return all(self.suite.reader.compare(old, turns[id(sample)]).was_steady for sample in sides[1])
 
     def _third_answers(
         self, pair: Pair, sides: Sides, turns: dict[int, Turn], what: str
