@@ -129,6 +129,14 @@ def test_a_swaps_result_becomes_the_baseline(prompts):
     assert (replies()["sum-2"], replies()["sum-3"]) == (["5"], ["6"])
 
 
+def test_a_swap_of_other_scenarios_is_not_accepted(prompts):
+    url = prompts().url
+    Path("other.yaml").write_text("- {name: other, input: Double 7}")
+    package.swap_model(model="old", to="right", scenarios="other.yaml", base_url=url, out="kept")
+    with pytest.raises(FoibleError, match="no scenario of the check"):
+        accept_runs(None, swap="kept")
+
+
 def test_a_swap_cannot_undo_a_baseline_that_is_newer_than_the_one_it_had(prompts):
     swap = {"baseline": "base.jsonl", "scenarios": "sums.jsonl", "base_url": prompts().url}
     package.swap_model(to="right", out="older", **swap)

@@ -72,6 +72,38 @@ def test_a_call_that_comes_from_the_applications_cache_is_no_pass():
     assert diff([cached] * 3, [cached] * 3).exit_code() == 0
 
 
+def said(text):
+    return {"type": "output", "content": text}
+
+
+def by(model, events):
+    return [event | {"model": model} if event["type"] == "llm_call" else event for event in events]
+
+
+@pytest.mark.parametrize(
+    ("cached_before", "model", "code"),
+    [(2, "m", 3), (0, "new", 3), (0, "m", 0)],
+    ids=["cached in the baseline too", "a swap", "a step that the code has dropped"],
+)
+def test_a_first_step_that_only_the_old_model_was_asked_is_no_pass(cached_before, model, code):
+    cached = recorded(asking("Reply about billing."))
+    fresh = recorded(asking("Classify.", said("billing")), asking("Reply about billing."))
+    before = [fresh] * (3 - cached_before) + [cached] * cached_before
+    assert diff(before, [by(model, cached)] * 3).exit_code() == code
+    assert diff(before, [by(model, fresh), by(model, cached)]).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("prompt", "code"), [("Summarise.", 3), ("Say: The plan ends in May at no cost.", 0)]
+)
+def test_a_later_step_that_only_the_old_model_was_asked_is_no_pass(prompt, code):
+    summary = "The plan ends in May at no cost."
+    first, last = asking("Plan."), asking(f"Reply. {summary}")
+    cached = recorded(first, last)
+    before = [recorded(first, asking(prompt, said(summary)), last), cached, cached]
+    assert diff(before, [cached] * 3).exit_code() == code
+
+
 def test_outages_do_not_hide_the_loop_that_led_to_them():
     good = [run(LOOKUP, CANCEL)] * 3
     assert diff(good, good[:2] + [interrupted(*[LOOKUP] * 15)] * 5).exit_code() == 3

@@ -422,6 +422,7 @@ def test_a_model_call_that_goes_past_the_recorder_is_no_pass(project, shop, opti
     project.makepyfile("""
         import logging
         import pytest
+        import requests
         from openai import OpenAI
         from app import help_with
 
@@ -442,6 +443,12 @@ def test_a_model_call_that_goes_past_the_recorder_is_no_pass(project, shop, opti
             help_with("track A-1")
             EARLY.chat.completions.create(model="good", messages=[{"role": "user", "content": "track A-2"}])
 
+        def test_early_address(foible_recorder, caplog):
+            help_with("track A-1")
+            asked = {"model": "good", "messages": [{"role": "user", "content": "track A-2"}]}
+            requests.post(f"{EARLY.base_url}chat/completions", json=asked)
+            assert not caplog.records
+
         @pytest.mark.foible(allow_unrecorded=["*/completions"])
         def test_allowed(refunded, foible_recorder):
             help_with("track A-1")
@@ -450,8 +457,8 @@ def test_a_model_call_that_goes_past_the_recorder_is_no_pass(project, shop, opti
             assert not any(logging.getLogger(name).filters for name in ("httpx", "httpx2"))
     """)
     result = project.runpytest_inprocess("--foible-accept", *options)
-    result.assert_outcomes(passed=3, failed=2)
-    result.stdout.fnmatch_lines(["*3 model calls went past*", "*1 model call went past*"])
+    result.assert_outcomes(passed=3, failed=3)
+    result.stdout.fnmatch_lines(["*3 model calls went past*", *["*1 model call went past*"] * 2])
 
 
 def test_an_opening_that_is_new_in_each_run_needs_a_name(project, shop):

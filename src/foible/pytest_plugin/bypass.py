@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
-from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from foible.errors import FoibleError
@@ -12,9 +11,9 @@ from foible.messages.phrases import counted
 from foible.wire import api_for
 from foible.wire.vendors import is_vendors_own
 
-_LOGGERS = ("httpx", "httpx2")
-"""Most vendors' SDKs send through these, which log each request with its method and address."""
-_OUR_LEVEL = logging.INFO - 1
+_LOGGERS = {"httpx": logging.INFO, "httpx2": logging.INFO, "urllib3.connectionpool": logging.DEBUG}
+"""The vendors' SDKs, boto3 and requests send through these, which log each request at this level."""
+_OUR_LEVEL = logging.DEBUG - 1
 """Unlike any that a test sets, so that the records which only we asked for can be dropped."""
 
 
@@ -23,10 +22,11 @@ class Bypasses(logging.Filter):
         super().__init__()
         self._urls: Counter[SplitResult] = Counter()
         self._levels: dict[logging.Logger, int] = {}
-        for logger in map(logging.getLogger, _LOGGERS):
+        for name, level in _LOGGERS.items():
+            logger = logging.getLogger(name)
             logger.addFilter(self)
             self._levels[logger] = logger.level
-            if not logger.isEnabledFor(logging.INFO):
+            if not logger.isEnabledFor(level):
                 logger.setLevel(_OUR_LEVEL)
 
     def close(self) -> None:
@@ -36,13 +36,11 @@ class Bypasses(logging.Filter):
                 logger.setLevel(level)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        args: Any = record.args
-        if str(record.msg).startswith("HTTP Request:") and args[0] == "POST":
-            url = urlsplit(str(args[1]))
-            if api_for(url.path):
-                self._urls[url._replace(query="")] += 1
+        if (url := _posted_to(record)) and api_for(url.path):
+            self._urls[url._replace(query="")] += 1
         logger = logging.getLogger(record.name)
-        return logger.level != _OUR_LEVEL or record.levelno >= (self._levels[logger] or logging.root.level)
+        wanted = self._levels[logger] or (logger.parent or logging.root).getEffectiveLevel()
+        return logger.level != _OUR_LEVEL or record.levelno >= wanted
 
     def require_none(self, servers: Iterable[str | None], allowed: Collection[str]) -> None:
         """`servers` are the user's own model servers. Any other may be the application under test."""
@@ -60,3 +58,12 @@ class Bypasses(logging.Filter):
                 "client after it starts. If these calls do not matter here, give their path as "
                 "allow_unrecorded.",
             )
+
+
+def _posted_to(record: logging.LogRecord) -> SplitResult | None:
+    match record.args:
+        case ("POST", url, *_):
+            return urlsplit(str(url))
+        case (scheme, host, port, "POST", path, *_):
+            return urlsplit(f"{scheme}://{host}{'' if port in (80, 443) else f':{port}'}{path}")
+    return None

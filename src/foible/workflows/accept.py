@@ -203,6 +203,12 @@ def _plan(
                 file=run.parent,
             )
         if swap and baseline.exists():
+            if names_in(run).isdisjoint(names_in(baseline)):
+                raise FoibleError(
+                    f"this swap has no scenario of the check {name}.",
+                    "Name the swap of that application. To replace all its scenarios, delete the baseline.",
+                    file=run.parent,
+                )
             # The swap may have had other scenarios than the check: those that it lacks are not gone.
             compared = replace(swap, scenarios=swap.scenarios or sorted(names_in(run)))
         if compared.scenarios is not None:

@@ -7,13 +7,17 @@ from itertools import takewhile
 from foible.diff.comparison import unread_runs
 from foible.diff.observation import Comparator, Found, Observation, least
 from foible.diff.pairing import Pair
+from foible.messages.phrases import one_line
 from foible.outcome.run import Sample, completed
 from foible.outcome.tools import Toolbox, parts_of
-from foible.outcome.values import FIGURES, canonical
-from foible.trace.events import ToolCall
+from foible.outcome.values import FIGURES, canonical, walk
+from foible.trace.events import Output, Request, ToolCall
+from foible.trace.run import Step, steps_of
 from foible.trace.tool_errors import as_text
 
 _FEWEST_EXTRA_CALLS = 4
+_SHORTEST_QUOTE = 20
+"""Characters. A shorter reply, such as a label, may be in a prompt by itself."""
 _Read = tuple[str, str]
 """A tool and its arguments."""
 _Reads = dict[_Read, object]
@@ -23,7 +27,7 @@ class Samples(Comparator):
     kinds = ("run_unread",)
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
-        if not (earlier or pair.interrupted):
+        if not (earlier or pair.interrupted or pair.after[0].has_requests):
             return
         seen = [each for each in earlier if type(each) is Observation and each.result != "same"]
         doubts = (
@@ -93,22 +97,68 @@ def _gist(call: ToolCall) -> object:
 
 
 def _cached(pair: Pair) -> str:
-    """A tool that only the baseline's model called, and whose very call every new run sends back."""
-    lost = {tool for route in pair.routes for tool in route.tools}
-    lost -= {tool for sample in pair.after for tool in sample.route.tools}
-    if not lost or pair.after[0].run.meta.get("source") != "record":
+    """A step that the new runs go on from, though only the baseline's model was asked for it."""
+    is_shorter = min(s.llm_calls for s in pair.after) < max(s.llm_calls for s in pair.before)
+    if not is_shorter or pair.after[0].run.meta.get("source") != "record":
         return ""
+    old, new = ([_steps(sample) for sample in side] for side in (pair.before, pair.after))
+    if not all(old + new):
+        return ""
+    asked = {_question(step) for steps in new for step in steps}
+    lost = [step for steps in old for step in steps if _question(step) not in asked]
+    is_swap = set(pair.before[0].models).isdisjoint(pair.after[0].models)
+    sign = (
+        _call_sent_back(pair, new) or _reply_sent_back(pair, lost) or _first_skipped(old, new, asked, is_swap)
+    )
+    return sign and f"the new model was not asked, as where an application caches replies: {sign}"
+
+
+def _steps(sample: Sample) -> list[Step]:
+    return [step for step in steps_of(sample.run) if step.request]
+
+
+def _question(step: Step) -> str:
+    from foible.wire.setup import system_prompt
+
+    assert step.request
+    setup, messages = step.request.setup, step.request.messages
+    return FIGURES.sub("", as_text([system_prompt(setup, messages), messages[-1:]]))
+
+
+def _first_skipped(old: list[list[Step]], new: list[list[Step]], asked: set[str], is_swap: bool) -> str:
+    """No reply has a say in a run's first request. With the same model, its code may have dropped a step."""
+    openings = {_question(steps[0]) for steps in new}
+    later = {_question(step) for steps in old if _question(steps[0]) not in asked for step in steps[1:]}
+    has_skipped = any(_question(steps[0]) in later for steps in old)
+    return "its runs begin at a later step" * (openings <= later and (is_swap or has_skipped))
+
+
+def _reply_sent_back(pair: Pair, lost: list[Step]) -> str:
+    said = {e.content.strip(): step for step in lost for e in step.said if type(e) is Output}
+    replies = {reply for reply in said if len(reply) >= _SHORTEST_QUOTE}
+    for sample in pair.after:
+        sent = [[e.setup, e.messages] for e in sample.run.events if replies and type(e) is Request]
+        told, own = _texts_in(sent), "\n".join(sample.run.outputs)
+        replies = {reply for reply in replies if reply in told and reply not in own}
+    # A reply may only have quoted what the application told the model.
+    asked = ((reply, said[reply].request) for reply in replies)
+    quoted = least(reply for reply, to in asked if to and reply not in _texts_in([to.setup, to.messages]))
+    return quoted and f"it was told what the old one said, {one_line(quoted, 60)}"
+
+
+def _texts_in(value: object) -> str:
+    return "\n".join(text for _, text in walk(value) if type(text) is str)
+
+
+def _call_sent_back(pair: Pair, new: list[list[Step]]) -> str:
+    """A tool that only the baseline's model called, and whose very call every new run sends back."""
     from foible.wire import APIS
 
-    def sent_back(sample: Sample) -> set[tuple[str, str]]:
-        last = (each for each in list(sample.run.requests())[-1:] if each.api in APIS)
-        turns = (turn for each in last for turn in APIS[each.api].history(each.messages))
-        return {(call.name, canonical(call.args)) for turn in turns for call in turn.calls}
-
+    lost = {tool for route in pair.routes for tool in route.tools}
+    lost -= {tool for sample in pair.after for tool in sample.route.tools}
     calls = {(c.name, canonical(c.args)) for s in pair.before for c in s.calls if c.name in lost}
-    for sample in pair.after:
-        calls = calls and calls & sent_back(sample)
+    for last in (steps[-1].request for steps in new):
+        turns = APIS[last.api].history(last.messages) if calls and last and last.api in APIS else ()
+        calls &= {(call.name, canonical(call.args)) for turn in turns for call in turn.calls}
     tool = least(name for name, _ in calls)
-    return (
-        tool and f"the new model was not asked, as where an application caches replies: it was told of {tool}"
-    )
+    return tool and f"it was told of {tool}"
