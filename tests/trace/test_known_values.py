@@ -92,6 +92,26 @@ def test_the_applications_own_key_may_differ_but_another_is_a_change(monkeypatch
     assert verdict() == 1
 
 
+@RULES
+@pytest.mark.parametrize(("key", "code"), [(ONE, 0), (OTHER, 1)])
+def test_a_prompt_with_the_key_of_another_variable_is_a_change(monkeypatch, key, code, rules):
+    monkeypatch.setenv("TEST_KEY", ONE)
+    monkeypatch.setenv("LIVE_KEY", OTHER)
+    write("before.jsonl", system=f"Use {ONE}", sent=ONE, rules=rules)
+    write("after.jsonl", system=f"Use {key}", sent=key, rules=rules)
+    assert verdict() == code
+
+
+def test_a_key_in_the_first_message_gives_one_name_inside_and_outside_its_run():
+    redactor, said = Redactor(["email"], {"TEST_KEY": ONE}), f"Use {ONE}"
+    redactor.rows = {(name := redactor.name_of(said)): said}
+    with TraceWriter("t.jsonl", redactor) as writer:
+        assert (
+            writer.start(name, {}, [Input(content=said)], name_by=lambda own: own.name_of(said))
+            == f"{name}#1"
+        )
+
+
 @pytest.mark.parametrize("names", [["A_KEY"], ["A_KEY", "B_KEY"]])
 def test_a_prompt_with_its_own_keys_plays_on_another_machine(monkeypatch, serve, names):
     async def upstream(request):

@@ -39,7 +39,7 @@ class RecordedResults:
         has_tags = tags_in([call.args for run in runs for call in run.tool_calls])
         rules = redactor or Redactor()
         self._as_recorded: Callable[[Any], Any] = (
-            (lambda args: rules.secrets.value(rules.value(args))) if has_tags else lambda args: args
+            (lambda args: rules.secrets.value(rules.arguments(args))) if has_tags else lambda args: args
         )
         self._calls: defaultdict[Hashable, list[_Recorded]] = defaultdict(list)
         self._items: defaultdict[Hashable, list[_Recorded]] = defaultdict(list)

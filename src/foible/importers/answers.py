@@ -14,11 +14,12 @@ from foible.importers.payloads import (
     question_in,
 )
 from foible.importers.values import fold_key, folded, mapping
-from foible.outcome.tools import Toolbox, words_of
+from foible.outcome.tools import Toolbox
 from foible.outcome.values import UUID, leaves
 from foible.rules import Rules
 from foible.trace.decode import decoded
 from foible.trace.events import Event, Input, ToolCall
+from foible.trace.names import words_of
 from foible.trace.run import Run
 from foible.trace.tool_errors import as_text
 from foible.wire.application import holds_sources, is_bookkeeping

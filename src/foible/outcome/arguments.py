@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from foible.outcome import english
 from foible.outcome.run import SLIP_SHARE, Sample
 from foible.outcome.sources import Knowledge
-from foible.outcome.tools import words_of
 from foible.outcome.values import (
     TEXT,
     Format,
@@ -26,6 +25,7 @@ from foible.outcome.values import (
 )
 from foible.report import Unchecked
 from foible.trace.events import Request, ToolCall
+from foible.trace.names import words_of
 
 if TYPE_CHECKING:
     from foible.data.json_schema import Checked, Schema

@@ -18,6 +18,7 @@ from foible.rules import Rules, ToolRule
 from foible.text.dates import MONTH
 from foible.text.words import stem
 from foible.trace.events import Request, ToolCall
+from foible.trace.names import words_of
 from foible.trace.run import Run
 from foible.trace.tags import TAG, is_tag
 from foible.trace.tool_errors import as_text
@@ -57,11 +58,6 @@ _STOCK_ERROR = re.compile(
 )
 """How HTTP, the system and a program's own exceptions open."""
 _HTTP_FIELD = re.compile(r"""["'](?:http_?)?status(?:_?code)?["']: ?["']?(\d+)""", re.I)
-
-
-def words_of(name: str) -> list[str]:
-    """The words of a snake_case, kebab-case or camelCase name."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
 
 
 def verbs_of(tool: str) -> list[str]:

@@ -30,7 +30,7 @@ from foible.trace.keys import (
     SURE_CREDENTIAL,
     Keys,
     credential_word,
-    words_of,
+    snake_case,
 )
 from foible.trace.tags import HIDDEN, tag_of
 
@@ -44,7 +44,7 @@ _ADDRESS = re.compile(r"[a-z][a-z\d+.-]{1,30}://")
 _LOGIN_OR_QUERY = re.compile(r"(://)(?:[^/\s?#]*@|[^/\s:]*:(?!\d+[/?#])\S*?@(?:[^/\s?#]*@)?)?([^\s?#]*)\S*")
 
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])\S{16}")
-# It reads a name as `words_of` gives it.
+# It reads a name as `snake_case` gives it.
 _HOLDS_CREDENTIALS = re.compile(
     r"(?:^|_)(?:headers|auth|authentication|secrets|credentials?|cookies|env)(?:_|$)"
 )
@@ -114,7 +114,7 @@ def _scrub_settings(value: Any, found: list[str], name: str, *, within_credentia
     if len(text) >= KEY_LENGTH and is_credential(name, text):
         found.append(text.removeprefix("Bearer "))
         return HIDDEN
-    if type(value) is str and within_credentials and words_of(name) not in _DESCRIBES:
+    if type(value) is str and within_credentials and snake_case(name) not in _DESCRIBES:
         return HIDDEN
     if _ADDRESS.match(text):
         found += take_credentials(text)[1]
@@ -158,7 +158,7 @@ def scrub_content(value: Any) -> Any:
         return scrub(value) if type(value) is str else value
     return {
         key: HIDDEN
-        if type(item) is str and len(item) >= KEY_LENGTH and SURE_CREDENTIAL.search(words_of(key))
+        if type(item) is str and len(item) >= KEY_LENGTH and SURE_CREDENTIAL.search(snake_case(key))
         else scrub_setup({key: item})[key]
         if key == "headers" and "server_url" in value
         else scrub_content(item)
@@ -183,7 +183,7 @@ def keys_in_command(words: Sequence[str]) -> list[str]:
 
 
 def _holds_credentials(name: str) -> bool:
-    return bool(_HOLDS_CREDENTIALS.search(words_of(name))) or is_credential(name)
+    return bool(_HOLDS_CREDENTIALS.search(snake_case(name))) or is_credential(name)
 
 
 # Keys whose values are known
@@ -245,7 +245,7 @@ class Secrets:
     """Reads the environment once. It also knows whatever is remembered later.
 
     Within a run, a value of the environment has the tag that a found key has. One that the application itself
-    sends may differ between machines, so it has none, or that of its variable if there are several.
+    sends may differ between machines, so it has that of its variable, or none if requests are sent with it.
     """
 
     def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
@@ -273,16 +273,18 @@ class Secrets:
     def hear(self, said: Iterable[Any]) -> None:
         """Of a run's events in order, the first to hold a value settles its mark."""
         for each in said:
-            new = [secret for secret in self._held_in(each) if secret not in self.marks]
-            if not isinstance(each, RunStart | Input | Request | dict):
-                self.marks |= {secret: tag_of(self._names_of(secret)[-1]) for secret in new}
-                continue
-            self.marks |= {secret: HIDDEN for secret in new if secret in _remembered}
-            new = [secret for secret in new if secret not in self.marks]
-            if len(new) == 1 and HIDDEN not in (self.marks[s] for s in self.marks if s not in _remembered):
-                self.marks[new[0]] = HIDDEN
-            else:
-                self.marks |= {secret: tag_of(self._names_of(secret)[0]) for secret in new}
+            is_applications = isinstance(each, RunStart | Input | Request | dict)
+            for secret in self._held_in(each):
+                if secret not in self.marks:
+                    tag = tag_of(self._names_of(secret)[0 if is_applications else -1])
+                    self.marks[secret] = HIDDEN if is_applications and secret in _remembered else tag
+
+    def unmarked(self, text: str) -> str:
+        """As it is hidden outside a run, where no value of the environment has its variable's tag."""
+        variables = {tag_of(self._own[secret][0]) for secret in self.marks if secret in self._own}
+        for tag in variables.intersection(self.marks.values()):
+            text = text.replace(tag, HIDDEN)
+        return text
 
     def marks_among(self, tags: Collection[str], value: Any) -> dict[str, str]:
         """Those of a recording's tags that stand for the values of the environment in `value`."""

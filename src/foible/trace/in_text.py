@@ -1,5 +1,6 @@
 """Find values inside text: behind escapes, in any case and spacing, and under a field's name."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -42,6 +43,9 @@ class Reading(NamedTuple):
             pieces += [self.written[position : self._origin(start)], new]
             position = self._origin(end)
         return "".join(pieces) + self.written[position:]
+
+    def as_written(self, start: int, end: int) -> str:
+        return self.written[self._origin(start) : self._origin(end)]
 
     def _origin(self, place: int) -> int:
         last = bisect_right(self.places, place) - 1
@@ -89,13 +93,14 @@ def unescaped(text: str, escapes: re.Pattern[str] = _ESCAPE) -> Reading:
 
 
 def escapings_of(text: str) -> list[str]:
-    """The usual ways to write it in a URL, in HTML and in Markdown."""
+    """The usual ways to write it in a URL, in HTML, in Markdown and in JSON."""
     in_html = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
     return [
         *(quote(text, safe, errors="replace") for safe in ("", "/", "@")),
         quote_plus(text, errors="replace"),
         *(in_html.replace("'", mark) for mark in ("'", "&#39;", "&#x27;", "&apos;")),
         re.sub(r"[_*]", r"\\\g<0>", text),
+        json.dumps(text)[1:-1],
     ]
 
 
@@ -157,7 +162,7 @@ def joined_spans(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     return whole
 
 
-def _folded(word: str) -> str:
+def folded(word: str) -> str:
     if word.isascii():
         return word.lower()
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
@@ -182,7 +187,7 @@ class KnownValues:
 
     def add(self, values: Iterable[str]) -> None:
         for value in sorted(values, key=lambda value: (-len(value), value)):
-            if not _COMMON.fullmatch(value) and (key := "".join(map(_folded, _WORD.findall(value)))):
+            if not _COMMON.fullmatch(value) and (key := "".join(map(folded, _WORD.findall(value)))):
                 self._keys += [key] * (key not in self._spellings)
                 self._spellings.setdefault(key, []).append(value)
                 self._openings.update(key[:length] for length in range(_OPENING + 1))
@@ -201,13 +206,13 @@ class KnownValues:
         return plain_number(text) in self._numbers
 
     def _by_letters(self, text: str) -> Iterator[tuple[int, int]]:
-        if self._openings.isdisjoint([_folded(word)[:_OPENING] for word in _WORD.findall(text)]):
+        if self._openings.isdisjoint([folded(word)[:_OPENING] for word in _WORD.findall(text)]):
             return
         words, done = list(_WORD.finditer(text)), 0
         for first, word in enumerate(words):
             key, longest = "", None
             for last in range(first, len(words)) if word.start() >= done else ():
-                place = bisect_left(self._keys, key := key + _folded(words[last][0]))
+                place = bisect_left(self._keys, key := key + folded(words[last][0]))
                 if place == len(self._keys) or not self._keys[place].startswith(key):
                     break
                 if key in self._spellings:
@@ -217,7 +222,7 @@ class KnownValues:
 
     def among(self, text: str) -> set[str]:
         """Those that it holds."""
-        keys = {"".join(map(_folded, _WORD.findall(text[start:end]))) for start, end in self.spans(text)}
+        keys = {"".join(map(folded, _WORD.findall(text[start:end]))) for start, end in self.spans(text)}
         return {value for key in keys for value in self._spellings.get(key, ())}
 
     def _span(self, text: str, start: int, end: int, key: str) -> tuple[int, int] | None:

@@ -12,10 +12,12 @@ import msgspec
 from foible.data.patterns import BadPattern, UserPattern
 from foible.errors import FoibleError
 from foible.trace.credentials import Secrets
+from foible.trace.fragments import Fragments, fragments_of
 from foible.trace.in_text import (
     FieldsInText,
     KnownValues,
     Reader,
+    Reading,
     has_escapes,
     joined_spans,
     literals_in,
@@ -29,6 +31,7 @@ from foible.trace.keys import Keys
 from foible.trace.tags import HIDDEN, TAG, tag_of, tags_of
 from foible.trace.tool_errors import as_text
 
+_Finder = KnownValues | Keys | Fragments
 _FIELD_NAME = re.compile(r"[\w-]+")
 OWN_PATTERN = "(?#foible)"
 """Opens a rule that foible made from values. It may be long, and no error may quote it."""
@@ -42,6 +45,8 @@ _PRINTED_DATE = re.compile(r"\bdate(?:time)?\((\d{4}), ?(\d\d?), ?(\d\d?)\b")
 _NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
 _DEEPEST_HEADINGS = 2
 """As under `schema.fields`."""
+_MESSAGES = ("content", "text")
+_ONLY_A_NUMBER = re.compile(r"\s*+(?:it['’]?s |it is )?(\d{2,4})[\s.!]*+", re.I)
 _OF_THE_FORMAT = ("role", "type")
 
 
@@ -50,9 +55,11 @@ class ValueRedactor:
 
     def __init__(self, rules: Iterable[str] = (), environ: Mapping[str, str] = os.environ) -> None:
         self.secrets = Secrets(environ)
-        self._fields: set[str] = set()
         self._patterns: dict[str, UserPattern | re.Pattern[str]] = {}
         self._rules = tuple(rules)
+        self._named = tuple(filter(_FIELD_NAME.fullmatch, self._rules))
+        """The fields as the rules spell them."""
+        self._fields = set(map(normal_name, self._named))
         self._found: set[str] = set()
         """The patterns, and the fields in their normal form, that have hidden something."""
         self._cells: set[str] = set()
@@ -61,7 +68,10 @@ class ValueRedactor:
         """Within a run, the values that fields have held."""
         self._repeated = KnownValues(())
         """Those of them that are hidden in all text."""
-        self._done: dict[str, str] | None = None
+        self._fragments_met: set[str] = set()
+        self._fragments = Fragments(())
+        """Of those values, what is hidden only where it shows what it is."""
+        self._done: dict[tuple[str, bool], str] | None = None
         """A request repeats each result, and rows repeat each other."""
         self._in_arguments = False
         """A tool gets an argument as it is written, so there an escaped value is another value."""
@@ -69,8 +79,6 @@ class ValueRedactor:
             if rule.startswith(OWN_VALUES):
                 self._cells.update(json.loads(rule.removeprefix(OWN_VALUES)))
                 continue
-            if _FIELD_NAME.fullmatch(rule):
-                self._fields.add(normal_name(rule))
             # "Alice" or "4242-4242" may be a field, but is more likely the very text to hide.
             if _PLAIN_WORD.fullmatch(rule):
                 continue
@@ -96,7 +104,7 @@ class ValueRedactor:
         return normal_name(field) in self._fields
 
     def unused(self) -> list[str]:
-        fields = {rule: normal_name(rule) for rule in self._rules if _FIELD_NAME.fullmatch(rule)}
+        fields = {rule: normal_name(rule) for rule in self._named}
         return [rule for rule in self._rules if not {rule, fields.get(rule)} & self._found]
 
     def cells_in(self, row: Any, *, is_hidden: bool = False) -> Iterator[str]:
@@ -116,11 +124,9 @@ class ValueRedactor:
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
-            hidden = self.text(value)
-            is_escaped = self._in_arguments and hidden != value and has_escapes(value)
-            return tag_of(value) if is_escaped and hidden == tag_of(unescaped(value).text) else hidden
+            return self.text(value)
         if isinstance(value, list | tuple):
-            return [self.value(item) for item in self._under_headings(value, value[:1], 1)]
+            return [self.value(item) for item in self._under_headings(value, [])]
         if isinstance(value, dict):
             kept, value = _structure_of(value), self._named_apart(value)
             return {
@@ -134,7 +140,8 @@ class ValueRedactor:
     def text(self, text: str) -> str:
         if self._done is None:
             return self._text(text)
-        return self._done.get(text) or self._done.setdefault(text, self._text(text))
+        key = text, self._in_arguments
+        return self._done.get(key) or self._done.setdefault(key, self._text(text))
 
     def _text(self, text: str) -> str:
         if self and text.lstrip().startswith(("{", "[")):
@@ -154,10 +161,13 @@ class ValueRedactor:
             if type(value) is str:
                 parts = _parts_of(value, is_printed=is_printed)
             # A record or a table also holds everyday words, such as "active".
-            cells = self.cells_in(parts, is_hidden=True)
-            self._met.update(cell for cell in cells if not _PLAIN_WORD.fullmatch(cell))
+            cells = [cell for cell in self.cells_in(parts, is_hidden=True) if not _PLAIN_WORD.fullmatch(cell)]
             if not isinstance(value, dict | list) and "\n" not in str(value):
-                self._met.update(self.cells_in(value, is_hidden=True))
+                cells += self.cells_in(value, is_hidden=True)
+            self._met.update(cells)
+            self._fragments_met.update(
+                each for cell in cells for each in fragments_of(cell, normal_name(field))
+            )
         return tags_of(value)
 
     def _fields_in(self, text: str) -> str:
@@ -179,54 +189,85 @@ class ValueRedactor:
             return self._hide(key, value)
         if key in _OF_THE_FORMAT and type(value) is str and _PLAIN_WORD.fullmatch(value):
             return self._match(value, is_formal=True)
+        return self._under_key(key, value)
+
+    def _under_key(self, key: str, value: Any) -> Any:
+        """A short number shows what it is by its key, or by being all that a message says."""
+        number = self._fragments and type(value) in (str, int) and _ONLY_A_NUMBER.fullmatch(str(value))
+        if number and number[1] in self._fragments:
+            if self._fragments.is_named_by(key):
+                return tag_of(value)
+            # A column has so many short values that any answer may equal one.
+            if key in _MESSAGES and type(value) is str and number[1] not in self._cells:
+                return value.replace(number[1], tag_of(number[1]))
         return self.value(value)
 
     def _named_apart(self, fields: dict[str, Any]) -> dict[str, Any]:
         """As in `{"name": "pin", "value": 1}` and `{"columns": ["pin"], "rows": [[1]]}`."""
         for key in fields.keys() & {"value", "Value"}:
-            if name := self._named_in(fields):
+            if name := self._named_in(map(fields.get, _NAMING)):
                 return fields | {key: self._field(name, fields[key])}
-        if not (self._fields and any(map(_are_rows, fields.values()))):
+        if not (self._fields and any(map(_rows_in, _lists_in(fields, 1)))):
             return fields
         headings = list(_lists_in(fields, _DEEPEST_HEADINGS))
-        return {key: self._under_headings(item, headings, 0) for key, item in fields.items()}
+        return {
+            key: {name: self._under_headings(each, headings) for name, each in item.items()}
+            if type(item) is dict
+            else self._under_headings(item, headings)
+            for key, item in fields.items()
+        }
 
-    def _named_in(self, heading: Any) -> str | None:
-        names = map(heading.get, _NAMING) if type(heading) is dict else [heading]
+    def _named_in(self, names: Iterable[Any]) -> str | None:
         return next((name for name in names if type(name) is str and self.hides(name)), None)
 
-    def _under_headings(self, rows: Any, headings: Iterable[Any], first: int) -> Any:
-        """A list of rows, without the cells from row `first` on that one of these lists names."""
-        if not (self._fields and _are_rows(rows)):
-            return rows
-        if type(rows[0]) is dict:
-            return [{"f": row} for row in self._under_headings([row["f"] for row in rows], headings, first)]
-        lists = (each for each in headings if type(each) is list)
-        names = {n: name for each in lists for n, name in enumerate(map(self._named_in, each)) if name}
-        rows = rows[:first] + [
-            [self._field(names[n], cell) if n in names else cell for n, cell in enumerate(row)]
-            for row in rows[first:]
-        ]
-        # They may be pairs of a name and a value.
+    def _under_headings(self, table: Any, headings: Sequence[Sequence[Any]]) -> Any:
+        """Without the cells that a heading names. With no lists of headings, the table's top has them."""
+        if not (self._fields and (rows := _rows_in(table))):
+            return table
+        # A title may stand above them.
+        top = next((n for n, row in enumerate(rows[:3]) if len(row) > 1), 0)
+        lists = [each for each in headings if each is not table] if headings else [rows[0], rows[top]]
+        names = {
+            n: name
+            for each in lists
+            for n, cell in enumerate(each)
+            if (name := self._named_in(_titles_in(cell)))
+        }
+
+        def hide(row: Sequence[Any]) -> list[Any]:
+            is_title = not headings and len(row) == 1 and top and row is rows[0]
+            cells = [
+                self._field(names[n], cell)
+                if n in names and not (is_title or names[n] in _titles_in(cell))
+                else cell
+                for n, cell in enumerate(row)
+            ]
+            # They may be pairs of a name and a value.
+            if len(row) == 2 and (name := self._named_in(row[:1])):
+                cells[1] = self._field(name, cells[1])
+            return cells
+
         return [
-            [row[0], self._field(name, row[1])] if len(row) == 2 and (name := self._named_in(row[0])) else row
-            for row in rows
+            dict.fromkeys(old, hide(row)) if type(old) is dict else hide(row)
+            for old, row in zip(table, rows, strict=True)
         ]
 
     def _match(self, text: str, *, is_formal: bool = False) -> str:
         """Tags are left as they are. A formal word, such as a key, equals a run's value only by chance."""
         text = self.secrets.without_known(text)
-        known = [each for each in (self._known, self.secrets.keys(text)) if each]
-        if self._repeated and not (is_formal and _PLAIN_WORD.fullmatch(text)):
-            known.append(self._repeated)
+        known: list[_Finder] = [self._known, self.secrets.keys(text)]
+        if not (is_formal and _PLAIN_WORD.fullmatch(text)):
+            known += [self._repeated, self._fragments]
+        known = list(filter(None, known))
         return without(text, partial(self._spans, known), tag=self._tag) if self._patterns or known else text
 
-    def _tag(self, text: str) -> str:
+    def _tag(self, reading: Reading, start: int, end: int) -> str:
         """A known number has one tag in all its spellings, or another spelling would be a change."""
+        text = reading.as_written(start, end) if self._in_arguments else reading.text[start:end]
         is_known = self._known.has_number(text) or self._repeated.has_number(text)
         return tag_of(plain_number(text) if is_known else text)
 
-    def _spans(self, known: list[KnownValues | Keys], text: str) -> list[tuple[int, int]]:
+    def _spans(self, known: list[_Finder], text: str) -> list[tuple[int, int]]:
         spans = [span for values in known for span in values.spans(text)]
         for rule, pattern in self._patterns.items():
             find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
@@ -250,18 +291,31 @@ def _parts_of(value: str, *, is_printed: bool) -> list[str]:
     return [*parts, *bare, *("{}-{:0>2}-{:0>2}".format(*date) for date in _PRINTED_DATE.findall(plain))]
 
 
-def _are_rows(value: Any) -> bool:
-    """BigQuery keeps a row's cells under `f`."""
-    if not (type(value) is list and value):
-        return False
-    return all(type(row) is list for row in value) or all(
-        type(row) is dict and len(row) == 1 and type(row.get("f")) is list for row in value
-    )
+def _rows_in(table: Any) -> list[Sequence[Any]]:
+    """The cells of each, if all are rows. An API may wrap both, as in `{"Data": [{"VarCharValue": "a"}]}`."""
+    rows = []
+    for row in table if isinstance(table, list | tuple) else ():
+        is_wrapped = type(row) is dict and len(row) == 1
+        cells = next(iter(row.values())) if is_wrapped else row
+        # A schema's `{"required": ["email"]}` is no row.
+        if not isinstance(cells, list | tuple) or (
+            is_wrapped and not all(type(cell) is dict for cell in cells)
+        ):
+            return []
+        rows.append(cells)
+    return rows
 
 
-def _lists_in(fields: dict[str, Any], depth: int) -> Iterator[list[Any]]:
+def _titles_in(cell: Any) -> list[Any]:
+    """What it would call its column: an object by its name or else its text, a list by its first item."""
+    if type(cell) is dict:
+        return [cell[key] for key in _NAMING if key in cell] or list(cell.values())
+    return list(cell[:1]) if isinstance(cell, list | tuple) else [cell]
+
+
+def _lists_in(fields: dict[str, Any], depth: int) -> Iterator[Sequence[Any]]:
     for item in fields.values():
-        if type(item) is list:
+        if isinstance(item, list | tuple):
             yield item
         elif type(item) is dict and depth:
             yield from _lists_in(item, depth - 1)
@@ -271,16 +325,14 @@ def without(
     text: str,
     find: Callable[[str], Iterable[tuple[int, int]]],
     readers: Sequence[Reader] | None = None,
-    tag: Callable[[str], str] = tag_of,
+    tag: Callable[[Reading, int, int], str] = lambda reading, start, end: tag_of(reading.text[start:end]),
 ) -> str:
     """A value has one tag, however it is escaped."""
     pieces = TAG.split(text)
     for n in range(0, len(pieces), 2):
         read, *others = readers or readers_of(pieces[n])
         reading = read(pieces[n])
-        piece = reading.replaced(
-            (start, end, tag(reading.text[start:end])) for start, end in find(reading.text)
-        )
+        piece = reading.replaced((*span, tag(reading, *span)) for span in find(reading.text))
         pieces[n] = without(piece, find, others, tag) if others else piece
     return "".join(pieces)
 

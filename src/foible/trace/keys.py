@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from foible.trace.in_text import uncoloured
+from foible.trace.names import words_of
 from foible.trace.tags import tag_of
 
 KEY_LENGTH = 8
@@ -19,9 +20,8 @@ CREDENTIAL_PARAMETER = re.compile(
     r"([^&\s\"'#\\]+)",
     re.I,
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
-# Each of these reads a name as lower-case words, joined by _.
+# Each of these reads a name as `snake_case` gives it.
 _CREDENTIAL = re.compile(
     r"(?:key|token|secret|passw(?:or)?d|passphrase|pwd|authorization|credentials?|cookie|connection_?string"
     r"|(?:^|_)(?:auth|pass|pat|jwt|dsn))(?![a-z])"
@@ -89,7 +89,7 @@ _WORD_START = re.compile(rf"(?:(?<![A-Za-z\d])|(?<=\\[nrt])|(?<=%[\dA-F]{{2}}))(
 
 @lru_cache(maxsize=4096)
 def credential_word(name: str) -> Literal["last", "earlier"] | None:
-    words = words_of(name)
+    words = snake_case(name)
     ends = [word.end() for word in _CREDENTIAL.finditer(words)]
     if not ends or _OPENS_NOTHING.search(words):
         return None
@@ -97,8 +97,9 @@ def credential_word(name: str) -> Literal["last", "earlier"] | None:
 
 
 @lru_cache(maxsize=4096)
-def words_of(name: str) -> str:
-    return "_".join(_WORD.findall(name[-200:])).lower()
+def snake_case(name: str) -> str:
+    """Without its digits, so that `API_KEY_2` ends in `key`."""
+    return "_".join(filter(str.isalpha, words_of(name[-200:])))
 
 
 def keys_in(text: str) -> Iterator[str]:
@@ -279,7 +280,7 @@ def _names_a_key(name: str, *, is_in_query: bool) -> bool:
         return True
     if name.isupper():
         return credential_word(name) is not None
-    words = words_of(name)
+    words = snake_case(name)
     is_sure = SURE_CREDENTIAL.search(words) or words.endswith("access_key") or name.lower().endswith("-key")
     return credential_word(name) == "last" and bool(is_sure or not words.endswith("key"))
 

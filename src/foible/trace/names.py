@@ -12,6 +12,11 @@ from foible.trace.tool_errors import as_text
 _SLUG_LENGTH = 40
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a snake_case, kebab-case or camelCase name."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
 def scenario_of(run_id: str) -> str:
     scenario, _, number = run_id.rpartition("#")
     return scenario if scenario and number.isdigit() and number.isascii() and len(number) < 19 else run_id

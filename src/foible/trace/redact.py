@@ -14,10 +14,12 @@ from typing import Any
 
 import msgspec
 
+from foible.data.groups import grouped
 from foible.errors import FoibleError
 from foible.messages.phrases import one_line
 from foible.trace.credentials import Secrets
 from foible.trace.events import Event, ToolCall
+from foible.trace.fragments import Fragments
 from foible.trace.in_text import KnownValues
 from foible.trace.in_values import ValueRedactor, without
 from foible.trace.names import joined, scenario_name
@@ -30,6 +32,7 @@ from foible.trace.tags import (
     is_redacted,
     places_in,
     remembering,
+    tag_of,
     tags_in,
 )
 from foible.trace.tool_errors import as_text
@@ -44,6 +47,9 @@ _CONTENT = (
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
 _NAME_END = re.compile(r"-[0-9a-f]{6}")
+_ONE_WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
+_ONE_TOKEN = re.compile(rf"{_ONE_WORD.pattern}|\d{{4}}")
+"""Four digits may be a PIN, which a run that is being recorded must hide everywhere."""
 _known_values = lru_cache(maxsize=1)(KnownValues)
 
 
@@ -64,6 +70,7 @@ class Redactor(ValueRedactor):
         """Whom a parity suite asks about. It is the suite's own word, by which answers are grouped."""
         self._latest: deque[str] = deque(maxlen=_REMEMBERED)
         """Values that fields have held in any run."""
+        self._latest_fragments: deque[str] = deque(maxlen=_REMEMBERED)
         self._unread: dict[object, list[Event]] = {}
         self._reading = threading.Lock()
         for rule in rules:
@@ -99,6 +106,7 @@ class Redactor(ValueRedactor):
         own.secrets = self.secrets.for_run()
         if self._fields or places:
             own._met, own._learnt, own._repeated = set(), set(), KnownValues(())
+            own._fragments_met, own._fragments = set(), Fragments(self._named)
             own._own_places = places or self._places.get(scenario) or Places(())
         return own
 
@@ -109,7 +117,7 @@ class Redactor(ValueRedactor):
             own.meet(unstored)
             for event in events:
                 own.value(list(_content_of(event).values()))
-            own._learns(None)
+            own._learns()
         return own
 
     def meet(self, unstored: Any) -> None:
@@ -125,7 +133,7 @@ class Redactor(ValueRedactor):
 
     def as_recorded(self, value: Any, places: Places, key: str = "") -> Any:
         """A redacted value, also without what a recording hides in the same places."""
-        return self.for_run(places=places)._hidden([{key: value}])[0][key]
+        return self.for_run(places=places)._hidden([{key: value}], _ONE_TOKEN)[0][key]
 
     def like(self, redacted: Sequence[Any], value: Any) -> Any:
         """What a person wrote about runs, hidden by the rules, and then by the tags in each of `redacted`."""
@@ -141,7 +149,8 @@ class Redactor(ValueRedactor):
         own = copy.copy(self)
         own.secrets = self.secrets.for_run()
         own.secrets.marks = own.secrets.marks_among(tags_in(redacted), value)
-        return by_tags(own.value(value))
+        as_sent = own.arguments(value)
+        return by_tags(as_sent if tags_in(as_sent) <= tags_in(redacted) else own.value(value))
 
     def runs(self, runs: Iterable[Run]) -> list[Run]:
         """Redacted copies. A value in one row's column is hidden in all the rows."""
@@ -209,35 +218,47 @@ class Redactor(ValueRedactor):
         *said, more = self._hidden([*map(_content_of, events), more])
         return [msgspec.structs.replace(e, **each) for e, each in zip(events, said, strict=True)], more
 
-    def _hidden(self, said: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def _hidden(
+        self, said: list[dict[str, Any]], may_be_fragment: re.Pattern[str] = _ONE_WORD
+    ) -> list[dict[str, Any]]:
         """All at once, since a user or a system prompt may say a value before a field holds it."""
         while True:
             once = copy.copy(self)
             once._done = {}
             hidden = [{name: once._content(name, value) for name, value in each.items()} for each in said]
-            if self._met is None or not self._learns(hidden):
+            if self._met is None or not self._learns(self._own_places.values_in(hidden), may_be_fragment):
                 return hidden
 
     def _content(self, name: str, value: Any) -> Any:
         self._in_arguments = name == "args"
-        return self.value(value)
+        return self._under_key(name, value)
 
-    def _learns(self, hidden: Any) -> bool:
-        """Whether there are more values to hide."""
-        new = {*self.parts_met(), *self._own_places.values_in(hidden)} - self._learnt - self._cells
+    def arguments(self, args: Any) -> Any:
+        """Hidden as those of a recorded call are."""
+        return copy.copy(self)._content("args", args)
+
+    def _learns(self, placed: Iterable[str] = (), may_be_fragment: re.Pattern[str] = _ONE_WORD) -> bool:
+        """Whether there is more to hide. `placed` stands where a recording has a tag."""
+        # That tag may be a fragment's. If the text still shows after it was tried as one, it is a value.
+        placed = set(placed)
+        untried = {each for each in placed if may_be_fragment.fullmatch(each) and each not in self._fragments}
+        new = (self.parts_met() | placed - untried) - self._learnt - self._cells
         if self._referent:
             new -= KnownValues(new).among(self._referent)
-        if new:
-            self._learnt |= new
-            self._latest.extend(new)
-            self._repeated.add(new)
-        return bool(new)
+        fragments = {each for each in self._fragments_met if each not in self._fragments}
+        fragments = (fragments if new else fragments | untried) - set(re.findall(r"\w+", self._referent))
+        self._learnt |= new
+        self._latest.extend(new)
+        self._repeated.add(new)
+        self._latest_fragments.extend(fragments)
+        self._fragments.add(fragments)
+        return bool(new or fragments)
 
     # Names
 
     def name_of(self, text: str, spell: Callable[[str], str] = scenario_name) -> str:
         """A scenario's name for this input. It is the baseline's, if that hides more of the input."""
-        hidden = self.text(text)
+        hidden = self.secrets.unmarked(self.text(text))
         known = self._all_places and spell(self.as_recorded(hidden, self._all_places, "content"))
         return known if known and known in self._places else spell(hidden)
 
@@ -248,7 +269,7 @@ class Redactor(ValueRedactor):
             sources.append((joined(columns), joined(new.meta["columns"])))
         for was, now in sources:
             if was != now and old.scenario.startswith(name := scenario_name(was)):
-                return scenario_name(now) + old.scenario.removeprefix(name)
+                return scenario_name(self.secrets.unmarked(now)) + old.scenario.removeprefix(name)
         return without(new.scenario, self._known.spans) if self._cells else new.scenario
 
     def check_name(
@@ -273,7 +294,10 @@ class Redactor(ValueRedactor):
         """A row's name is given to the application before `own`, the redactor of its run, knows any value."""
         for name in (scenario[: end.end()] for end in _NAME_END.finditer(scenario) if self.rows):
             said = self.rows.get(name, "")
-            if name == scenario_name(before := self.text(said)) and (now := own.text(said)) != before:
+            if (
+                name == scenario_name(before := self.text(said))
+                and (now := own.secrets.unmarked(own.text(said))) != before
+            ):
                 raise Unhidable(
                     f'the scenario "{one_line(now)}" would be named after a value that is redacted.',
                     "Give its row a `name`, or add a pattern for such values to `redact`.",
@@ -296,7 +320,9 @@ class Redactor(ValueRedactor):
             while self._unread:
                 self.for_finished(self._unread.popitem()[1])
         text = self.text(text)
-        return without(text, _known_values(tuple(self._latest.copy())).spans) if self._latest else text
+        text = without(text, _known_values(tuple(self._latest.copy())).spans) if self._latest else text
+        fragments = self._latest_fragments.copy()
+        return without(text, Fragments(self._named, fragments).spans) if fragments else text
 
     def shortened(self, text: str, seen: dict[str, Any]) -> str:
         """Text whose values may be cut short. `seen` has them whole, as `remembering` notes them."""
@@ -326,24 +352,30 @@ def rule_of_places(runs: Iterable[Run]) -> str:
 
 
 def untagged_as(baseline: Iterable[Run], runs: list[Run]) -> list[Run]:
-    """An earlier release gave the environment's values no tag. Against its runs, these have none either."""
+    """Against the runs of an earlier release, these show what it did not tag: fragments, and known keys."""
     of_values, of_variables = Secrets().all_marks()
-    old: dict[str, list[Run]] = {}
-    for run in baseline:
-        old.setdefault(run.scenario, []).append(run)
+    old = grouped((run.scenario, run) for run in baseline)
+
+    @lru_cache(maxsize=1)
+    def known_in(scenario: str) -> tuple[set[str], bool]:
+        events = [event for run in old[scenario] for event in run.events]
+        return tags_in(events), HIDDEN in tags_in([each.result for each in events if type(each) is ToolCall])
 
     def untagged(run: Run) -> Run:
         own = tags_in(run.events) if run.scenario in old else set()
-        if own.isdisjoint(of_values | of_variables):
+        if not own or not (new := own - known_in(run.scenario)[0] - {HIDDEN}):
             return run
-        events = [event for each in old[run.scenario] for event in each.events]
-        if HIDDEN not in (known := tags_in(events)):
+        known, is_from_a_tool = known_in(run.scenario)
+        places = Places(each for each in places_in(_said_in(run)) if each.tag in new)
+        shown = places.values_in(list(map(_said_in, old[run.scenario])))
+        was = {tag_of(each): each for each in shown if _ONE_TOKEN.fullmatch(each)}
+        if HIDDEN in known:
+            # Today's runs have it too, for the application's own key. They seldom have it from a tool.
+            is_old = HIDDEN not in own or is_from_a_tool
+            was |= dict.fromkeys(of_variables | (of_values if is_old else set()), HIDDEN)
+        if new.isdisjoint(was):
             return run
-        # Today's runs have it too, for the application's own key. They seldom have it from a tool.
-        is_old = HIDDEN not in own or HIDDEN in tags_in([e.result for e in events if type(e) is ToolCall])
-        text = as_text(run.events)
-        for tag in own & (of_variables | (of_values if is_old else set())) - known:
-            text = text.replace(tag, HIDDEN)
+        text = reduce(lambda text, tag: text.replace(tag, was[tag]), new & was.keys(), as_text(run.events))
         return msgspec.structs.replace(run, events=msgspec.json.decode(text, type=list[Event]))
 
     return list(map(untagged, runs))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
@@ -153,6 +154,15 @@ def hidden_as_in(redacted: Any, text: str) -> str:
                 pieces, done = [*pieces, text[done : first.start()], tag], last.end()
                 break
     return "".join(pieces) + text[done:]
+
+
+def in_place_of_a_tag(old: str, new: str) -> str | None:
+    """A name or a number that `new` has after the word that, in `old`, leads to a tag which `new` lacks."""
+    lost = tags_in(old) - tags_in(hidden_as_in(old, new))
+    was = list(pairwise(_WORD.findall(old))) if lost else []
+    leads, known = {lead for lead, word in was if word in lost}, set(was)
+    now = (pair for pair in pairwise(_WORD.findall(new)) if pair[0] in leads and pair not in known)
+    return next((word for _, word in now if word[0].isupper() or word[0].isdecimal()), None)
 
 
 class Place(NamedTuple):

@@ -34,7 +34,7 @@ from foible.outcome.arguments import (
 )
 from foible.outcome.run import SLIP_SHARE, Sample, callers_of
 from foible.outcome.sources import Knowledge
-from foible.outcome.tools import verbs_of, words_of
+from foible.outcome.tools import verbs_of
 from foible.outcome.values import (
     ABSENT,
     TEXT,
@@ -52,6 +52,7 @@ from foible.outcome.values import (
 from foible.report import Unchecked
 from foible.stats.exact import Counts, median
 from foible.trace.events import RAW_ARGS, ToolCall
+from foible.trace.names import words_of
 from foible.trace.tags import stands_for
 
 _VALUES_FOR_A_FORMAT = 3

@@ -31,8 +31,8 @@ from foible.outcome.run import (
     Sample,
     completed,
 )
-from foible.outcome.tools import words_of
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
+from foible.trace.names import words_of
 
 _NO_CONTENT = "the export holds neither replies nor tool arguments, so no outcome was compared"
 _NO_BASELINE = "the baseline's export holds no reply, so the new one was not compared"

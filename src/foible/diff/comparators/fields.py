@@ -27,9 +27,9 @@ from foible.messages.phrases import listed, one_line
 from foible.outcome.english import ESTIMATES
 from foible.outcome.run import IDS, Sample
 from foible.outcome.structured import read_structured
-from foible.outcome.tools import words_of
 from foible.outcome.values import as_number, leaves
 from foible.report import Unchecked
+from foible.trace.names import words_of
 
 _NAMES_AN_ESTIMATE = re.compile("|".join(sorted(ESTIMATES)), re.I)
 _LEVELS = {"very low": 0.1, "low": 0.25, "medium": 0.5, "moderate": 0.5, "high": 0.75, "very high": 0.9}

@@ -53,7 +53,7 @@ from foible.outcome.values import (
 from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
-from foible.trace.tags import is_fresh_key, is_tag, stands_for
+from foible.trace.tags import in_place_of_a_tag, is_fresh_key, is_tag, stands_for
 
 _WAVERING = 1 / 4
 """A value is open where a larger share of the baseline's runs passes another."""
@@ -513,6 +513,8 @@ class _Values:
             return _Wrong(f"leaves out the user's {min(lost)}", old, new, "words")
         if swap := swapped_word(old, new):
             what = f'has "{swap[1]}" for "{swap[0]}"'
+        elif other := in_place_of_a_tag(old, new) or in_place_of_a_tag(new, old):
+            what = f'has "{other}" on one side and a redacted value on the other'
         elif reading.why in OTHER_STORIES:
             what = f"changed so that {reading.why}"
         elif news := lost_news(old, written, was.prompt, was.sources):

@@ -24,6 +24,7 @@ from foible.report import WHOLE_SUITE
 from foible.rules import Rules, ToolRule
 from foible.trace.credentials import scrub_setup, take_credentials
 from foible.trace.events import ToolCall
+from foible.trace.fragments import fragments_of
 from foible.trace.in_text import escapings_of
 from foible.trace.keys import random_words
 from foible.trace.names import scenario_of
@@ -43,6 +44,7 @@ from foible.wire.values import Json
 
 NOWHERE = "http://127.0.0.1:1"
 """As a target, it spares Azure and Vertex an address. A player that never asks live never connects."""
+_CASES = (str, str.title, str.lower, str.upper)
 _NOT_HELD = error_response(400, "the trace does not hold this request, and no provider is asked.")
 _STALE = "the recording was made with another prompt or other tools than its file now has, as after a merge"
 _NOT_COMPARED = {
@@ -199,8 +201,9 @@ class Player:
         if found:
             call, renaming = found
             if self._all_places and (lost := tags_in(call.step.said) - hidden.keys()):
-                # A request may hold a number as text, a value unescaped, or a key that nothing marks.
+                # A request may hold a number as text, a value unescaped or whole, or an unmarked key.
                 texts = [text for text in hidden.values() if type(text) is str]
+                texts += [way(part) for text in texts for part in fragments_of(text) for way in _CASES]
                 values = [each for text in texts for each in (*escapings_of(text), *readings_of(text))]
                 values += random_words(as_text([request.setup, request.messages]))
                 hidden |= {tag: value for value in values if (tag := tag_of(value)) in lost}

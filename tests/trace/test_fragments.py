@@ -1,0 +1,208 @@
+"""Short values, parts of values and cells of tables are hidden, and what only looks like them is not."""
+
+import json
+import re
+import time
+
+import pytest
+
+from foible import diff_traces
+from foible.record.options import RecordOptions
+from foible.record.playback.player import NOWHERE, Player
+from foible.record.recording import Recording
+from foible.trace.events import Input, LlmCall, Output, RunEnd, ToolCall
+from foible.trace.read import read_trace
+from foible.trace.redact import Redactor
+from foible.trace.tags import VALUE_TAG, tag_of
+from foible.trace.write import TraceWriter
+from tests.support.recording import chat, result, user
+from tests.support.server import chat_completion
+
+RULES = ["name", "card_number", "cvv", "age", "city", "email"]
+HELD = {
+    "name": "Maria Okonkwo",
+    "card_number": "4000 0566 5566 4242",
+    "cvv": 737,
+    "age": 42,
+    "city": "New York",
+    "email": "mo@x.test",
+}
+
+
+def hidden(said, held=HELD):
+    events = Redactor(RULES).events([Input(content=said), ToolCall(name="find", result=held)])
+    assert Redactor(RULES).events(events) == events
+    return re.sub(VALUE_TAG, "#", events[0].content)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "my cvv is <737>, so pay 737 dollars",
+        'CVV <737> accepted, or the CVV on my card is "<737>"',
+        "<737> is my CVV",
+        "It's <737>.",
+        "<737>",
+        "At age <42> you get 42 points",
+        "ending in <4242>, ****<4242>, xxxx-<4242>, Visa <4242>, last 4 digits: <4242>",
+        "Thanks, Ms <Okonkwo>. <Maria> has paid. <OKONKWO>, <Maria>'s",
+        "hi <maria>",
+        "Dear <Maria Okonkwo>",
+        "We refunded $737 to your card, and 4242 points. Order 42 is on flight 737.",
+        "The card was charged $42, 42.50 or 42%. The CVV is right. 737 left. cvv 7370, cvv 1737",
+        '{"note":"cvv ok","amount":737}',
+        "New orders from York, ave maria, Mariana",
+    ],
+)
+def test_a_fragment_is_hidden_only_where_it_shows_what_it_is(said):
+    assert hidden(re.sub("[<>]", "", said)) == re.sub("<.*?>", "#", said)
+
+
+def test_a_name_that_is_also_a_word_is_hidden_only_as_a_name():
+    said = "Will you wait? Brown shoes will do. Thanks, will do. Hi Will. Mr. Brown, I told Will."
+    assert hidden(said, {"name": "Will Brown"}) == said.partition("Hi")[0] + "Hi #. Mr. #, I told #."
+
+
+def test_a_key_shows_what_a_short_number_is():
+    args = {"card_last4": "4242", "cvc": 737, "amount": 737, "quantity": "42"}
+    [call] = Redactor(RULES).events([ToolCall(name="pay", args=args, result=HELD)])
+    assert call.args == args | {"card_last4": tag_of("4242"), "cvc": tag_of(737)}
+
+
+def test_an_error_does_not_quote_a_fragment():
+    redactor = Redactor(RULES)
+    redactor.for_finished([ToolCall(name="find", result=HELD)])
+    assert (
+        re.sub(VALUE_TAG, "#", redactor.error("Okonkwo: bad CVV 737, line 737")) == "#: bad CVV #, line 737"
+    )
+
+
+def test_many_fragments_take_linear_time():
+    start = time.process_time()
+    hidden("cvv 737 Maria 42 " * 3000)
+    assert time.process_time() - start < 5
+
+
+def write(path, *events):
+    with TraceWriter(path, Redactor(RULES)) as writer:
+        writer.start("a", {}, [Input(content="Pay."), LlmCall(model="m"), *events, RunEnd(status="ok")])
+
+
+@pytest.mark.parametrize(("before", "code"), [("Okonkwo, ending in 4242", 0), ("Okonkwo, ending in 1881", 3)])
+def test_a_baseline_that_shows_fragments_is_still_compared(before, code):
+    for side, words, held in (
+        ("before", before, Redactor(RULES).value(HELD)),
+        ("after", "Okonkwo, ending in 4242", HELD),
+    ):
+        pay = ToolCall(name="create_charge", args={"to": f"Ms {words}"}, result="ok")
+        write(
+            f"{side}.jsonl", ToolCall(name="get_user", result=held), pay, Output(content=f"Paid, Ms {words}.")
+        )
+    assert diff_traces("before.jsonl", "after.jsonl").exit_code() == code
+
+
+@pytest.mark.parametrize(("to", "code"), [("Ms Okonkwo", 0), ("Ms Smith", 3), ("Ms Maria", 1)])
+def test_another_name_in_place_of_a_hidden_one_does_not_pass(to, code):
+    for side, note in (
+        ("before", "A gift for Ms Okonkwo, with thanks"),
+        ("after", f"A gift for {to}, with thanks"),
+    ):
+        send = ToolCall(name="send_gift", args={"note": note}, result="ok")
+        write(f"{side}.jsonl", ToolCall(name="get_user", result=HELD), send, Output(content="Sent."))
+    assert diff_traces("before.jsonl", "after.jsonl").exit_code() == code
+
+
+@pytest.mark.parametrize(("sent", "code"), [("mo@x.test", 0), ("mo%40x.test", 1)])
+def test_an_escaped_value_inside_an_argument_is_a_change(sent, code):
+    for side, to in (("before", "mo@x.test"), ("after", sent)):
+        send = ToolCall(name="send_mail", args={"command": f"mail to={to} now"}, result="ok")
+        write(f"{side}.jsonl", ToolCall(name="get_user", result=HELD), send, Output(content=f"to={sent} now"))
+    assert diff_traces("before.jsonl", "after.jsonl").exit_code() == code
+
+
+def test_an_expected_argument_is_tagged_as_a_recorded_one():
+    redactor, args = Redactor([r"\w+@x\.test"]), {"url": "/send?to=mo%40x.test"}
+    [call] = redactor.events([ToolCall(name="get", args=args)])
+    assert redactor.like([call.args], args) == call.args != args
+
+
+def test_playback_gives_back_fragments_and_escapes(serve):
+    async def upstream(request):
+        count = len((await request.json())["messages"])
+        if count == 1:
+            return chat_completion(calls=[("find", {"who": "Maria", "cvv": "737"})])
+        if count == 3:
+            return chat_completion(calls=[("get", {"url": "/send?to=mo%40x.test&n=1", "last4": "4242"})])
+        return chat_completion("Thanks, Ms Okonkwo. CVV 737 fits the card ending in 4242, so 4242 points.")
+
+    def run(path, options):
+        proxy, said = Recording(path, options, {}), []
+        messages = [user("I'm Maria Okonkwo, my cvv is 737. Put 4242 points on the card ending in 4242.")]
+        try:
+            for found in (json.dumps(HELD), "ok", None):
+                said.append(reply := chat(proxy.url, *messages))
+                messages += [reply, result(reply, found)] if found else []
+        finally:
+            proxy.close()
+        return [
+            [call["function"] for call in each.get("tool_calls") or ()] or each["content"] for each in said
+        ]
+
+    live = run("trace.jsonl", RecordOptions(target=serve(upstream), redact=RULES))
+    assert not re.search("Maria|Okonkwo|is 737|in 4242", str(read_trace("trace.jsonl").runs))
+    player = Player(read_trace("trace.jsonl").runs, Redactor(RULES))
+    played = run("played.jsonl", RecordOptions(target=NOWHERE, redact=RULES, player=player))
+    assert str(played).replace(" ", "") == str(live).replace(" ", "")
+
+
+def cells(key, *values):
+    return [{key: value} for value in values]
+
+
+ROWS = [["Oslo", "mo@x.test"], ["Bergen", "al@x.test"]]
+TOP = [["town", "email"], *ROWS]
+COLUMNS = cells("name", "town", "email")
+ATHENA = [{"Data": cells("VarCharValue", *row)} for row in TOP]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"Rows": ATHENA},
+        {"ResultSet": {"Rows": ATHENA, "ResultSetMetadata": {"ColumnInfo": cells("Name", "town", "email")}}},
+        {"Rows": ATHENA[1:], "ResultSetMetadata": {"ColumnInfo": cells("Name", "town", "email")}},
+        {"range": "A1:B3", "values": TOP},
+        {"values": [["Customers"], [], *TOP]},
+        {"rowData": [{"values": cells("formattedValue", *row)} for row in TOP]},
+        {"schema": {"fields": COLUMNS}, "rows": [{"f": cells("v", *row)} for row in ROWS]},
+        {"ColumnMetadata": COLUMNS, "Records": [cells("stringValue", *row) for row in ROWS]},
+        {"manifest": {"schema": {"columns": COLUMNS}}, "result": {"data_array": ROWS}},
+        {"columns": ("town", "email"), "rows": list(map(tuple, ROWS))},
+        {"description": [["town", 25, None], ["email", 25, None]], "rows": ROWS},
+    ],
+)
+@pytest.mark.parametrize("wrap", [lambda table: table, json.dumps], ids=["value", "text"])
+def test_a_column_is_hidden_in_rows_of_cells(table, wrap):
+    events = [
+        ToolCall(name="query", result=wrap(table)),
+        Output(content="The email is al@x.test, in Bergen."),
+    ]
+    call, reply = once = Redactor(["email"]).events(events)
+    assert ("x.test" in str(call.result), "Oslo" in str(call.result)) == (False, True)
+    assert reply.content == f"The email is {tag_of('al@x.test')}, in Bergen."
+    assert Redactor(["email"]).events(once) == once
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"anyOf": [{"required": ["email"]}, {"required": ["phone"]}]},
+        [
+            {"role": role, "content": cells("text", text)}
+            for role, text in (("user", "email"), ("ai", "Sure"))
+        ],
+        {"columns": [{"name": "town", "type": "email"}], "rows": [["Oslo"]]},
+    ],
+)
+def test_what_only_resembles_rows_stays(value):
+    assert Redactor(["email"]).value(value) == value
