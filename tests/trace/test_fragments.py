@@ -63,6 +63,10 @@ def test_a_name_that_is_also_a_word_is_hidden_only_as_a_name():
     assert hidden(said, {"name": "Will Brown"}) == said.partition("Hi")[0] + "Hi #. Mr. #, I told #."
 
 
+def test_a_small_number_inside_a_hidden_record_stays():
+    assert hidden("The city has 2 shops.", {"city": {"zone": 2}}) == "The city has 2 shops."
+
+
 def test_a_key_shows_what_a_short_number_is():
     args = {"card_last4": "4242", "cvc": 737, "amount": 737, "quantity": "42"}
     [call] = Redactor(RULES).events([ToolCall(name="pay", args=args, result=HELD)])
@@ -179,6 +183,8 @@ ATHENA = [{"Data": cells("VarCharValue", *row)} for row in TOP]
         {"manifest": {"schema": {"columns": COLUMNS}}, "result": {"data_array": ROWS}},
         {"columns": ("town", "email"), "rows": list(map(tuple, ROWS))},
         {"description": [["town", 25, None], ["email", 25, None]], "rows": ROWS},
+        {"description": [["email", 25, None], ["is", 25, None]], "rows": [row[::-1] for row in ROWS]},
+        {"columns": COLUMNS, "rows": [[town, {"type": "email", "text": to}] for town, to in ROWS]},
     ],
 )
 @pytest.mark.parametrize("wrap", [lambda table: table, json.dumps], ids=["value", "text"])
@@ -196,6 +202,7 @@ def test_a_column_is_hidden_in_rows_of_cells(table, wrap):
 @pytest.mark.parametrize(
     "value",
     [
+        [["email", 25, None], ["town", 25, None]],
         {"anyOf": [{"required": ["email"]}, {"required": ["phone"]}]},
         [
             {"role": role, "content": cells("text", text)}

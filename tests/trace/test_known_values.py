@@ -102,6 +102,13 @@ def test_a_prompt_with_the_key_of_another_variable_is_a_change(monkeypatch, key,
     assert verdict() == code
 
 
+def test_a_baseline_with_no_tag_for_a_prompts_key_still_passes(monkeypatch):
+    monkeypatch.setenv("TEST_KEY", ONE)
+    write("before.jsonl", system=f"Use {HIDDEN}", sent=HIDDEN)
+    write("after.jsonl", system=f"Use {ONE}", sent=ONE)
+    assert verdict() == 0
+
+
 def test_a_key_in_the_first_message_gives_one_name_inside_and_outside_its_run():
     redactor, said = Redactor(["email"], {"TEST_KEY": ONE}), f"Use {ONE}"
     redactor.rows = {(name := redactor.name_of(said)): said}

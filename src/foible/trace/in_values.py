@@ -165,9 +165,9 @@ class ValueRedactor:
             if not isinstance(value, dict | list) and "\n" not in str(value):
                 cells += self.cells_in(value, is_hidden=True)
             self._met.update(cells)
-            self._fragments_met.update(
-                each for cell in cells for each in fragments_of(cell, normal_name(field))
-            )
+            # A record's small numbers are mostly counts.
+            for cell in (cell for cell in cells if len(cell) > 2 or cell == str(value)):
+                self._fragments_met.update(fragments_of(cell, normal_name(field)))
         return tags_of(value)
 
     def _fields_in(self, text: str) -> str:
@@ -224,32 +224,31 @@ class ValueRedactor:
         """Without the cells that a heading names. With no lists of headings, the table's top has them."""
         if not (self._fields and (rows := _rows_in(table))):
             return table
-        # A title may stand above them.
-        top = next((n for n, row in enumerate(rows[:3]) if len(row) > 1), 0)
-        lists = [each for each in headings if each is not table] if headings else [rows[0], rows[top]]
-        names = {
-            n: name
-            for each in lists
-            for n, cell in enumerate(each)
-            if (name := self._named_in(_titles_in(cell)))
-        }
-
-        def hide(row: Sequence[Any]) -> list[Any]:
-            is_title = not headings and len(row) == 1 and top and row is rows[0]
-            cells = [
-                self._field(names[n], cell)
-                if n in names and not (is_title or names[n] in _titles_in(cell))
-                else cell
-                for n, cell in enumerate(row)
-            ]
-            # They may be pairs of a name and a value.
-            if len(row) == 2 and (name := self._named_in(row[:1])):
-                cells[1] = self._field(name, cells[1])
-            return cells
-
+        first = 0
+        if not headings and not _describes_a_column(rows[0]):
+            # A title may stand above them.
+            widest = next((n for n, row in enumerate(rows[:3]) if len(row) > 1), 0)
+            first = 1 if self._columns_in(rows[:1]) else widest + 1
+            headings = [rows[first - 1]]
+        names = self._columns_in(each for each in headings if each is not table)
+        hidden = [self._in_row(row, names if n >= first else {}) for n, row in enumerate(rows)]
         return [
-            dict.fromkeys(old, hide(row)) if type(old) is dict else hide(row)
-            for old, row in zip(table, rows, strict=True)
+            dict.fromkeys(old, new) if type(old) is dict else new
+            for old, new in zip(table, hidden, strict=True)
+        ]
+
+    def _columns_in(self, headings: Iterable[Sequence[Any]]) -> dict[int, str]:
+        named = (enumerate(self._named_in(_titles_in(cell)) for cell in each) for each in headings)
+        return {n: name for each in named for n, name in each if name}
+
+    def _in_row(self, row: Sequence[Any], names: dict[int, str]) -> list[Any]:
+        # It may be a pair of a name and a value.
+        if len(row) == 2 and (name := self._named_in(row[:1])):
+            names = names | {1: name}
+        # Athena repeats the headings as its first row.
+        return [
+            self._field(names[n], cell) if n in names and not _says_only(cell, names[n]) else cell
+            for n, cell in enumerate(row)
         ]
 
     def _match(self, text: str, *, is_formal: bool = False) -> str:
@@ -293,7 +292,7 @@ def _parts_of(value: str, *, is_printed: bool) -> list[str]:
 
 def _rows_in(table: Any) -> list[Sequence[Any]]:
     """The cells of each, if all are rows. An API may wrap both, as in `{"Data": [{"VarCharValue": "a"}]}`."""
-    rows = []
+    rows: list[Sequence[Any]] = []
     for row in table if isinstance(table, list | tuple) else ():
         is_wrapped = type(row) is dict and len(row) == 1
         cells = next(iter(row.values())) if is_wrapped else row
@@ -311,6 +310,15 @@ def _titles_in(cell: Any) -> list[Any]:
     if type(cell) is dict:
         return [cell[key] for key in _NAMING if key in cell] or list(cell.values())
     return list(cell[:1]) if isinstance(cell, list | tuple) else [cell]
+
+
+def _says_only(cell: Any, name: str) -> bool:
+    return (list(cell.values()) if type(cell) is dict else [cell]) == [name]
+
+
+def _describes_a_column(row: Sequence[Any]) -> bool:
+    """As each item of a DB-API `description` does."""
+    return len(row) > 2 and None in row and all(cell is None or isinstance(cell, int) for cell in row[1:])
 
 
 def _lists_in(fields: dict[str, Any], depth: int) -> Iterator[Sequence[Any]]:

@@ -367,7 +367,8 @@ def untagged_as(baseline: Iterable[Run], runs: list[Run]) -> list[Run]:
             return run
         known, is_from_a_tool = known_in(run.scenario)
         places = Places(each for each in places_in(_said_in(run)) if each.tag in new)
-        shown = places.values_in(list(map(_said_in, old[run.scenario])))
+        # A baseline with no tags was not redacted at all.
+        shown = places.values_in(list(map(_said_in, old[run.scenario]))) if known - {HIDDEN} else ()
         was = {tag_of(each): each for each in shown if _ONE_TOKEN.fullmatch(each)}
         if HIDDEN in known:
             # Today's runs have it too, for the application's own key. They seldom have it from a tool.

@@ -258,7 +258,8 @@ class Player:
         yield from self._with_marks(request, run, hidden, {})
         # The recording shows which values of the environment had a tag in its run.
         tags = self._places.get(scenario_of(run or ""), self._all_places).tags
-        if tags and (marks := self._redactor.secrets.marks_among(tags, [request.setup, request.messages])):
+        said = [request.path, request.setup, request.messages]
+        if tags and (marks := self._redactor.secrets.marks_among(tags, said)):
             hidden |= {tag: secret for secret, tag in marks.items()}
             yield from self._with_marks(request, run, hidden, marks)
 
