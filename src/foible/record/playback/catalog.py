@@ -162,7 +162,8 @@ class Catalog:
             forms.append((bare, {"headers"}))
         yield from forms
         if "parts" in self._gaps:
-            yield from ((abridged(each), gaps | {"parts"}) for each, gaps in forms)
+            for each, gaps in forms:
+                yield abridged(each), {*gaps, "parts"}
 
     def _asked(self, request: FullRequest, referred: Referred) -> Asked:
         """A reference stands for what it refers to."""
