@@ -213,7 +213,7 @@ def test_accept_says_when_the_run_was_made(agent, foible):
 @pytest.mark.parametrize(
     ("word", "rules", "codes"),
     [
-        ("T177c0ffee", "", (0, 0)),
+        ("T177c0", "", (0, 0)),
         ("failed", "", (3, 1)),
         ("stuck", "error_pattern: stuck", (3, 1)),
     ],
