@@ -135,8 +135,8 @@ class ScenarioResult(Struct, omit_defaults=True, gc=False):
     """The start of what was asked, where the outcome is not the same."""
     recorded_as: list[str] = []
     """The names under which the traces hold its runs, unless they all have its own."""
-    started_by: str = ""
-    """Of a sub-agent's runs, the scenario that delegated to it."""
+    started_by: list[str] = []
+    """Of a sub-agent's runs: the scenario that delegated to it, then any sub-agents between."""
 
 
 class LabelledAnswer(Struct, omit_defaults=True):
@@ -241,9 +241,7 @@ class Report(Struct, omit_defaults=True, kw_only=True):
     def recorded_names(self) -> Callable[[str], list[str]]:
         """From a scenario's name here to those of all the runs in the traces that it rests on."""
         others = {
-            each.run: list(filter(None, [each.started_by, *each.recorded_as]))
-            for each in self.runs or ()
-            if each.recorded_as
+            each.run: each.started_by + each.recorded_as for each in self.runs or () if each.recorded_as
         }
         return lambda name: others.get(name, [name])
 

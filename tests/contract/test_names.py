@@ -12,13 +12,18 @@ from tests.support.server import chat_completion
 
 ASK = """
 import json, os, urllib.request
-def ask(messages, **headers):
+def ask(messages):
     body = json.dumps({"model": "m", "messages": messages}).encode()
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-    request = urllib.request.Request(url, body, {"content-type": "application/json", **headers})
+    request = urllib.request.Request(url, body, {"content-type": "application/json"})
     return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
 def user(text):
     return {"role": "user", "content": text}
+def agent(text):
+    said = ask([user(text)])
+    for call in said.get("tool_calls", ()):
+        agent(json.loads(call["function"]["arguments"])["task"])
+        ask([user(text), said, {"role": "tool", "tool_call_id": call["id"], "content": "Noted."}])
 """
 APPLICATIONS = {
     "later turns": """
@@ -29,12 +34,14 @@ for item in ("tea", "cake"):
 for item in ("tea", "cake"):
     ask([{"role": "system", "content": f"You sell {item}."}, user("How much is it?")])
 """,
-    "a sub-agent": """
-said = ask([user("Find out a price.")])
-[call] = said["tool_calls"]
-ask([user(json.loads(call["function"]["arguments"])["task"])])
-ask([user("Find out a price."), said, {"role": "tool", "tool_call_id": call["id"], "content": "Noted."}])
+    "results in the history": """
+call = {"id": "1", "type": "function", "function": {"name": "get_basket", "arguments": "{}"}}
+for item in ("tea", "milk", "cake"):
+    result = {"role": "tool", "tool_call_id": "1", "content": item}
+    ask([user("How much is it?"), {"role": "assistant", "tool_calls": [call]}, result])
 """,
+    "a sub-agent": 'agent("Find out a price.")',
+    "a sub-agent's sub-agent": 'agent("Have someone find out.")',
 }
 CONTRACT = "checks: {shop: {kind: diff, command: $AGENT, baseline: base.jsonl}}\n"
 
@@ -45,6 +52,8 @@ class Cafe:
 
     async def __call__(self, request):
         messages = (await request.json())["messages"]
+        if messages[-1]["content"] == "Have someone find out.":
+            return chat_completion(calls=[("search_staff", {"task": "Find out a price."})])
         if messages[-1]["content"] == "Find out a price.":
             task = f"How much is cake? {'Please. ' * next(self.tasks)}"
             return chat_completion(calls=[("search_menu", {"task": task})])

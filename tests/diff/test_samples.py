@@ -179,6 +179,29 @@ def test_each_system_prompt_keeps_its_own_answer(now, stops, times, preamble):
     assert report.exit_code() == stops
 
 
+def test_each_model_of_an_ensemble_keeps_its_own_answer():
+    def side(**verdicts):
+        return [
+            run(reply=verdict, meta={"copy": [n, 3]}, request={"setup": {"model": model}})
+            for n, (model, verdict) in enumerate(verdicts.items(), 1)
+        ] * 3
+
+    before = side(ash="APPROVE", elm="APPROVE", oak="REJECT")
+    assert diff(before, side(ash="APPROVE", elm="APPROVE", yew="APPROVE")).exit_code() == 1
+    assert diff(before, side(ash="APPROVE", elm="APPROVE", yew="REJECT")).exit_code() == 0
+
+
+def test_many_prompts_pair_after_an_edit_of_what_they_share():
+    def side(opening, last):
+        return [
+            run(reply=verdict, meta={"copy": [n, 60]}, request={"setup": {"system": f"{opening} shop-{n}"}})
+            for n, verdict in enumerate(["APPROVE"] * 59 + [last], 1)
+        ] * 3
+
+    assert diff(side("You check", "REJECT"), side("Briefly review", "APPROVE")).exit_code() == 1
+    assert diff(side("You check", "REJECT"), side("Briefly review", "REJECT")).exit_code() == 0
+
+
 @pytest.mark.parametrize(("orders", "code"), [(["abc", "cab", "bac"], 0), (["ab", "ba", "ab"], 3)])
 def test_parallel_calls_may_come_in_any_order_but_not_be_fewer(orders, code):
     def side(*orders):

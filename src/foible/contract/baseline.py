@@ -96,8 +96,9 @@ def plan_update(
     fallback = fallback_in(run for runs in new.values() for run in runs)
     may_be_cut = only is None and asked is None and bool(failed)
     # A sub-agent's runs pair through the words of the calls that started them, so the two move together.
-    parents = {name: r.started_by for r in report.runs or () if r.started_by for name in r.recorded_as}
-    chosen, delegating = old.keys() | new.keys() if only is None else set(only), set(parents.values())
+    parents = {name: r.started_by[0] for r in report.runs or () if r.started_by for name in r.recorded_as}
+    delegating = {name for each in report.runs or () for name in each.started_by}
+    chosen = old.keys() | new.keys() if only is None else set(only)
     for name in [*sorted(chosen - parents.keys()), *sorted(parents)]:
         if (parent := parents.get(name)) and (
             parent not in chosen or parent in (r.scenario for r in refused)

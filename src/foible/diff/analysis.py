@@ -113,7 +113,7 @@ def analyse(before: Trace, after: Trace, rules: Rules, rerun: Collection[str] = 
     metas = {""}.union(*(run.meta for run in (*before.runs, *after.runs)))
     chain = [each(suite) for each in wanted if each.reads_meta in metas]
     found = _observe(pairs, chain)
-    rerun = rerun and {p.name for p in pairs if any(name in rerun for name in (*p.names, p.started_by))}
+    rerun = rerun and {p.name for p in pairs if any(name in rerun for name in p.names + p.started_by)}
     scenarios, of_suite = _compare(
         found, [each for link in chain for each in link.conclude()], toolbox, rerun
     )

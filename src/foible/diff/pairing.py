@@ -11,11 +11,11 @@ from foible.data.groups import grouped
 from foible.diff.failed_calls import trouble_in
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, one_line
-from foible.outcome.run import SLIP_SHARE, Sample, completed, instructions_of
+from foible.outcome.run import SLIP_SHARE, Sample, completed, first_request
 from foible.outcome.tools import matches
-from foible.outcome.values import CLOCK_OR_ID, FIGURES, walk
+from foible.outcome.values import CLOCK_OR_ID, FIGURES, leaves, walk
 from foible.report import WHOLE_SUITE, RunStats, Unchecked
-from foible.trace.events import COPY
+from foible.trace.events import COPY, Request
 from foible.trace.names import BATCH, scenario_name
 from foible.trace.run import copy_of
 
@@ -24,7 +24,7 @@ _FEWEST_IN_TRAFFIC = 5
 """Fewer runs are no population, and may be absent from a week's traffic by chance."""
 _RECORD_AGAIN = "Record or export them again."
 _MOST_EDITED = 50
-"""Of system prompts, each of which is measured against all the others."""
+"""Of prompts, each of which is measured against all the others."""
 _DEEPEST = 4
 """Of sub-agents within sub-agents."""
 
@@ -45,8 +45,8 @@ class Pair:
         """The runs share a trace name only, not an input."""
         self.interrupted: Sequence[Sample] = ()
         """New runs that are left out as missing data. What they had done by then was still done."""
-        self.started_by = ""
-        """Of a sub-agent's runs, the scenario that delegated to it."""
+        self.started_by: list[str] = []
+        """Of a sub-agent's runs: the scenario that delegated to it, then any sub-agents between."""
         matched: PairKind = "population" if population else "scenario"
         self.kind: PairKind = matched if before and after else "missing" if before else "added"
         first, routes, turns = (before or after)[0], set(), 0
@@ -365,15 +365,22 @@ def _nothing_matches(pairing: Pairing) -> FoibleError:
 
 
 def _split_by_prompt(pair: Pair) -> list[Pair]:
-    """One run of the application may put the same text to several system prompts, as to three reviewers."""
+    """One run of the application may send one text in several requests, as to three reviewers."""
     if pair.kind != "scenario" or not (COPY in pair.before[0].run.meta or COPY in pair.after[0].run.meta):
         return [pair]
     old, new = _by_prompt(pair)
+    own, edited = _own_words(old), _own_words(new)
+    gone = grouped((own[prompt], prompt) for prompt in old.keys() - new.keys())
     for prompt in sorted(new.keys() - old.keys()):
-        if was := _edited_from(prompt, old.keys() - new.keys()):
-            new[was] = new.pop(prompt)
+        if len(was := gone.pop(_edited_from(edited[prompt], gone), [])) == 1:
+            new[was[0]] = new.pop(prompt)
+    # Their own words make the better name, unless only their order differs.
+    are_distinct = len(set(own.values())) == len(own)
+    names = {each: " ".join(w for w in each.split() if w in own[each] or not are_distinct) for each in old}
     shared = sorted(old.keys() & new.keys())
-    pairs = [Pair(f"{pair.name}/{scenario_name(each)}", old.pop(each), new.pop(each)) for each in shared]
+    pairs = [
+        Pair(f"{pair.name}/{scenario_name(names[each])}", old.pop(each), new.pop(each)) for each in shared
+    ]
     # With as many conversations as before, a prompt that one side lacks only showed another time or id.
     if not pairs or (bool(old) != bool(new) and _copies(pair.before) == _copies(pair.after)):
         return [pair]
@@ -381,16 +388,31 @@ def _split_by_prompt(pair: Pair) -> list[Pair]:
 
 
 def _by_prompt(pair: Pair) -> tuple[Groups, Groups]:
+    """Each side's runs by the text of their first request, in which no reply has had a say."""
     copies = max(_copies(pair.before), _copies(pair.after))
+    requests = [[(first_request(s.run), s) for s in side] for side in (pair.before, pair.after)]
+    models = {str(request.setup.get("model")) for request, _ in requests[0] if request and request.setup}
     for passing in (CLOCK_OR_ID, FIGURES) if copies > 1 else ():
         old, new = (
-            grouped((passing.sub("", instructions_of(sample)), sample) for sample in side)
-            for side in (pair.before, pair.after)
+            grouped((passing.sub("", _text_of(request, len(models) > 1)), s) for request, s in side)
+            for side in requests
         )
         # With more prompts than that, something in them is new in each run.
         if max(len(old), len(new)) <= copies:
             return (old, new) if len(old) > 1 else ({}, {})
     return {}, {}
+
+
+def _text_of(request: Request | None, with_model: bool) -> str:
+    parts = leaves({"messages": request.messages, **(request.setup or {})}) if request else ()
+    return " ".join(str(value) for path, value in parts if with_model or path != "model")
+
+
+def _own_words(prompts: Collection[str]) -> dict[str, frozenset[str]]:
+    """What tells each from the rest, and so outlasts an edit of what they share."""
+    words = {prompt: frozenset(prompt.split()) for prompt in prompts}
+    shared = frozenset.intersection(*words.values()) if len(words) > 1 else frozenset()
+    return {prompt: each - shared for prompt, each in words.items()}
 
 
 def _copies(side: list[Sample]) -> int:
@@ -399,14 +421,14 @@ def _copies(side: list[Sample]) -> int:
     return len(side) if is_unknown else max(copy_of(sample.run)[1] for sample in side)
 
 
-def _edited_from(prompt: str, old: Collection[str]) -> str | None:
-    """The one that shares the most words with it."""
-    if len(old) > _MOST_EDITED:
-        return None
-    words = set(prompt.split())
-    apart = grouped((len(words.symmetric_difference(each.split())), each) for each in old)
-    nearest = apart[min(apart)] if apart else []
-    return nearest[0] if len(nearest) == 1 else None
+def _edited_from(words: frozenset[str], old: Collection[frozenset[str]]) -> frozenset[str]:
+    """The one that has the most of these words, if the two are more alike than not."""
+    if words in old or len(old) > _MOST_EDITED:
+        return words
+    alike = (each for each in old if 2 * len(each & words) >= max(1, min(len(each), len(words))))
+    by_overlap = grouped((len(each & words), each) for each in alike)
+    nearest = by_overlap[max(by_overlap)] if by_overlap else []
+    return nearest[0] if len(nearest) == 1 else words
 
 
 def _with_rest(pairs: list[Pair], name: str, old: Groups, new: Groups) -> list[Pair]:
@@ -453,7 +475,8 @@ def pair_delegated(before: Groups, after: Groups) -> list[Pair]:
         Pair("/".join(each), _samples(before, old[each]), _samples(after, new[each])) for each in origins
     ]
     for pair, origin in zip(pairs, origins, strict=True):
-        pair.started_by = origin[0]
+        between = (side.get(origin[:depth], ()) for depth in range(2, len(origin)) for side in (old, new))
+        pair.started_by = [origin[0], *sorted(set().union(*between))]
     for name in {name for origin in origins for name in old[origin] | new[origin]}:
         before.pop(name, None)
         after.pop(name, None)

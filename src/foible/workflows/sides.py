@@ -23,6 +23,7 @@ from foible.messages.phrases import counted, dollars, listed, one_line, suggesti
 from foible.messages.spelling import setting
 from foible.options.values import SHARD
 from foible.outcome.tools import Toolbox
+from foible.outcome.values import walk
 from foible.record.scenarios import Scenario, read_scenarios, shard_of, with_baseline, with_cells
 from foible.record.unrecorded import Route, gaps_in, tally
 from foible.report import WHOLE_SUITE, Report, Unchecked, note_unread
@@ -355,26 +356,26 @@ def _is_delegated(opening: str, tasks: Collection[str]) -> bool:
 
 
 def _tasks_in(runs: Iterable[Run]) -> set[str]:
-    calls = (call.args for run in runs for call in run.tool_calls)
-    return {task for args in calls if isinstance(args, dict) for task in args.values() if type(task) is str}
+    calls = (call for run in runs for call in run.tool_calls)
+    return {task for call in calls for _, task in walk(call.args) if type(task) is str}
 
 
 def require_as_often(report: Report, runs: list[Run], repeat: int) -> None:
     """A request that is now handled twice would pass for two samples. `runs` are the application's own."""
-    scenarios = Trace("", runs).scenarios()
+    held: Counter[str] = Counter()
     for each in report.runs or ():
-        times = _times_with_tools(scenarios.get(each.run, []))
-        if times > 1 and each.before and each.before.samples < times * repeat:
-            message = (
-                f"Each run of the application holds {each.run} {times} times, and the baseline's did not."
-            )
+        if each.before and not each.started_by:
+            held.update(dict.fromkeys(each.recorded_as or [each.run], each.before.samples))
+    for name, own in Trace("", runs).scenarios().items():
+        if (times := _times_with_tools(own)) > 1 and 0 < held[name] < times * repeat:
+            message = f"Each run of the application holds {name} {times} times, and the baseline's did not."
             step = "Its tools ran as often. If that is meant, run it live and accept it."
             report.add_unchecked([Unchecked("scenarios", message, step, blocks=report.verdict != "fail")])
 
 
 def _times_with_tools(runs: list[Run]) -> int:
     """How often every run of the application went through their scenario, and called a tool."""
-    numbers, counts = zip(*map(copy_of, runs), strict=True) if runs else ((), ())
+    numbers, counts = zip(*map(copy_of, runs), strict=True)
     with_tools = sum(bool(run.tool_calls and not run.error) for run in runs)
     return min([*counts, with_tools // max(1, numbers.count(1))])
 
@@ -471,9 +472,10 @@ def _in_doubt(report: Report) -> list[str]:
     if report.net and report.net.verdict:
         return []
     doubts = (f for f in report.findings if f.needs_samples or (f.worth_rerun and f.severity == "warning"))
-    recorded, parents = report.recorded_names(), {each.run: each.started_by for each in report.runs or ()}
+    recorded = report.recorded_names()
+    parents = {each.run: each.started_by[0] for each in report.runs or () if each.started_by}
     # The model names a sub-agent's runs anew each time, so only their scenario can be asked for.
-    names = (name for finding in doubts for name in recorded(parents.get(finding.run) or finding.run))
+    names = (name for finding in doubts for name in recorded(parents.get(finding.run, finding.run)))
     return sorted(set(names) - {WHOLE_SUITE})
 
 
