@@ -346,7 +346,7 @@ def test_the_values_of_a_redacted_column_are_hidden_in_all_text(serve, accept, c
     assert package.check_contract(live="never").exit_code() == 0
     stored = "".join(file.read_text() for file in Path().rglob("*.jsonl"))
     assert not re.search(r"Zebulon Quux(?!ley)|aged 7", stored)
-    assert re.search(r"Every 7 days, \[redacted:...\]. Zebulon Quuxley", stored)
+    assert re.search(r"Every 7 days, \[redacted:...\]. \[redacted:...\] Quuxley", stored)
 
 
 def test_a_swap_that_stopped_early_cannot_leave_a_baseline_of_two_models(prompts):
