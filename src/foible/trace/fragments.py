@@ -30,7 +30,7 @@ _ADDRESSED = re.compile(
 _IN_A_SENTENCE = re.compile(r"[\w,] \Z")
 _CUES = ("cvv", "cvc", "pin", "ending", "ends", "last ?(?:4|four)", "digits", "visa", "mastercard", "amex")
 _MASK = r"(?:\*{3}|••|xx)[ -]?|…|\.\.\."
-_REACH = 60
+_REACH, _FEW = 60, 50
 
 
 def fragments_of(value: str, field: str = "name") -> list[str]:
@@ -66,7 +66,9 @@ class Fragments:
         return _is_cued(self._fields, " ".join(words_of(key[-_REACH:])), "")
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        if self._folded.isdisjoint(map(folded, set(_TOKEN.findall(text)))):
+        # A search for each of a few is far quicker than to read the words.
+        is_quick = text.isascii() and len(self._folded) < _FEW
+        if is_quick and not any(map(text.lower().__contains__, self._folded)):
             return
         for token in _TOKEN.finditer(text):
             start, end = token.span()
