@@ -195,6 +195,17 @@ def test_a_swap_compares_both_the_words_and_the_fields_beside_them(words, approv
     assert report.exit_code() == code
 
 
+@pytest.mark.parametrize(("sources", "code"), [([{"page": 7}], 0), ([], 1), (None, 1)])
+@pytest.mark.parametrize("field", ["sources", "documents"])
+def test_sources_may_vary_but_not_go(field, sources, code):
+    def application(sources):
+        return lambda prompt: {"answer": "Yes", field: sources}
+
+    Path("cases.csv").write_text("input\nIs tea a plant?\n")
+    report = swap_model(model=application([{"page": 2}]), to=application(sources), scenarios="cases.csv")
+    assert report.exit_code() == code
+
+
 SERVER = "http://127.0.0.1:9/v1"
 
 

@@ -213,4 +213,6 @@ def test_a_field_of_the_sources_is_hidden_in_the_reply(provider):
     Path("s.jsonl").write_text(json.dumps({"input": "Hi"}))
     settings = AgentSettings(command, service=URL, request=REQUEST, scenarios="s.jsonl")
     Agent(settings, "t.jsonl", RecordOptions(target=provider.origin, redact=("ssn", "reply"))).record(1)
-    assert read_trace("t.jsonl").runs[0].outputs == [f"It is {tag_of('078-05-1120')}."]
+    [run] = read_trace("t.jsonl").runs
+    assert run.outputs == [f"It is {tag_of('078-05-1120')}."]
+    assert run.meta["attached"] == {"sources": ""}

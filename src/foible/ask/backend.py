@@ -31,6 +31,8 @@ class Completion(Struct):
     """The one that the model took, which may not be the one asked for."""
     response: Sequence[Any] = ()
     """All that the user's own application returned. It is not stored, but shows which values to hide."""
+    attached: dict[str, str] | None = None
+    """Where that has fields, those that hold sources."""
 
     @property
     def is_truncated(self) -> bool:
@@ -45,7 +47,9 @@ def answered(model: str, said: Said, started: float, temperature: float | None =
     """The reply of the user's own application. `started` is by `time.perf_counter`."""
     call = LlmCall(model=model, latency_ms=round((time.perf_counter() - started) * 1000, 1))
     words = Output(content=said.text.encode(errors="replace").decode())
-    return Completion(call, [*said.calls, *said.beside_as_calls, words], temperature, said.unstored)
+    return Completion(
+        call, [*said.calls, *said.beside_as_calls, words], temperature, said.unstored, said.attached
+    )
 
 
 @contextmanager

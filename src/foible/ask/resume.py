@@ -24,7 +24,7 @@ from foible.errors import FoibleError
 from foible.messages.spelling import setting, starts_afresh
 from foible.trace.answers import Answer, answer_of
 from foible.trace.decode import decode_file
-from foible.trace.events import FORMAT, Event, Output, RunEnd, ToolCall
+from foible.trace.events import ATTACHED, FORMAT, Event, Output, RunEnd, ToolCall
 from foible.trace.names import WORK_FOLDER, fresh_path
 from foible.trace.read import StrPath, assemble
 from foible.trace.redact import Redactor
@@ -249,7 +249,8 @@ class AnswerLog:
         """What an earlier job got for this request. It stands for one sample only."""
         if (run := self._elsewhere.pop(request, None)) is None:
             return None
-        return Completion(run.llm_calls[-1], run.events, temperature=run.meta.get("temperature"))
+        temperature, attached = run.meta.get("temperature"), run.meta.get(ATTACHED)
+        return Completion(run.llm_calls[-1], run.events, temperature, attached=attached)
 
     def write(
         self,

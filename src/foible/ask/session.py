@@ -20,7 +20,7 @@ from foible.messages.phrases import counted, dollars
 from foible.messages.progress import Progress, no_progress
 from foible.messages.spelling import flag, setting
 from foible.trace.answers import Answer
-from foible.trace.events import Event, Input, Request
+from foible.trace.events import ATTACHED, Event, Input, Request
 from foible.trace.names import scenario_name
 from foible.trace.read import StrPath
 from foible.trace.redact import Redactor
@@ -284,6 +284,7 @@ class Session:
         made_by = self._identity if respondent is self._subject else respondent.meta
         meta = {**prompt.meta, **made_by, "asked": key, **more}
         meta["request"] = self._request(respondent, prompt) or None
+        meta[ATTACHED] = completion.attached if meta["request"] else None
         meta["temperature"] = prompt.temperature if completion.call.error else completion.temperature
         meta = {name: value for name, value in meta.items() if value is not None}
         asked: list[Event] = [Input(content=prompt.text)]

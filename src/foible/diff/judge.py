@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 from foible.diff.comparison import Comparison, Difference
 from foible.evidence.net import Quote
 from foible.messages.phrases import one_line
-from foible.outcome.run import ATTACHED, FAILED_STEPS, GUARDRAILS, IDS
+from foible.outcome.run import FAILED_STEPS, GUARDRAILS, IDS
 from foible.report import Outcome
-from foible.trace.events import Event, Input, LlmCall, Output, Request, ToolCall
+from foible.trace.events import ATTACHED, Event, Input, LlmCall, Output, Request, ToolCall
 from foible.trace.run import FullRequest, Run
 from foible.trace.tool_errors import as_text
 

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from foible.importers.payloads import CITED, RESPONSES_ITEM, ToolRequest, kind_of
 from foible.importers.values import Fields, first, folded, mapping, text
-from foible.outcome.run import ATTACHED, digest_of
-from foible.trace.events import BESIDE, ToolCall, ToolResult
+from foible.outcome.run import digest_of
+from foible.trace.events import ATTACHED, BESIDE, ToolCall, ToolResult
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire import APIS
-from foible.wire.application import is_bookkeeping
+from foible.wire.application import as_attached, is_bookkeeping
 from foible.wire.reply import hosted_call
 from foible.wire.values import Json, obj
 
@@ -80,8 +80,7 @@ def attached_meta(every: Iterable[Extras | None]) -> Json:
     """For a run's meta. Which pages are cited varies, so only that some are is kept."""
     found = list(filter(None, every))
     attached = {"citations": ""} if any(each.cites for each in found) else {}
-    for name in (name for each in found for name in each.sources):
-        attached[name if name == "sources" else f"sources in {name}"] = ""
+    attached |= as_attached(name for each in found for name in each.sources)
     if made := sum(each.made_files for each in found):
         attached["a file that a tool made"] = str(made)
     if files := sorted({file for each in found for file in each.files}):

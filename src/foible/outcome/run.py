@@ -16,8 +16,6 @@ SLIP_SHARE = 0.05
 """What the baseline does this rarely is a slip of its own, and no licence for the new model."""
 LAST_WORDS = "last_words"
 """In the meta of a run that ends on a call: its last reply is what the model said beside that."""
-ATTACHED = "attached"
-"""In the meta of a batch's run: what its reply holds beside text, each with any digest of it."""
 PASSED = " (passed)"
 """Ends the name of a score that was given as pass or fail."""
 GUARDRAILS = "guardrails"

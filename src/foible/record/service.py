@@ -28,7 +28,7 @@ from foible.record.recording import Recording
 from foible.record.scenario_runs import Script, begin_run
 from foible.record.scenarios import Scenario
 from foible.trace.credentials import scrub
-from foible.trace.events import Input, Output
+from foible.trace.events import ATTACHED, Input, Output
 from foible.trace.tool_errors import as_text
 from foible.wire.application import SLOT, Said, filled, read_response, value_at
 
@@ -214,9 +214,11 @@ class _Conversation:
         self._cookies: dict[str, str] = {}
         self._previous: Mapping[str, Any] = {}
         self._error: str | None = None
+        self._attached: dict[str, str] | None = None
 
     def hold(self, *, is_first: bool) -> None:
         self._meta = self._runs.script(self.scenario, self._say)
+        self._meta |= {} if self._attached is None else {ATTACHED: self._attached}
         watched_until = time.monotonic() + max(_FIRST_PAUSE, self._runs.service.linger) * is_first
         while time.monotonic() < watched_until and not self._attribution.lag:
             time.sleep(0.02)
@@ -252,6 +254,8 @@ class _Conversation:
         finally:
             self._attribution.end_turn(self.session, said.text)
         self._open_runs.meet(self._run, said.unstored)
+        if (attached := said.attached) is not None:
+            self._attached = (self._attached or {}) | attached
         if said.error:
             self._fail(self._shown(said.error))
         self._open_runs.add(self._run, [*said.beside_as_calls])

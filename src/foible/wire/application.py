@@ -1,7 +1,7 @@
 """The format of the user's own application: a request made from a template, and the answer in a response."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -74,6 +74,14 @@ class Said(NamedTuple):
         """As the arguments of a write, those fields are stored, redacted and compared exactly."""
         call = ToolCall(name=BESIDE, args=dict(self.beside), annotations={"readOnlyHint": False})
         return [call] if self.beside else []
+
+    @property
+    def attached(self) -> dict[str, str] | None:
+        """For its run's meta. What is retrieved varies, so only which fields hold any is kept."""
+        holders = [self.fields, *map(obj, self.fields.values())]
+        names = [name for each in holders for name, held in each.items() if held and holds_sources(str(name))]
+        names += ["sources" for each in self.asides if str(obj(each).get("type")).startswith("source")]
+        return as_attached(names) if self.fields else None
 
     @property
     def unstored(self) -> Any:
@@ -197,6 +205,11 @@ def _beside(body: Any, path: str | None, usual: tuple[str, ...], prompt: str) ->
 def holds_sources(name: str) -> bool:
     """Whether a field is named for what the application retrieved, which varies from run to run."""
     return bool(_RETRIEVED.fullmatch(re.sub(r"[-_ ]", "", name).lower()))
+
+
+def as_attached(fields: Iterable[str]) -> dict[str, str]:
+    """Those that hold sources, as a report names them."""
+    return {name if name == "sources" else f"sources in {name}": "" for name in sorted(fields)}
 
 
 def is_bookkeeping(name: str, value: Any) -> bool:

@@ -22,7 +22,6 @@ from foible.messages.phrases import counted, listed
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply
 from foible.outcome.run import (
-    ATTACHED,
     CHOICE,
     FAILED_STEPS,
     GUARDRAILS,
@@ -32,6 +31,7 @@ from foible.outcome.run import (
     completed,
 )
 from foible.report import WHOLE_SUITE, StakeName, Unchecked
+from foible.trace.events import ATTACHED
 from foible.trace.names import words_of
 
 _NO_CONTENT = "the export holds neither replies nor tool arguments, so no outcome was compared"
@@ -44,11 +44,13 @@ def lacks_its_reply(sample: Sample) -> bool:
 
 
 def _keeping(field: str, pair: Pair) -> Sides:
-    """The samples whose source keeps that field of the meta. A recording, a replay or a table has none."""
+    """The samples whose source keeps that field of the meta, as a command, a replay or a table does not."""
 
     def keeps(sample: Sample) -> bool:
         meta = sample.run.meta
-        return meta.get("source") == "import" or (field == ATTACHED and PARTLY_SHOWN in meta)
+        return meta.get("source") == "import" or (
+            field == ATTACHED and (PARTLY_SHOWN in meta or field in meta)
+        )
 
     return list(filter(keeps, pair.before)), list(filter(keeps, pair.after))
 
