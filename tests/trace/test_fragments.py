@@ -10,11 +10,13 @@ from foible import diff_traces
 from foible.record.options import RecordOptions
 from foible.record.playback.player import NOWHERE, Player
 from foible.record.recording import Recording
+from foible.rules import Rules
 from foible.trace.events import Input, LlmCall, Output, RunEnd, ToolCall
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.trace.tags import VALUE_TAG, tag_of
 from foible.trace.write import TraceWriter
+from tests.support import traces
 from tests.support.recording import chat, result, user
 from tests.support.server import chat_completion
 
@@ -213,3 +215,52 @@ def test_a_column_is_hidden_in_rows_of_cells(table, wrap):
 )
 def test_what_only_resembles_rows_stays(value):
     assert Redactor(["email"]).value(value) == value
+
+
+@pytest.mark.parametrize(
+    ("held", "said", "left"),
+    [
+        ("(415) 555-0182", "Call +14155550182 now.", "Call # now."),
+        ("+44 7700 900123", "Call 07700 900123.", "Call #."),
+        ("(415) 555-0182", "Order 12 415-555-0182", "Order 12 #"),
+        ("(415) 555-0182", "Call +14155550183.", "Call +14155550183."),
+    ],
+)
+def test_a_telephone_number_is_hidden_with_or_without_its_countrys_code(held, said, left):
+    events = Redactor(["phone"]).events([Input(content=said), ToolCall(name="find", result={"phone": held})])
+    assert re.sub(VALUE_TAG, "#", events[0].content) == left
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "https://shop.test/refund?email={email}&amount=40",
+        "UPDATE users SET credit=40 WHERE email='{email}'",
+        "UPDATE users SET salary={salary} WHERE id=7",
+        "INSERT INTO users (email, salary) VALUES ('{email}', {salary})",
+    ],
+)
+def test_an_argument_keeps_its_layout_around_a_hidden_value(layout):
+    values = {"email": "mo@x.test", "salary": "61250"}
+    events = Redactor(values).events([ToolCall(name="run", args={"text": layout.format(**values)})])
+    assert events[0].args["text"] == layout.format(**{name: tag_of(each) for name, each in values.items()})
+    assert Redactor(values).events(events) == events
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        ("{street}, {town}", "{street}, {town}", 0),
+        ("{street}, {town}", "21 Elm Lane, {town}", 1),
+        ("Please send the parcel on to {street} today.", "Today the parcel should go out: 21 Elm Lane.", 3),
+        ("Please send the parcel on to {street} today.", "Today the parcel should go out: {street}.", 0),
+    ],
+)
+def test_another_value_in_place_of_a_hidden_one_is_no_pass(before, after, code):
+    address = {"street": "12 Elm Lane", "town": "Reading RG1 4QX"}
+
+    def side(text):
+        found = traces.call("get_order", {"address": address})
+        return [traces.run(found, traces.call("ship", note=text.format(**address)))] * 3
+
+    assert traces.diff(side(before), side(after), rules=Rules(redact=("address",))).exit_code() == code

@@ -132,7 +132,8 @@ _WORD = re.compile(r"\d\d(?=T\d\d:)|[A-Za-z0-9]+|[^\W_]")
 """Other scripts may not put spaces between words."""
 _COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
 """Any text might hold it by chance."""
-_OPENING = 4
+_OPENING, _ENDING = 4, 9
+_DIALLED = re.compile(r"(?<![\w.-])\+?\(?\d[\d ().-]{7,18}\d(?!\w)", re.A)
 _SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
 
 _NUMBER = re.compile(
@@ -180,6 +181,8 @@ class KnownValues:
         self._openings: set[str] = set()
         """Most texts hold no value, and the first letters of their words show that."""
         self._numbers: set[str] = set()
+        self._endings: set[str] = set()
+        """Of telephone numbers, which may be written with or without a country's code."""
         self.add(values)
 
     def __bool__(self) -> bool:
@@ -193,14 +196,22 @@ class KnownValues:
                 self._openings.update(key[:length] for length in range(_OPENING + 1))
                 if _NUMBER.fullmatch(amount := value.strip("$€£¥₹- ")):
                     self._numbers.add(plain_number(amount))
+                if _DIALLED.fullmatch(value) and len(key) >= _ENDING:
+                    self._endings.add(key[-_ENDING:])
         self._keys.sort()
 
     def spans(self, text: str) -> Iterable[tuple[int, int]]:
-        if not self._numbers:
-            return self._by_letters(text)
-        numbers = (each for each in _NUMBER.finditer(text) if not _COMMON.fullmatch(each[0]))
-        by_value = [each.span() for each in numbers if self.has_number(each[0])]
-        return joined_spans([*by_value, *self._by_letters(text)])
+        spans = list(self._by_letters(text))
+        if self._numbers:
+            numbers = (each for each in _NUMBER.finditer(text) if not _COMMON.fullmatch(each[0]))
+            spans = joined_spans([*spans, *(each.span() for each in numbers if self.has_number(each[0]))])
+        ends = {end for _, end in spans}
+        dialled = [
+            each.span()
+            for each in (_DIALLED.finditer(text) if self._endings else ())
+            if each.end() not in ends and re.sub(r"\D", "", each[0])[-_ENDING:] in self._endings
+        ]
+        return joined_spans(spans + dialled) if dialled else spans
 
     def has_number(self, text: str) -> bool:
         return plain_number(text) in self._numbers
@@ -319,6 +330,10 @@ _SENTENCE = re.compile(r"(?<!\S)(?:the|an?|and|or|to|for|with|is|are|my|you|your
 _NO_HEADINGS = re.compile(r"[=<{\[]|: |^#+ ")
 _SERIES_ROW = re.compile(r"^\S++(?: \S++)*+ {2,}+(\S[^\r\n]*+)", re.M)
 _INSERT = re.compile(r"\binto\s++[^\s(]{1,200}+\s*+\(([^()]{1,2000}+)\)\s*+values\s*+(?=\()", re.I)
+_SQL = re.compile(
+    r"\s*+(?:update\s++\S++\s++set|delete\s++from|select\s.{1,500}?\sfrom\s++\S++\s++where)\s", re.I | re.S
+)
+"""There, a value without quotes is one word."""
 _SQL_ROW = re.compile(r"\s*+,?\s*+\(")
 _SQL_CELL = re.compile(r"\s*+((?:'(?:[^'\\]|\\.)*+'|\([^()]*+\)|[^,'()])*+)([,)])")
 _PLACEHOLDER = re.compile(r"\?\d*|%(?:\(\w+\))?s|[$:@]\w+|\{\w*\}|null|default|", re.I)
@@ -384,7 +399,7 @@ class FieldsInText:
 
     def _in_objects(self, text: str) -> Iterator[Found]:
         """JSON that was cut short, a query, and what Python prints of an object."""
-        end = 0
+        end, is_sql = 0, _SQL.match(text)
         while field := self._pair.search(text, end):
             name, start = field[1] or field[2] or field[3], field.end()
             if (end := _end_of_value(text, start)) == start:
@@ -392,7 +407,7 @@ class FieldsInText:
             is_bare = (
                 field[2] and text[end - 1] not in "\"')]}" and not text.endswith(("?", "&"), 0, field.start())
             )
-            if is_bare and (more := _MORE_WORDS.match(text, end)) and more[0]:
+            if is_bare and not is_sql and (more := _MORE_WORDS.match(text, end)) and more[0]:
                 # A number or an address in a sentence keeps the tag that it has elsewhere.
                 if re.match(" [a-z]", more[0]) and re.search(r"[\d@]", text[start:end]):
                     yield Found(name, start, end, text[start:end], '"{}"')

@@ -177,6 +177,9 @@ class ValueRedactor:
             for find in self._in_text.finders_for(reading.text):
                 pieces = []
                 for name, start, end, value, form in find(reading.text):
+                    if self._in_arguments and form[0] in "\"'":
+                        # A played tool gets the value back, in a query or an address that must be as it was.
+                        form = _quoted_as(reading.text[start:end])
                     pieces.append((start, end, form.format(self._hide(name, value, is_printed=True))))
                 if pieces:
                     reading = read(text := reading.replaced(pieces))
@@ -274,6 +277,11 @@ class ValueRedactor:
                 self._found.add(rule)
                 spans += found
         return joined_spans(spans)
+
+
+def _quoted_as(written: str) -> str:
+    quote = written[0] if written[0] in "\"'" else ""
+    return f"{quote}{{}}{quote}"
 
 
 def _parts_of(value: str, *, is_printed: bool) -> list[str]:

@@ -157,12 +157,15 @@ def hidden_as_in(redacted: Any, text: str) -> str:
 
 
 def in_place_of_a_tag(old: str, new: str) -> str | None:
-    """A name or a number that `new` has after the word that, in `old`, leads to a tag which `new` lacks."""
-    lost = tags_in(old) - tags_in(hidden_as_in(old, new))
-    was = list(pairwise(_WORD.findall(old))) if lost else []
-    leads, known = {lead for lead, word in was if word in lost}, set(was)
-    now = (pair for pair in pairwise(_WORD.findall(new)) if pair[0] in leads and pair not in known)
-    return next((word for _, word in now if word[0].isupper() or word[0].isdecimal()), None)
+    """Where `new` lacks a tag of `old`: a number or tag that it gains, or a name after that tag's word."""
+    if not (lost := tags_in(old) - tags_in(hidden_as_in(old, new))):
+        return None
+    was, now = _WORD.findall(old), _WORD.findall(new)
+    known, seen = set(pairwise(was)), set(was)
+    leads = {lead for lead, word in known if word in lost}
+    names = (word for lead, word in pairwise(now) if lead in leads and (lead, word) not in known)
+    figures = (word for word in now if word not in seen and (word[0].isdecimal() or is_tag(word)))
+    return next((word for word in names if word[0].isupper() or word[0].isdecimal()), next(figures, None))
 
 
 class Place(NamedTuple):

@@ -53,7 +53,7 @@ from foible.report import Unchecked
 from foible.stats.exact import Counts, median
 from foible.trace.events import RAW_ARGS, ToolCall
 from foible.trace.names import words_of
-from foible.trace.tags import stands_for
+from foible.trace.tags import is_tag
 
 _VALUES_FOR_A_FORMAT = 3
 _VALUES_FOR_A_RANGE = 5
@@ -339,8 +339,9 @@ def _type_drift(argument: Argument) -> Drift | None:
     if (kind := type_of(argument.value)) in argument.here.usual_types:
         return None
     usual = argument.anywhere.usual_types
-    was_hidden = any(stands_for(old, argument.value) for old in argument.here.strings)
-    if was_hidden or kind in usual or not usual - {"null"}:
+    # A tag is a string, whatever it hides.
+    is_hidden = any(map(is_tag, [argument.value, *argument.here.strings]))
+    if is_hidden or kind in usual or not usual - {"null"}:
         return None
     if kind == "null" and (_is_sometimes_left_out(argument) or not _is_essential(argument)):
         return None

@@ -53,7 +53,7 @@ from foible.outcome.values import (
 from foible.report import WHOLE_SUITE
 from foible.text.dates import MONTH, SPELT_TIME
 from foible.text.facts import facts_in
-from foible.trace.tags import in_place_of_a_tag, is_fresh_key, is_tag, stands_for
+from foible.trace.tags import TAG, in_place_of_a_tag, is_fresh_key, is_tag, stands_for, tags_in
 
 _WAVERING = 1 / 4
 """A value is open where a larger share of the baseline's runs passes another."""
@@ -484,6 +484,8 @@ class _Values:
         """The model composed it: nobody dictated it, no schema lists it, and such values are prose."""
         if format_of(old) is not TEXT or "enum" in declared_at(schema_for(usual, self._tool), path):
             return False
+        if not bare(TAG.sub("", old)):
+            return False
         asked = "\n".join(usual.run.inputs).lower()
         if any(quote + text.lower().rstrip(".!") in asked for text in (old, new) for quote in "\"'`“‘«„"):
             return bare(old) == bare(new)
@@ -507,8 +509,8 @@ class _Values:
             return _Wrong("says something else", old, new, reading.by)
         # What the user gave may have moved to another argument.
         written = "\n".join(str(value) for _, value in leaves(self._made[id(sample)]))
-        kept = facts_in(written)
-        lost = [fact for fact in (facts_in(was.prompt) & facts_in(old)) - kept if not contains(new, fact)]
+        given, kept = _facts_in(was.prompt) & _facts_in(old), _facts_in(written)
+        lost = [fact for fact in given - kept if not contains(new, fact)]
         if lost:
             return _Wrong(f"leaves out the user's {min(lost)}", old, new, "words")
         if swap := swapped_word(old, new):
@@ -534,6 +536,10 @@ class _Values:
 
     def _read_before(self, sample: Sample) -> str:
         return "\n".join(str(call.result) for call in sample.calls if call.name != self._tool)
+
+
+def _facts_in(text: str) -> frozenset[str]:
+    return facts_in(TAG.sub(" ", text)) | tags_in(text)
 
 
 def _are_directed(items: Any, inputs: list[str]) -> bool:
