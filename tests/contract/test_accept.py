@@ -259,6 +259,25 @@ def test_a_first_baseline_is_refused_where_diff_would_find_a_fallback(first, ref
     assert plan(a=side("new!old"), b=side("old"), c=side("other")) == "ab"
 
 
+def test_a_scenario_is_not_removed_while_its_new_name_is_refused():
+    def runs(**scenarios):
+        return stabilise(read_trace(write_trace("run.jsonl", scenarios)).runs, Redactor())
+
+    old, asked = runs(hotel=[run()], taxi=[run()]), ["lodging", "taxi"]
+    update = plan_update(
+        Path("base.jsonl"), old, runs(lodging=[run(error="boom")], taxi=[run()]), asked=asked
+    )
+    assert ([each.scenario for each in update.refused], update.changes) == (["lodging", "hotel"], [])
+
+
+def test_a_renamed_scenario_shows_what_broke_in_it(write, accept):
+    write("checks: {shop: {kind: diff, trace: run.jsonl, baseline: base.jsonl}}")
+    write_trace("base.jsonl", {"taxi": [run(call("pay", amount=20))] * 3})
+    write_trace("run.jsonl", {"cab": [run(call("pay", amount=200))] * 3})
+    check_contract()
+    assert "BREAKING: pay: amount changed" in accept()
+
+
 BROKEN = {
     "no reply": run(call("refund"), reply=""),
     "cut off": run(call("refund"), reply="Your plan is", stop_reason="length"),

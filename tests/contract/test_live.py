@@ -39,6 +39,15 @@ def test_an_unchanged_agent_passes_without_a_call(agent, accept, live):
     assert "up to date" in accept()
 
 
+def test_a_renamed_scenario_asks_the_model(agent, write):
+    renamed = AGENT.replace('"refund', '"repay')
+    write(renamed.replace("{scenario} order", "{scenario.replace('repay', 'refund')} order"), "agent.py")
+
+    assert check_contract(live="changed").exit_code() == 0
+    assert asked(agent) == ["refund"] * 3
+    assert "under another name" in check_contract(live="never").checks[0].error
+
+
 def test_only_the_scenario_that_was_touched_asks_the_model(agent, write):
     write(EDITED, "agent.py")
     agent.forgets = itertools.repeat(True)

@@ -33,6 +33,11 @@ def test_the_roots_http_status(key, status, kinds):
     assert ([finding.kind for finding in report.findings], report.exit_code()) == (kinds, len(kinds))
 
 
+@pytest.mark.parametrize("sign", [{"status": {"code": "OK"}}, {"attributes": {"output.value": "3 pages"}}])
+def test_an_exception_that_a_step_got_over_is_no_failure(sign):
+    assert compared(weather(), weather(step(events=raised("TimeoutError")) | sign)).exit_code() == 0
+
+
 def test_mlflows_state_fails_the_run():
     well, failed = in_mlflow("a", 1), in_mlflow("a", 1)
     well["info"]["state"], failed["info"]["state"] = "OK", "ERROR"
@@ -47,6 +52,8 @@ def test_mlflows_state_fails_the_run():
         ([step("outer", error="index down"), step(parent="outer", error="index down")], "retrieve"),
         ([step("first", name="retrieve"), step(start=5, error="index down")], "retrieve"),
         ([step(error="NodeCancelledError('retrieve')")], "retrieve"),
+        ([step(attributes={"error.type": "TimeoutError"})], "retrieve"),
+        ([step(events=raised("TimeoutError"))], "retrieve"),
         ([post("e1", 503)], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 430, url="https://shop.test/log")], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 990, "a1")], "POST in get_weather"),

@@ -106,6 +106,14 @@ def test_a_confidence_may_jitter_but_not_collapse_or_go(samples, old, new, code)
     assert compared(*sides).exit_code() == code
 
 
+@pytest.mark.parametrize(
+    ("field", "new", "code"),
+    [("rain_probability", 0.28, 1), ("rain_probability", 0.08, 0), ("probability", 0.28, 0)],
+)
+def test_the_probability_of_something_may_move_less(field, new, code):
+    assert compared(*(holding(field, [each] * 3) for each in (0.02, new))).exit_code() == code
+
+
 def test_a_confidence_that_the_baseline_varies_widely_passes():
     sides = (holding("confidence", each) for each in ([0.2, 0.9, 0.55], [0.95, 0.15, 0.2]))
     assert compared(*sides).exit_code() == 0

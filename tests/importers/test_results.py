@@ -168,6 +168,24 @@ def test_a_test_that_promptfoo_now_fails_is_worse_whatever_its_score(graded, old
     assert (exit_of_promptfoos(passed, failed), exit_of_promptfoos(failed, passed)) == (1, 0)
 
 
+def asserting(**results):
+    parts = [
+        {"pass": each, "score": int(each), "assertion": {"type": kind}} for kind, each in results.items()
+    ]
+    score = sum(results.values()) / len(results)
+    return {"success": score == 1, "score": score, "gradingResult": {"componentResults": parts}}
+
+
+@pytest.mark.parametrize("other", ["latency", "regex"])
+def test_one_assertion_does_not_make_up_for_another(other):
+    before, after = (asserting(contains=each, **{other: not each}) for each in (True, False))
+    assert (exit_of_promptfoos(before, after), exit_of_promptfoos(before, before)) == (1, 0)
+
+
+def test_a_replys_speed_says_nothing_of_its_words():
+    assert "reward" not in runs_of(outcome("When?", "At nine.", **asserting(latency=True)))[0].meta
+
+
 def test_promptfoos_score_needs_assertions_but_not_their_results():
     graded, bare = ({"score": 1, "gradingResult": {"reason": why}} for why in ("Fine", "No assertions"))
     assert exit_of_promptfoos(graded, graded | {"score": 0.5}) == 1

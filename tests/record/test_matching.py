@@ -4,6 +4,7 @@ import time
 import uuid
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta, timezone
+from types import SimpleNamespace
 
 import pytest
 
@@ -203,9 +204,18 @@ def test_a_value_that_varies_may_not_vanish(sent, is_played):
     assert plays(new, *samples) is is_played
 
 
-@pytest.mark.parametrize("now", ["%Y-%m-%d", "%Y-%m-%dT%H:%M-08:00", "%H:%M"])
-def test_the_present_may_not_lose_a_part_or_name_another_zone(now):
-    assert not plays(sample(f"It is {NOW:{now}}."), sample(f"It is {THEN:%Y-%m-%dT%H:%M}+00:00."))
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M-08:00", "%H:%M"])
+def test_the_present_may_not_lose_a_part_or_name_another_zone(form):
+    assert not plays(sample(f"It is {NOW:{form}}."), sample(f"It is {THEN:%Y-%m-%dT%H:%M}+00:00."))
+
+
+@pytest.mark.parametrize(
+    ("was", "off", "is_same"), [(0, 9, False), (9, 0, False), (9, 9, True), (0, 0, True)]
+)
+def test_a_clock_may_not_go_wrong_by_this_machines_zone(monkeypatch, was, off, is_same):
+    monkeypatch.setattr(time, "localtime", lambda: SimpleNamespace(tm_gmtoff=9 * 3600))
+    old, new = (f"It is {at + timedelta(hours=by):%F %H:%M} UTC." for at, by in ((THEN, was), (NOW, off)))
+    assert plays(sample(new), sample(old)) == is_same
 
 
 @pytest.mark.parametrize(

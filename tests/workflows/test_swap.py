@@ -1,6 +1,7 @@
 import json
 import shlex
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -171,16 +172,23 @@ def test_a_swap_that_would_change_nothing_or_mix_recordings_is_refused(provider)
         swap_model(PLAIN_AGENT, baseline="kept", **options)
 
 
-@pytest.mark.parametrize("is_edited", [True, False])
-def test_a_resume_asks_an_application_again_once_it_is_edited(is_edited):
-    Path("app.py").write_text("print(20)")
+@pytest.mark.parametrize("edit", ["code", "prompt", "an older file", None])
+def test_a_resume_asks_an_application_again_once_it_is_edited(edit):
+    Path("app.py").write_text("print(open('prompt.json').read())")
+    Path("prompt.json").write_text("20")
+    Path("draft.py").write_text("print(2000)")
     Path("old.py").write_text("print(20)")
     Path("s.csv").write_text("input\nHow much?\n")
     old, new = (f"cmd:{shlex.quote(sys.executable)} -S {name}.py" for name in ("old", "app"))
     settings = {"model": old, "to": new, "scenarios": "s.csv", "out": "swap", "repeat": 1}
     swap_model(**settings)
-    if is_edited:
-        Path("app.py").write_text("print(2000)")
+    time.sleep(0.02)
+    if edit == "an older file":
+        Path("draft.py").replace("app.py")
+    else:
+        name = {"code": "app.py", "prompt": "prompt.json", None: "app.log"}[edit]
+        Path(name).write_text("print(2000)" if edit == "code" else "2000")
+    is_edited = edit is not None
     report = swap_model(**settings, resume=True)
 
     assert report.exit_code() == is_edited

@@ -9,7 +9,7 @@ import json
 import logging
 import os
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -109,6 +109,10 @@ def identity(source: str, model: Model, replaced: str | None = None) -> dict[str
 def server_digest(address: str | None) -> str:
     """Of the address, or with none, of those in the vendors' variables."""
     return digest(servers_of(address, os.environ, is_portable=False))
+
+
+def began_at(runs: Iterable[Run], trace: Path) -> float:
+    return min((run.ts / 1000 for run in runs if run.ts), default=trace.stat().st_mtime)
 
 
 def at_server(meta: dict[str, Any], model: Model) -> dict[str, Any]:

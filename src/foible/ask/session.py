@@ -12,7 +12,17 @@ from foible.ask.backend import Backend, Completion, hidden
 from foible.ask.caller import CallCounts, Caller, show_progress
 from foible.ask.loop import LoopThread
 from foible.ask.model import Model
-from foible.ask.resume import REUSED, AnswerLog, Earlier, at_server, digest, identity, open_stored, resumable
+from foible.ask.resume import (
+    REUSED,
+    AnswerLog,
+    Earlier,
+    at_server,
+    began_at,
+    digest,
+    identity,
+    open_stored,
+    resumable,
+)
 from foible.ask.spend import Spend
 from foible.data.files import CODE, edited_since
 from foible.errors import FoibleError, missing_extra
@@ -133,7 +143,8 @@ class Session:
             run.outputs and "role" not in run.meta for run in stored.runs
         )
         if stored.runs and not spend:
-            for file in edited_since(self.path, CODE) if model.is_users_own else ():
+            edited = edited_since(began_at(stored.runs, self.path)) if model.is_users_own else ()
+            for file in (each for each in edited if each.suffix in CODE):
                 raise FoibleError(
                     f"{file} was edited after these answers, so {model.label} may no longer give them.",
                     f"Start again without {setting('resume')}.",

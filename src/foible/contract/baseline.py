@@ -88,33 +88,24 @@ def plan_update(
     found = grouped((name, finding) for finding in report.findings for name in recorded(finding.run))
     slower = {name for name, own in found.items() if any(each.kind == "latency_regression" for each in own)}
     everywhere = found.get(WHOLE_SUITE, [])
-    merged, changes, refused = dict(old), list[Change](), list[Change]()
+    merged, changes = dict(old), list[Change]()
     given, new = new, {name: [run for run in runs if not _is_missing_data(run)] for name, runs in new.items()}
-    broken = _breakdowns(report.findings)
-    # A failure may be why a later turn is absent or, with no list to go by, any scenario that is not named.
-    failed = tuple(name for name, runs in given.items() if name in broken or any(map(_failure, runs)))
-    fallback = fallback_in(run for runs in new.values() for run in runs)
-    may_be_cut = only is None and asked is None and bool(failed)
     # A sub-agent's runs pair through the words of the calls that started them, so the two move together.
     parents = {name: r.started_by[0] for r in report.runs or () if r.started_by for name in r.recorded_as}
     delegating = {name for each in report.runs or () for name in each.started_by}
-    chosen = old.keys() | new.keys() if only is None else set(only)
-    for name in [*sorted(chosen - parents.keys()), *sorted(parents)]:
-        if (parent := parents.get(name)) and (
-            parent not in chosen or parent in (r.scenario for r in refused)
-        ):
+    chosen = (old.keys() | new.keys() if only is None else set(only)) - parents.keys()
+    chosen |= {name for name, parent in parents.items() if parent in chosen}
+    reasons = _refusals(chosen, old, given, new, report.findings, asked, is_whole=only is None)
+    refused = [Change("refused", name, [reason]) for name, reason in reasons.items()]
+    for name in sorted(chosen - reasons.keys()):
+        if parents.get(name) in reasons:
             continue
-        if name not in new and (may_be_cut or name in (asked or ()) or (asked and name.startswith(failed))):
-            refused.append(Change("refused", name, ["it did not run, so its runs stay"]))
-        elif name in new and (reason := _why_worse(old.get(name, []), given[name], new[name], fallback)):
-            refused.append(Change("refused", name, [reason]))
-        elif name in broken:
-            refused.append(Change("refused", name, [broken[name]]))
-        elif name not in new:
+        if name not in new:
             changes.append(Change("removed", name, [_overview(merged.pop(name))]))
         elif name not in old:
             merged[name] = new[name]
-            changes.append(Change("added", name, [_overview(new[name])]))
+            stops = (each for each in found.get(name, []) if each.severity == "breaking")
+            changes.append(Change("added", name, [_overview(new[name]), *map(_finding_line, stops)]))
         elif kept := (
             keep_alike
             and name not in delegating
@@ -130,14 +121,42 @@ def plan_update(
         changes.append(Change("changed", "whole suite", list(map(_finding_line, found[WHOLE_SUITE]))))
     runs = [run for name in sorted(merged) for run in merged[name]]
     if all(map(_failure, runs)):
-        reasons = [line for change in refused for line in change.lines]
         raise FoibleError(
             "this baseline would hold no run that succeeded, so nothing could fail against it.",
-            f"Mend the application and run it again. {''.join(reasons[:1])}".strip(),
+            f"Mend the application and run it again. {next(iter(reasons.values()), '')}".strip(),
             file=path,
         )
     content = encode(runs)
     return Update(path, changes, content, bool(changes) or not _holds(path, content), refused)
+
+
+def _refusals(
+    chosen: set[str],
+    old: Scenarios,
+    given: Scenarios,
+    usable: Scenarios,
+    findings: Sequence[Finding],
+    asked: Collection[str] | None,
+    *,
+    is_whole: bool,
+) -> dict[str, str]:
+    """By scenario, why its runs stay as they are."""
+    broken, fallback = _breakdowns(findings), fallback_in(run for runs in usable.values() for run in runs)
+    reasons = {
+        name: reason
+        for name in sorted(chosen & given.keys())
+        if (reason := _why_worse(old.get(name, []), given[name], usable[name], fallback) or broken.get(name))
+    }
+    # A failure may be why a later turn is absent or, with no list to go by, any scenario that is not named.
+    failed = tuple(name for name, runs in given.items() if name in broken or any(map(_failure, runs)))
+    may_be_cut = is_whole and asked is None and bool(failed)
+    new_name = min(reasons.keys() - old.keys(), default=None)
+    for name in sorted(chosen - given.keys()):
+        if may_be_cut or name in (asked or ()) or (asked and name.startswith(failed)):
+            reasons[name] = "it did not run, so its runs stay"
+        elif new_name:
+            reasons[name] = f"it may have been renamed {new_name}, so its runs stay"
+    return reasons
 
 
 def _breakdowns(findings: Sequence[Finding]) -> dict[str, str]:

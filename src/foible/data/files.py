@@ -3,7 +3,7 @@
 import errno
 import logging
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -149,13 +149,12 @@ def locked(file: Path, busy: FoibleError, wait_seconds: float = 0) -> Iterator[N
         lock.release()
 
 
-def edited_since(stamp: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """Such files of the project in this folder that are newer than `stamp`."""
-    since = stamp.stat().st_mtime_ns
+def edited_since(moment: float) -> Iterator[Path]:
+    """The files of the project in this folder that were written, or moved into place, after that time."""
     for folder, inside, names in os.walk(os.curdir):
         is_installed = "pyvenv.cfg" in names
         inside[:] = [n for n in inside if not (is_installed or n.startswith(".") or n == "node_modules")]
-        for file in (Path(folder, name) for name in names if name.endswith(tuple(suffixes))):
+        for file in (Path(folder, name) for name in names):
             with suppress(OSError):
-                if (status := file.stat()).st_mtime_ns > since and status.st_size:
+                if (status := file.stat()).st_size and max(status.st_mtime, status.st_ctime) > moment:
                     yield file

@@ -4,7 +4,7 @@ A reader takes a record with folded keys and returns its Span, or None if it has
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -51,6 +51,7 @@ from foible.importers.values import (
 from foible.trace.decode import decoded
 from foible.trace.tool_errors import as_text
 
+_OK_CODES = {"1", "ok", "status_code_ok", "statuscode.ok"}
 _ERROR_CODES = {"2", "error", "status_code_error", "statuscode.error"}
 
 
@@ -67,6 +68,7 @@ def _otel_span(row: Fields) -> Span | None:
     attributes = _otel_attributes(row)
     events = [_otel_event(folded(mapping(event))) for event in sequence(first(row, "events", "spanevents"))]
     start = _otel_time(row, "starttimeunixnano", "starttime", "timestamp")
+    told = interpret(attributes, events)
     return Span(
         id=span_id,
         trace=trace,
@@ -74,8 +76,8 @@ def _otel_span(row: Fields) -> Span | None:
         name=text(row, "name", "spanname"),
         start=start,
         end=_otel_time(row, "endtimeunixnano", "endtime") or _otel_end(row, start),
-        error=_otel_error(row, attributes, events),
-    ).fill(interpret(attributes, events))
+        error=_otel_error(row, attributes, events, told),
+    ).fill(told)
 
 
 def _otel_attributes(row: Fields) -> dict[str, Any]:
@@ -116,12 +118,20 @@ def _otel_end(row: Fields, start: int | None) -> int | None:
     return None
 
 
-def _otel_error(row: Fields, attributes: Fields, events: list[SpanEvent]) -> str | None:
+def _otel_error(row: Fields, attributes: Fields, events: list[SpanEvent], told: Span) -> str | None:
     status = folded(mapping(row.get("status")))
     code = text(status, "code", "statuscode") or text(row, "statuscode", "status")
-    if (code or text(attributes, "otel.status_code") or "").lower() not in _ERROR_CODES:
+    if not _has_failed(code or text(attributes, "otel.status_code"), attributes, events, told):
         return None
     return failure(text(status, "message", "description") or text(row, "statusmessage"), attributes, events)
+
+
+def _has_failed(code: str | None, attributes: Fields, events: Sequence[SpanEvent], told: Span) -> bool:
+    """Recording an exception leaves the status unset. A span that has an output got over it."""
+    if (code := (code or "").lower()) in _ERROR_CODES | _OK_CODES:
+        return code in _ERROR_CODES
+    has_raised = told.output is None and any(name == "exception" for name, _ in events)
+    return has_raised or bool(text(attributes, "error.type"))
 
 
 def _mlflow_span(row: Fields) -> Span | None:
@@ -152,7 +162,10 @@ def _jaeger_span(row: Fields) -> Span | None:
     references = [folded(mapping(reference)) for reference in sequence(row.get("references"))]
     references.sort(key=lambda reference: reference.get("reftype") != "CHILD_OF")
     start, duration = count(row, "starttime"), count(row, "duration")
-    failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
+    told = interpret(tags, events)
+    failed = tags.get("error") in (True, "true") or _has_failed(
+        text(tags, "otel.status_code"), tags, events, told
+    )
     return Span(
         id=span_id,
         trace=hex_id(row, "traceid"),
@@ -161,7 +174,7 @@ def _jaeger_span(row: Fields) -> Span | None:
         start=start,
         end=None if start is None or duration is None else start + duration,
         error=failure(text(tags, "otel.status_description"), tags, events) if failed else None,
-    ).fill(interpret(tags, events))
+    ).fill(told)
 
 
 def _log_record(row: Fields) -> Span | None:

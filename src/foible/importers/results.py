@@ -14,7 +14,7 @@ from foible.importers.parts import Extras, attached_meta, extras_of, with_failur
 from foible.importers.payloads import UNKNOWN_TOOL, parts_beside, question_in, reply_in, result_in
 from foible.importers.values import first, folded
 from foible.messages.phrases import listed
-from foible.outcome.run import CHOICE, PARTLY_SHOWN
+from foible.outcome.run import CHOICE, PARTLY_SHOWN, PASSED, digest_of
 from foible.tables import read_records
 from foible.trace.credentials import scrub_content
 from foible.trace.decode import listed_call
@@ -29,6 +29,7 @@ from foible.wire.reply import Call, Reply, Usage
 from foible.wire.values import Json, at, count, error_message, obj, objects, present, string, text_in
 
 _IDS = ("custom_id", "recordId", "key")
+_OF_RESOURCES = ("latency", "cost")
 _BODIES = ("response.body", "result.message", "modelOutput", "response")
 _ERRORS = ("error", "result.error.error", "result.error", "status")
 _METADATA = ("metadata", "request.metadata", "request.labels", "response.body.metadata")
@@ -191,14 +192,26 @@ def _error_of(said: str) -> str:
 
 
 def _grades_of(test: Json) -> Json:
-    """A test with no assertions has the score 1, which says nothing about its reply."""
+    """A test with no assertions has the score 1, which says nothing about its reply. Nor does its speed."""
     if test.get("failureReason") == _GRADER_FAILED:
         return {}
-    grading = obj(test.get("gradingResult"))
-    has_assertions = grading.get("componentResults") or at(test, "testCase.assert")
+    grading, grades = obj(test.get("gradingResult")), dict[str, Any](passed=bool(test["success"]))
+    parts = objects(grading.get("componentResults"))
+    of_reply = [part for part in parts if at(part, "assertion.type") not in _OF_RESOURCES]
+    scores = [part.get("score") for part in of_reply] if of_reply != parts else [test.get("score")]
+    has_assertions = parts or at(test, "testCase.assert")
     is_graded = has_assertions or grading.get("reason", "No assertions") != "No assertions"
-    has_score = is_graded and type(test.get("score")) in (int, float)
-    return {"passed": bool(test["success"])} | ({"reward": test["score"]} if has_score else {})
+    if is_graded and (numbers := [each for each in scores if isinstance(each, int | float)]):
+        grades["reward"] = sum(numbers) / len(numbers)
+    if len(of_reply) > 1:
+        # One assertion that is newly met may make up for another in the score.
+        grades["scores"] = {_assertion_of(part): int(bool(part.get("pass"))) for part in of_reply}
+    return grades
+
+
+def _assertion_of(part: Json) -> str:
+    kind = string(at(part, "assertion.type")) or "assertion"
+    return f"{kind}-{digest_of([at(part, 'assertion.value')])[:4]}{PASSED}"
 
 
 def _name_of(test: Json) -> str:

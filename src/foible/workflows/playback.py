@@ -18,6 +18,7 @@ from foible.record.playback.logins import made_up_keys
 from foible.record.playback.player import Player
 from foible.record.servers import has_moved
 from foible.report import WHOLE_SUITE, Finding, Report, ScenarioResult, Unchecked
+from foible.trace.names import scenario_name
 from foible.trace.read import read_trace
 from foible.trace.redact import Redactor
 from foible.trace.run import Run, Trace
@@ -97,12 +98,17 @@ class Playback:
         """A played scenario has the baseline's own runs, and one that was asked has those that were live."""
         self._review()
         for name in sorted(self.asked - self._before.keys() - self._changes.keys()):
-            if not self._live_runs(name):
+            if self._live_runs(name):
+                continue
+            if name != scenario_name(self._after[name][0].first_input or ""):
                 raise FoibleError(
-                    f"the scenario {name} is named after its first message, which is new in each run.",
-                    "Give it a name of its own, with the header x-foible-run or a recorder's scenario(). "
-                    "Then run it live, and accept it.",
+                    f"the baseline has {name} under another name.", "Run it live, and accept it."
                 )
+            raise FoibleError(
+                f"the scenario {name} is named after its first message, which is new in each run.",
+                "Give it a name of its own, with the header x-foible-run or a recorder's scenario(). "
+                "Then run it live, and accept it.",
+            )
         runs = [run for name in self._after if name in self.asked for run in self._live_runs(name)]
         standing = [*self.played, *self.undecided, *self._unreached]
         runs += [self._as_of_today(run) for name in standing for run in self._before.get(name, [])]
@@ -180,7 +186,7 @@ class Playback:
             if finding := unopened or as_often(self.player, name, runs):
                 self._changes[name] = finding
         if self.player.asks_live:
-            self.player.live.update(self._changes)
+            self.player.live.update(self._changes, self._after.keys() - self._before.keys())
 
     def _as_of_today(self, run: Run) -> Run:
         """What a scenario expects may have been edited, and the played replies are held to that."""

@@ -27,7 +27,7 @@ from foible.messages.phrases import listed, one_line
 from foible.outcome.english import ESTIMATES
 from foible.outcome.run import IDS, Sample
 from foible.outcome.structured import read_structured
-from foible.outcome.values import as_number, leaves
+from foible.outcome.values import as_number, leaves, split
 from foible.report import Unchecked
 from foible.trace.names import words_of
 
@@ -36,6 +36,7 @@ _LEVELS = {"very low": 0.1, "low": 0.25, "medium": 0.5, "moderate": 0.5, "high":
 _SCALES = (1, 5, 10, 100)
 _JITTER = 0.3 + 1e-9
 """Of its scale, how far an estimate may move where the baseline does not vary it."""
+_JITTER_OF_A_FORECAST = 0.1 + 1e-9
 
 Held = Mapping[int, Any]
 """By the id of each sample that has the field, its value."""
@@ -146,7 +147,9 @@ class Estimates(Comparator):
         if not new:
             return
         top = max(abs(figure) for figure, _ in old + new)
-        slack = _JITTER * next((scale for scale in _SCALES if top <= scale), top)
+        slack = (_JITTER_OF_A_FORECAST if _is_a_forecast(path) else _JITTER) * next(
+            (scale for scale in _SCALES if top <= scale), top
+        )
         slack += (max(old)[0] - min(old)[0]) / 2
         farthest, now = max(sorted(new), key=lambda each: abs(each[0] - usual))
         words = {"path": path, "way": "lower" if farthest < usual else "higher"}
@@ -154,6 +157,12 @@ class Estimates(Comparator):
         for seen in count(MOVED, pair, lambda s: abs(held[id(s)][0] - usual) > slack, among, **fields):
             # A few samples can lie close together by chance, so a move in only some runs is jitter.
             yield replace(seen, only_noise=not seen.total)
+
+
+def _is_a_forecast(path: str) -> bool:
+    """`probability_of_rain` is part of the answer, where a bare `probability` only says how sure that is."""
+    words = set(words_of(split(path)[1])) - {"score"}
+    return len(words) > 1 and not words.isdisjoint(("probability", "likelihood"))
 
 
 def _estimates(reply: str) -> dict[str, tuple[float, str]]:

@@ -18,7 +18,7 @@ _DATE = (
     rf"|(?:{_DAY} {_MONTH}|{_MONTH} +{_DAY})(?:,? \d{{4}})?)"
 )
 TIME = re.compile(
-    r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([AP])M)?(?:Z| ?[+-]\d\d:?\d\d| (?-i:[A-Z]{1,3}T|UTC))?", re.I
+    r"(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?([AP])M)?(?:Z| ?[+-]\d\d:?\d\d| (?-i:UTC|[A-Z]{1,3}T))?", re.I
 )
 _OFFSET = re.compile(r":[\d.,]+(?:Z| UTC| ?([+-])(\d\d):?(\d\d))\Z")
 _AS_PYTHON = re.compile(r"date(?:time)?\((\d{4}), (\d\d?), (\d\d?)(?:, (\d\d?), (\d\d?)(?:, \d{1,6}){0,2})?")

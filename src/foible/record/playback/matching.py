@@ -246,6 +246,9 @@ class Leeway:
         elif not TIME.search(written_out(old)):
             # It is always about midnight somewhere.
             zones = zones & here
+        if offset is not None and (was := offset_of(old)) is not None:
+            # A clock that names its zone is right, or wrong by the same hours, on every machine.
+            return not {zone - was for zone in zones}.isdisjoint(zone - offset for zone in now.zones)
         is_anywhere = zones & here if old.isalpha() else zones
         return bool(zones & now.zones or (is_anywhere and now.zones & here))
 

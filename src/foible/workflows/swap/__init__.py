@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from math import inf
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from msgspec import structs
 
 from foible.ask.backend import CostLimitReached
 from foible.ask.model import Model
-from foible.ask.resume import REUSED, Earlier
+from foible.ask.resume import REUSED, Earlier, began_at
 from foible.ask.session import fields_for
 from foible.ask.spend import Spend
 from foible.contract.model import load_contract
@@ -60,7 +60,7 @@ from foible.workflows.sides import (
 from foible.workflows.swap.folder import Folder
 
 _COLUMNS = ["Model", "Verdict", "Net change", "95% interval", "Better", "Worse", "Open", "Cost a run", "p95"]
-_PROMPTS = (".txt", ".md", ".yaml", ".yml", ".toml")
+_OUTPUTS = (".jsonl", ".log", ".pyc")
 _FIRST_BATCH = 50
 _GROWTH = 1.3
 """Of the sample between two looks at the margin. Each look costs a diff."""
@@ -311,7 +311,7 @@ class _Swap:
         if not (runs := held()):
             return []
         which, notes = "old" if side is self._old else "new", []
-        since = min((run.ts / 1000 for run in runs if run.ts), default=side.out.stat().st_mtime)
+        since = began_at(runs, side.out)
         if isinstance(side, Agent):
             paid = Trace("", runs).scenarios()
             same = unchanged_runs(paid, side, self.folder.path, Redactor(side.redact), resumes=True)
@@ -319,17 +319,26 @@ class _Swap:
                 side.forget(changed)
                 names = listed(sorted(changed), 5)
                 notes.append(f"Ran the {which} side again where the agent no longer does as it did: {names}.")
-        elif isinstance(side, Prompted) and (edited := self._edited_application(side)):
+        elif isinstance(side, Prompted) and (edited := self._edited_application(side, since)):
             side.forget({run.scenario for run in side.stored()})
             notes.append(f"Asked the {which} side again, since {edited} was edited.")
         if runs := held():
             notes.append(f"Kept {counted(len(runs), 'run')} of the {which} side, begun at {moment(since)}.")
         return notes
 
-    def _edited_application(self, side: Prompted) -> Path | None:
+    def _edited_application(self, side: Prompted, since: float) -> Path | None:
         """Its requests cannot be seen, so only its files can show that it would answer otherwise."""
-        edited = edited_since(side.out, (*CODE, *_PROMPTS)) if side.model.is_users_own else ()
-        return next((file for file in edited if not is_same_file(file, self._settings.scenarios or "")), None)
+        if not side.model.is_users_own:
+            return None
+        code = (file for file in edited_since(since) if file.suffix in CODE)
+        # It may have written any other file itself, while it ran.
+        others = (
+            file
+            for file in edited_since(side.out.stat().st_mtime)
+            if file.suffix not in _OUTPUTS and file.resolve().parent != self.folder.path.resolve()
+            if not is_same_file(file, self._settings.scenarios or "")
+        )
+        return next(chain(code, others), None)
 
     def _reuse(self, side: Agent) -> None:
         """An agent shows its requests only by making them, so each scenario is played once."""
