@@ -43,8 +43,9 @@ def test_a_renamed_scenario_asks_the_model(agent, write):
     renamed = AGENT.replace('"refund', '"repay')
     write(renamed.replace("{scenario} order", "{scenario.replace('repay', 'refund')} order"), "agent.py")
 
-    assert check_contract(live="changed").exit_code() == 0
-    assert asked(agent) == ["refund"] * 3
+    report = check_contract(live="changed")
+    assert (report.exit_code(), asked(agent)) == (0, ["refund"] * 3)
+    assert any("under another name" in note for note in report.checks[0].notes)
     assert "under another name" in check_contract(live="never").checks[0].error
 
 
@@ -165,6 +166,30 @@ def test_what_failed_live_is_asked_until_it_passes(agent):
     agent.forgets = iter(())
     assert check_contract(live="changed").exit_code() == 0
     assert check_contract(live="changed").checks[0].played == ["refund", "track"]
+
+
+def test_a_live_failure_outlasts_a_new_name_for_its_check_and_a_lenient_pass(agent, write):
+    agent.forgets = itertools.repeat(True)
+    assert check_contract().exit_code() == 1
+    write("checks: {store: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    assert check_contract(live="changed").exit_code() == 1
+    write("checks: {store: {kind: diff, command: $AGENT, baseline: base.jsonl, tolerate: 50%}}")
+    assert check_contract().exit_code() == 0
+    write("checks: {store: {kind: diff, command: $AGENT, baseline: base.jsonl}}")
+    assert check_contract(live="changed").exit_code() == 1
+
+
+def test_a_renamed_row_that_runs_alone_is_compared_with_its_old_runs(serve, write, accept):
+    provider = Provider(serve, lambda _: "42")
+    check = {"kind": "diff", "baseline": "base.jsonl", "model": "old", "base_url": provider.url}
+    write(json.dumps({"checks": {"sums": check | {"scenarios": "s.csv"}}}))
+    write("name,input\ntaxi,6 times 7?\nbus,2 times 21?\n", "s.csv")
+    check_contract()
+    accept()
+    write("name,input\ncab,6 times 7?\nbus,2 times 21?\n", "s.csv")
+    assert check_contract(only="cab").exit_code() == 0
+    provider.script = lambda _: "41"
+    assert check_contract(only="cab").exit_code() == 1
 
 
 @pytest.mark.parametrize("live", ["changed", "all"])

@@ -117,6 +117,15 @@ def test_a_step_that_is_turned_down_on_both_sides_was_never_compared(error, code
     assert diff(skipped, skipped).exit_code() == code
 
 
+@pytest.mark.parametrize(("model", "code"), [("m", 3), ("another server's", 0)])
+def test_a_reply_that_loses_its_stop_reason_may_be_cut_off(model, code):
+    def side(reply, **ending):
+        return [run(CANCEL, reply=reply, request={"setup": {}}, **ending)] * 3
+
+    whole = side("Your plan is cancelled. Thank you.", stop_reason="stop")
+    assert diff(whole, side("Your plan is cancelled.", model=model)).exit_code() == code
+
+
 def finding(status, *writes, at=0):
     return run(call("get_plan", json.dumps({"status": status, "read_at": f"2026-01-0{at + 1}"})), *writes)
 
@@ -219,3 +228,13 @@ def test_votes_whose_prompt_showed_two_minutes_lose_no_conversation():
         ]
 
     assert diff(side(1, 1, 2), side(5, 5, 5)).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("result", "code"), [({"status": "created"}, 1), ({"items": [{"status": "created"}]}, 0)]
+)
+def test_to_list_a_thing_for_sale_is_a_write(result, code):
+    assert (
+        diff([run(LOOKUP, call("list_item", result), CANCEL)] * 3, [run(LOOKUP, CANCEL)] * 3).exit_code()
+        == code
+    )

@@ -2,9 +2,10 @@
 
 import pytest
 
+from foible.errors import FoibleError
 from tests.importers.test_scores import in_mlflow
 from tests.importers.test_verdicts import compared, langsmith
-from tests.support.exports import REPLY, genai_weather, imported, run_of, span
+from tests.support.exports import REPLY, chat, genai_weather, imported, run_of, says, span
 
 
 def weather(*more):
@@ -146,3 +147,18 @@ def test_a_key_in_a_steps_error_is_removed():
     key = "sk-proj-" + "a1B2c3D4" * 6
     (failed,) = imported(weather(step(error=f"bad key {key}")))[0].meta["failed_steps"]
     assert key not in failed["error"]
+
+
+def classifying(id, error=None, start=20):
+    sent = [{"role": "user", "parts": [says("Is this spam?")]}]
+    return step(
+        id, start=start, error=error, attributes=chat(9, 1, sent=sent, reply=[says("No")] * (not error))
+    )
+
+
+def test_a_model_call_that_the_application_went_on_without_is_no_pass():
+    well, refused = weather(classifying("k1")), classifying("k1", "BadRequestError: no such field")
+    assert compared(well, weather(refused)).exit_code() == 3
+    assert compared(well, weather(refused, classifying("k2", start=40))).exit_code() == 0
+    with pytest.raises(FoibleError, match="The provider failed"):
+        compared(well, weather(classifying("k1", "Error code: 503")))

@@ -264,3 +264,34 @@ def test_another_value_in_place_of_a_hidden_one_is_no_pass(before, after, code):
         return [traces.run(found, traces.call("ship", note=text.format(**address)))] * 3
 
     assert traces.diff(side(before), side(after), rules=Rules(redact=("address",))).exit_code() == code
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [
+        *((f"{each} €", "# €") for each in ("84 310,55", "84\u202f310,55", "84 310.55", "84.310,55")),
+        *((f"{code}84,310.55", f"{code}#") for code in ("USD", "R")),
+        ("Row 12 84310.55 100", "Row 12 # 100"),
+        ("84,310.55 100 times", "# 100 times"),
+        ("184 310,55", "184 310,55"),
+    ],
+)
+def test_an_amount_is_hidden_as_each_country_writes_it(said, left):
+    events = Redactor(["pay"]).events([Input(content=said), ToolCall(name="find", result={"pay": 84310.55})])
+    assert re.sub(VALUE_TAG, "#", events[0].content) == left
+
+
+@pytest.mark.parametrize(("written", "code"), [("12,50", 1), ("12.5", 0)])
+def test_a_hidden_amount_that_a_tool_must_parse_keeps_its_separators(written, code):
+    def side(text):
+        return [traces.run(traces.call("get_bill", {"amount": 12.5}), traces.call("pay", sum=text))] * 3
+
+    assert traces.diff(side("12.50"), side(written), rules=Rules(redact=("amount",))).exit_code() == code
+
+
+def test_an_error_hides_a_value_on_all_its_lines_and_an_amount_that_is_cut_short():
+    redactor = Redactor(["email", "pay"])
+    assert "mo@" not in redactor.error(
+        "    send('mo@x.test')\nValueError: {'email': 'mo@x.test', 'pay': 4831.25}"
+    )
+    assert "4,83" not in redactor.shortened("assert 'Paid $4,831....' == 'Paid'", {})

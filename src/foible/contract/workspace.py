@@ -165,6 +165,11 @@ class Workspace:
         return self.folder / "run.jsonl"
 
     @property
+    def failures(self) -> Path:
+        """Shared by all the checks and tests of its home."""
+        return self.home / _LAST / ".failed"
+
+    @property
     def is_complete(self) -> bool:
         """A run that was cut short must never become a baseline."""
         return (self.folder / "complete").exists()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.json import encode
 
 from foible.messages.phrases import one_line
-from foible.trace.events import LlmCall
+from foible.trace.events import ABANDONED, LlmCall
 from foible.trace.run import Run, steps_of
 
 
@@ -18,6 +18,8 @@ def _failed_call(run: Run) -> LlmCall | None:
 
 def _abandoned_calls(run: Run) -> list[LlmCall]:
     """The failed calls that the application went on without, as with a default for a classification."""
+    if type(places := run.meta.get(ABANDONED)) is list:
+        return [call for place, call in enumerate(run.llm_calls) if call.error and place in places]
     from foible.wire.setup import system_prompt
 
     waiting: dict[tuple[str, bytes], LlmCall] = {}
@@ -44,7 +46,8 @@ def skipped_step(run: Run) -> str | None:
 
     # A call that the application gave up itself, as the loser of a race, has no status.
     errors = (call.error or "" for call in _abandoned_calls(run) if not call.refused)
-    return next((error for error in errors if error.startswith("HTTP") and not is_blocked(error)), None)
+    refused = (error for error in errors if error.startswith("HTTP") or ABANDONED in run.meta)
+    return next((error for error in refused if not is_blocked(error)), None)
 
 
 def trouble_in(run: Run, *, ever_answered: bool = True) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from foible.importers.steps import Step
 from foible.outcome.run import FAILED_STEPS
 from foible.outcome.values import canonical
+from foible.trace.events import ABANDONED
 
 _CANCELLED = re.compile(
     r"(?:[\w.]+\.)?(?:CancelledError|GeneratorExit|AbortError|(?:Task|Operation)CanceledException)\b"
@@ -37,6 +38,18 @@ def run_failure(steps: list[Step], model_calls: list[Step]) -> str | None:
 def _last_spoke(call: Step) -> int:
     """Where an SDK runs the tools itself, one span holds them and the reply that followed."""
     return call.end if call.answer and not call.tool_requests else call.start
+
+
+def abandoned_meta(model_calls: list[Step]) -> dict[str, Any]:
+    """A retry, or a fallback, opens and ends as the failed request did. Only content can show that."""
+    asked = [tuple(call.sent_texts[:1] + call.sent_texts[-1:]) for call in model_calls]
+    answered = {each for each, call in zip(asked, model_calls, strict=True) if not call.span.error}
+    places = [
+        place
+        for place, (each, call) in enumerate(zip(asked, model_calls, strict=True))
+        if each and each not in answered and not _CANCELLED.match(call.span.error or "")
+    ]
+    return {ABANDONED: places} if places and any(answered) else {}
 
 
 def failed_steps_meta(steps: list[Step], steady: Callable[[str], str]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from foible.importers.answers import Returned, reply_of, says_nothing, sources_in
-from foible.importers.failures import failed_steps_meta, run_failure
+from foible.importers.failures import abandoned_meta, failed_steps_meta, run_failure
 from foible.importers.parts import Extras, attached_meta, extras_of
 from foible.importers.payloads import UNKNOWN_TOOL, Message, as_one, messages_in, question_in, reply_in
 from foible.importers.scores import SCORES, guardrails_meta, scores_meta
@@ -71,6 +71,7 @@ def build_run(spans: Iterable[tuple[int, Span]]) -> ImportedRun | None:
         meta[IDS] = ids
     if not error:
         meta |= failed_steps_meta(steps, lambda name: population_of(name, events, False))
+        meta |= abandoned_meta([call for call in calls if call.span.kind != "tool"])
     events.append(RunEnd(status="error" if error else "ok", error=error, meta=meta or None))
 
     model = next((call.span.model for call in model_calls if call.span.model), None)

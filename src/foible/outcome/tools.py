@@ -148,6 +148,8 @@ class Toolbox:
         verb = _read_verb(words)
         if verb in ("query", "fetch") and any(map(_orders_a_change, self._calls[tool])):
             return False
+        if verb == "list" and any(map(_offers_a_thing, self._calls[tool][:_LEARNT_FROM])):
+            return False
         if tool in _IN_A_SANDBOX or verb in english.READ_VERBS:
             return True
         if verb and (len(words) < 3 or verb != words[0]):
@@ -255,6 +257,12 @@ def _read_verb(words: list[str]) -> str | None:
 
 def _orders_a_change(call: ToolCall) -> bool:
     return any(type(value) is str and _ORDERS_A_CHANGE.match(value) for value in (call.args or {}).values())
+
+
+def _offers_a_thing(call: ToolCall) -> bool:
+    """To list a thing for sale gives one record, which says that it was made. A read gives a collection."""
+    result = as_text(call.result)
+    return "[" not in TAG.sub("", result) and state_of(result) in ("created", "listed", "published", "posted")
 
 
 def _fields_of(result: str) -> list[tuple[str, str | None]]:

@@ -137,12 +137,13 @@ _DIALLED = re.compile(r"(?<![\w.-])\+?\(?\d[\d ().-]{7,18}\d(?!\w)", re.A)
 _SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
 
 _NUMBER = re.compile(
-    r"(?<![A-Za-z\d])(?<!\d[.,])(?:"
-    r"(?P<whole>[1-9]\d{0,2}(?:[,'’\u00a0\u202f]\d{3}){1,6}|[1-9]\d{0,20}|0)(?:\.(?P<part>\d{1,20}))?"
-    r"|(?P<european>[1-9]\d{0,2}(?:[. \u00a0\u202f]\d{3}){1,6}|[1-9]\d{0,20}),(?P<cents>\d\d?)"
-    r")(?![.,]?\d)",
+    r"(?P<european>[1-9]\d{0,2}(?:[. \u00a0\u202f]\d{3}){1,6}|[1-9]\d{0,20}),(?P<cents>\d\d?)(?![.,]?\d)"
+    r"|(?P<whole>[1-9]\d{0,2}(?P<mark>[,'’ \u00a0\u202f])\d{3}(?:(?P=mark)\d{3}){0,5}|[1-9]\d{0,20}|0)"
+    r"(?:\.(?P<part>\d{1,20}))?(?![.,]?\d)",
     re.A,
 )
+_NUMBER_START = re.compile(r"(?<![A-Za-z\d])(?<!\d[.,])(?:[A-Z]{1,3}(?=\d+[.,]\d))?(?=\d)", re.A)
+"""A space may part two numbers or group one, so each start is tried. A currency's letters may touch it."""
 
 
 def plain_number(text: str) -> str:
@@ -203,7 +204,8 @@ class KnownValues:
     def spans(self, text: str) -> Iterable[tuple[int, int]]:
         spans = list(self._by_letters(text))
         if self._numbers:
-            numbers = (each for each in _NUMBER.finditer(text) if not _COMMON.fullmatch(each[0]))
+            found = (_NUMBER.match(text, start.end()) for start in _NUMBER_START.finditer(text))
+            numbers = (each for each in found if each and not _COMMON.fullmatch(each[0]))
             spans = joined_spans([*spans, *(each.span() for each in numbers if self.has_number(each[0]))])
         ends = {end for _, end in spans}
         dialled = [

@@ -264,8 +264,10 @@ class ValueRedactor:
         return without(text, partial(self._spans, known), tag=self._tag) if self._patterns or known else text
 
     def _tag(self, reading: Reading, start: int, end: int) -> str:
-        """A known number has one tag in all its spellings, or another spelling would be a change."""
+        """A known number has one tag in all its spellings, unless a tool gets it alone and must parse it."""
         text = reading.as_written(start, end) if self._in_arguments else reading.text[start:end]
+        if self._in_arguments and text == reading.written and not re.fullmatch(r"[\d.]+", text):
+            return tag_of(text)
         is_known = self._known.has_number(text) or self._repeated.has_number(text)
         return tag_of(plain_number(text) if is_known else text)
 

@@ -46,6 +46,7 @@ _CONTENT = (
 """The fields of events that hold what users, tools and models said."""
 _REMEMBERED = 2000
 _SHORTEST_PIECE, _LONGEST_PIECE = 5, 200
+_AMOUNT = re.compile(r"([1-9]\d{3,15})(\.\d+|)", re.A)
 _NAME_END = re.compile(r"-[0-9a-f]{6}")
 _ONE_WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
 _ONE_TOKEN = re.compile(rf"{_ONE_WORD.pattern}|\d{{4}}")
@@ -319,6 +320,8 @@ class Redactor(ValueRedactor):
         with self._reading:
             while self._unread:
                 self.for_finished(self._unread.popitem()[1])
+        # One line of a traceback may name the field whose value another line quotes.
+        self.for_finished((), text)
         text = self.text(text)
         text = without(text, _known_values(tuple(self._latest.copy())).spans) if self._latest else text
         fragments = self._latest_fragments.copy()
@@ -333,6 +336,8 @@ class Redactor(ValueRedactor):
             *self._latest.copy(),
             *(each for each in seen.values() if type(each) is str),
         }
+        amounts = filter(None, map(_AMOUNT.fullmatch, values))
+        values |= {f"{int(amount[1]):,}{amount[2]}" for amount in amounts}
         for value in sorted((each for each in values if not is_redacted(each)), key=len, reverse=True):
             text = _without_pieces(text, value)
         return text

@@ -222,7 +222,8 @@ def _fitting(text: str, tags: dict[str, set[str]]) -> Iterator[str]:
     """The shortest start of the text that has one of the tags, before the characters that followed it."""
     for end in range(1, len(TAG.split(text, 1)[0]) + 1):
         if fit := [tags[after] for n in range(_AFTER + 1) if (after := text[end : end + n]) in tags]:
-            for value in {text[:end], unescaped(text[:end]).text}:
+            # An argument is tagged as it is written, but the value is the plain one.
+            for value in dict.fromkeys([unescaped(text[:end]).text, text[:end]]):
                 if any(_tag_among(each, value) for each in fit):
                     yield value
                     return

@@ -75,6 +75,7 @@ class Side:
                 everything, SHARD.read(settings.shard) if settings.shard else None, file
             )
             self.in_other_shards = {s.name for s in everything} - {s.name for s in self.scenarios}
+        self._rows = {each.name for each in self.scenarios or ()} | self.in_other_shards
         self.earlier = Earlier()
         """Traces whose runs need not be paid for again."""
         self.crashes = 0
@@ -131,7 +132,12 @@ class Side:
         ]
         # A sub-agent's run has a name of its own, and opens with an argument of the call that started it.
         tasks = _tasks_in(own if self.scenarios is None else ())
-        return {run.scenario for run in own} | {run.scenario for run in runs if run.first_input in tasks}
+        names = {run.scenario for run in own} | {run.scenario for run in runs if run.first_input in tasks}
+        # A row that is gone and has the same input was this one's earlier name.
+        inputs = {run.first_input for run in own if self._rows}
+        return names | {
+            r.scenario for r in runs if r.first_input in inputs and row_of(r.scenario) not in self._rows
+        }
 
     def fill(self, times: int, only: Collection[str] | None = None) -> None:
         """Bring each scenario, or those in `only`, to `times` samples, whatever the trace already holds."""

@@ -195,6 +195,8 @@ def _why_not_compared(pair: Pair) -> str:
     fallback = has_several and fallback_in(sample.run for sample in pair.after)
     if fallback and not fallback_in(sample.run for sample in pair.before):
         return str(fallback)
+    if new.has_requests and not pair.same_replies and _lost_its_ending(pair):
+        return "the reply may be cut off: the provider no longer says why it stopped"
     if pair.all_answered:
         return ""
     for side in (pair.after, pair.before):
@@ -212,6 +214,17 @@ def _why_not_compared(pair: Pair) -> str:
     if is_empty and not any(map(lacks_its_reply, pair.before + pair.after)):
         return "the run is empty on both sides: it has no reply and no tool call"
     return ""
+
+
+def _lost_its_ending(pair: Pair) -> bool:
+    """Some servers never give a reason, so only the same model's earlier replies show that one is due."""
+    old, new = (
+        [call for s in completed(side) for call in s.run.llm_calls[-1:]] for side in (pair.before, pair.after)
+    )
+    due = {call.model for call in old if call.stop_reason} - {
+        call.model for call in old if not call.stop_reason
+    }
+    return 2 * sum(call.model in due and not call.stop_reason for call in new) > len(new)
 
 
 def _never_answered(pair: Pair) -> bool:

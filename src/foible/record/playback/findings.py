@@ -192,6 +192,8 @@ def _changed(
     cause = f"a request differs from the recorded one in {where}"
     if not (found and is_recorded) and "a user's message" in (parts or ["a user's message"]):
         cause = "the trace holds no conversation that begins this way"
+    elif parts == ["the request"] and not is_recorded:
+        cause = "the trace holds this conversation under another name"
     lines = [line for each in found[:_MOST_PARTS] for line in (f"@@ {each.part}", *each.lines)]
     subject = parts[0].split(" ", 1)[1] if parts else "request"
     detail = {"path": path, "parts": parts, "diff": lines}

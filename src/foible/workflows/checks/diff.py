@@ -288,7 +288,11 @@ class DiffCheck(Check[DiffCheckSettings]):
         if report and workspace.live != "never" and not (self.settings.trace or self.settings.follow):
             asked = set(self._asked_live)
             live = (run for run in side.stored() if workspace.live == "all" or run.scenario in asked)
-            self._failed_live.note(live, set(compared.stopped))
+            # What a margin or a tolerance lets by has not passed for itself.
+            recorded, stopped = report.recorded_names(), set(compared.stopped)
+            differing = (each.run for each in report.runs or () if each.outcome in ("different", "worse"))
+            let_by = {name for each in differing for name in recorded(each) if row_of(name) not in stopped}
+            self._failed_live.note((run for run in live if run.scenario not in let_by), stopped)
 
     def _between(self, workspace: Workspace, side: Side) -> DiffSettings:
         before, after = self.baseline, Path(self.settings.trace or workspace.last_run)
