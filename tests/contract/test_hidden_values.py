@@ -435,3 +435,29 @@ def test_a_baseline_that_holds_a_key_is_played_and_then_stored_without_it(passin
     assert [check_contract(live=live).exit_code() for live in ("never", "all")] == [0, 0]
     accept()
     assert KEY not in baseline.read_text()
+
+
+def test_a_value_stays_hidden_when_the_last_rule_is_gone(account, accept, write):
+    account({"customer": ANN})
+    check_contract()
+    accept()
+    write(CONTRACT)
+
+    assert (check_contract().exit_code(), check_contract(live="never").exit_code()) == (0, 0)
+    assert play_trace("b.jsonl", [sys.executable, "agent.py"], scenarios="rows.csv").exit_code() == 0
+    assert "quillfeather" not in stored()
+
+
+def test_a_trace_that_is_older_than_its_rule_is_played_and_not_shown(account, accept, write):
+    write(CONTRACT)
+    account({"customer": ANN})
+    check_contract()
+    accept()
+
+    def play():
+        return play_trace("b.jsonl", [sys.executable, "agent.py"], scenarios="rows.csv", redact=["customer"])
+
+    assert play().exit_code() == 0
+    account({"customer": BOB})
+    assert (report := play()).exit_code() == 1
+    assert ANN not in str(report.findings)

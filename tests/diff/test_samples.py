@@ -231,10 +231,14 @@ def test_votes_whose_prompt_showed_two_minutes_lose_no_conversation():
 
 
 @pytest.mark.parametrize(
-    ("result", "code"), [({"status": "created"}, 1), ({"items": [{"status": "created"}]}, 0)]
+    ("tool", "result", "code"),
+    [
+        ("list_item", {"status": "created"}, 1),
+        ("list_item_for_sale", {"ok": True}, 1),
+        ("list_item", {"items": [{"status": "created"}]}, 0),
+        ("list_items_for_sale", {"ok": True}, 0),
+    ],
 )
-def test_to_list_a_thing_for_sale_is_a_write(result, code):
-    assert (
-        diff([run(LOOKUP, call("list_item", result), CANCEL)] * 3, [run(LOOKUP, CANCEL)] * 3).exit_code()
-        == code
-    )
+def test_to_list_a_thing_for_sale_is_a_write(tool, result, code):
+    before, after = run(LOOKUP, call(tool, result, item="lamp"), CANCEL), run(LOOKUP, CANCEL)
+    assert diff([before] * 3, [after] * 3).exit_code() == code

@@ -7,6 +7,8 @@ from tests.importers.test_scores import in_mlflow
 from tests.importers.test_verdicts import compared, langsmith
 from tests.support.exports import REPLY, chat, genai_weather, imported, run_of, says, span
 
+RETRIEVER = {"openinference.span.kind": "RETRIEVER", "input.value": "Oslo"}
+
 
 def weather(*more):
     return [*genai_weather(), *more]
@@ -39,6 +41,12 @@ def test_an_exception_that_a_step_got_over_is_no_failure(sign):
     assert compared(weather(), weather(step(events=raised("TimeoutError")) | sign)).exit_code() == 0
 
 
+def test_a_search_may_find_nothing_if_another_finds_something():
+    found = RETRIEVER | {"input.value": "Norway", "retrieval.documents.0.document.content": "It is cold."}
+    searches = step(attributes=RETRIEVER), step("again", start=5, attributes=found)
+    assert compared(weather(), weather(*searches)).exit_code() == 0
+
+
 def test_mlflows_state_fails_the_run():
     well, failed = in_mlflow("a", 1), in_mlflow("a", 1)
     well["info"]["state"], failed["info"]["state"] = "OK", "ERROR"
@@ -55,6 +63,8 @@ def test_mlflows_state_fails_the_run():
         ([step(error="NodeCancelledError('retrieve')")], "retrieve"),
         ([step(attributes={"error.type": "TimeoutError"})], "retrieve"),
         ([step(events=raised("TimeoutError"))], "retrieve"),
+        ([step(attributes={"output.value": '{"error": "index down"}'})], "retrieve"),
+        ([step(attributes=RETRIEVER)], "retrieve"),
         ([post("e1", 503)], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 430, url="https://shop.test/log")], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 990, "a1")], "POST in get_weather"),

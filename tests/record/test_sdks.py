@@ -80,17 +80,21 @@ def gemini(stream):
     session = client.chats.create(model="m")
 
     def ask(message):
-        return list(session.send_message_stream(message))[-1] if stream else session.send_message(message)
+        chunks = session.send_message_stream(message) if stream else [session.send_message(message)]
+        return "".join(part.text or "" for chunk in chunks for part in chunk.parts or ())
 
     ask(QUESTION)
     respond = genai.types.Part.from_function_response
-    return ask([respond(name="weather", response={"result": text}) for text in RESULTS]).text
+    return ask([respond(name="weather", response={"result": text}) for text in RESULTS])
 
 
 def ollama_chat(stream):
     def ask(messages):
         response = ollama.Client().chat("m", messages, stream=stream)
-        return (list(response)[0] if stream else response).message  # noqa: RUF015 (read to the end)
+        pieces = [each.message for each in (response if stream else [response])]
+        calls = [call for each in pieces for call in each.tool_calls or ()]
+        words = "".join(each.content or "" for each in pieces)
+        return ollama.Message(role="assistant", content=words, tool_calls=calls or None)
 
     said = ask([user(QUESTION)])
     results = [{"role": "tool", "tool_name": "weather", "content": text} for text in RESULTS]

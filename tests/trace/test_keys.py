@@ -160,3 +160,8 @@ def test_a_colour_code_does_not_keep_a_key_of_the_environment_visible(tmp_path, 
 def test_coloured_text_without_a_key_stays():
     said = [f"{KEY[:9]}\x1b[31m and \x1b[0m{KEY[9:]}"]
     assert Secrets({"SHOP_TOKEN": KEY}).value(said) is said
+
+
+def test_a_rule_that_hides_nothing_leaves_the_layout_around_a_key():
+    events = [ToolCall(name="pay", result='{"ok": true, "debug": "sk-' + "a1B2c3D4" * 5 + '"}')]
+    assert Redactor(["email"]).events(events) == Redactor().events(events) != events

@@ -56,8 +56,9 @@ def gemini(origin, stream):
     with genai.Client(api_key="made-up", http_options={"base_url": origin}) as client:
         generate = client.models.generate_content_stream if stream else client.models.generate_content
         response = generate(model="m", contents="Hi")
-        response = next(response) if stream else response
-    return response.parts[0].text, [(call.name, call.args) for call in response.function_calls or ()]
+        chunks = list(response) if stream else [response]
+    text = "".join(chunk.parts[0].text for chunk in chunks)
+    return text, [(call.name, call.args) for call in chunks[-1].function_calls or ()]
 
 
 def ollama_chat(origin, stream):
@@ -120,3 +121,9 @@ def test_an_error_in_a_response_that_began_well_survives_being_written(api, stre
     path = "/m:streamGenerateContent?alt=sse" if "gemini" in api.name else "/converse-stream"
     again = api.read(api.respond(reply, path * stream, {"stream": stream})[1])
     assert (again.text, again.error) == (reply.text, error)
+
+
+@pytest.mark.parametrize("api", APIS.values(), ids=lambda api: api.name)
+def test_a_client_that_stops_at_the_first_piece_does_not_get_the_whole_reply(api):
+    events = map(json.dumps, api.stream(Reply("m", "1", "Cold in Oslo."), {}))
+    assert "Oslo" not in next(event for event in events if "Cold" in event)

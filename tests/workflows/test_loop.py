@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 import foible as package
 from foible.contract.workspace import last_compared
@@ -67,6 +68,18 @@ def test_only_runs_what_is_named_or_failed_and_misses_nothing(swap, provider):
         swap("right", only="failed")
     with pytest.raises(FoibleError, match='Did you mean "sum-1"'):
         swap("right", only=["sum-0", "sun-1"])
+
+
+@pytest.mark.parametrize("since", ["a swap with no verdict", "a candidate with none", "a new name"])
+def test_only_failed_runs_all_that_is_still_open(swap, provider, since):
+    provider.script = lambda r: web.Response(status=401) if r.body["model"] == "locked" else summing(r)
+    swap(["wrong", "locked"] if since == "a candidate with none" else "wrong")
+    if since == "a swap with no verdict":
+        with pytest.raises(FoibleError):
+            swap("locked")
+    if since == "a new name":
+        Path("sums.jsonl").write_text(Path("sums.jsonl").read_text().replace("sum-2", "twice-2"))
+    assert len(compared(swap("right", scenarios="sums.jsonl", only="failed"))) == 4
 
 
 def test_only_takes_several_names_and_limits_a_given_baseline(foible, swap, provider):

@@ -60,7 +60,11 @@ def interpret(attributes: Fields, events: Sequence[SpanEvent] = ()) -> Span:
 
 def role_of(kind: str | None) -> Span:
     kind = (kind or "").strip('"').upper()
-    return Span(is_guardrail=kind == "GUARDRAIL" or None, is_evaluator=kind == "EVALUATOR" or None)
+    return Span(
+        is_guardrail=kind == "GUARDRAIL" or None,
+        is_retriever=kind == "RETRIEVER" or None,
+        is_evaluator=kind == "EVALUATOR" or None,
+    )
 
 
 def _offered(attributes: Fields) -> list[Any] | None:
@@ -244,6 +248,8 @@ def _openinference(attributes: Fields, events: Sequence[SpanEvent]) -> Span:
         kind = (
             "LLM" if "llm.token_count.prompt" in attributes else "TOOL" if "tool.name" in attributes else ""
         )
+    if kind == "RETRIEVER":
+        returned = list(numbered(attributes, "retrieval.documents")) or returned
     if kind == "LLM":
         given = _messages(attributes, "llm.input_messages") or given
         returned = _reply(_messages(attributes, "llm.output_messages"), returned)

@@ -6,8 +6,9 @@ from typing import Any
 
 from foible.importers.steps import Step
 from foible.outcome.run import FAILED_STEPS
-from foible.outcome.values import canonical
+from foible.outcome.values import canonical, leaves
 from foible.trace.events import ABANDONED
+from foible.trace.tool_errors import error_in
 
 _CANCELLED = re.compile(
     r"(?:[\w.]+\.)?(?:CancelledError|GeneratorExit|AbortError|(?:Task|Operation)CanceledException)\b"
@@ -58,6 +59,9 @@ def failed_steps_meta(steps: list[Step], steady: Callable[[str], str]) -> dict[s
     `steps` has each before all that it contains. `steady` rids a name of what differs from run to run.
     """
     errors = {step: error for step in steps if (error := _error(step))}
+    retrievers = [step for step in steps if step.span.is_retriever]
+    if all(map(_found_nothing, retrievers)):
+        errors = dict.fromkeys(retrievers, "it found nothing") | errors
     if not errors:
         return {}
     retried = _retried(steps, errors)
@@ -81,7 +85,15 @@ def failed_steps_meta(steps: list[Step], steady: Callable[[str], str]) -> dict[s
 
 def _error(step: Step) -> str | None:
     status = step.span.http_status or 0
-    return step.span.error or (f"HTTP {status}" if status >= 400 else None)
+    # A call's result and the application's own are read elsewhere.
+    is_plain = step.parent and step.span.kind not in ("llm", "tool") and type(step.span.output) is dict
+    returned = error_in(step.span.output) if is_plain else None
+    return step.span.error or (f"HTTP {status}" if status >= 400 else returned)
+
+
+def _found_nothing(step: Step) -> bool:
+    """With no input either, the tracer keeps no content."""
+    return bool(step.span.input) and not any(leaf for _, leaf in leaves({"": step.span.output}))
 
 
 def _retried(steps: list[Step], errors: dict[Step, str]) -> set[Step]:

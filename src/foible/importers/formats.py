@@ -359,7 +359,7 @@ def _langsmith_run(row: Fields) -> Span | None:
     )
     for usage in (row, row.get("tokenusage"), metadata.get("usage_metadata")):
         span.fill(tokens_in(usage))
-    return span.fill(place)
+    return span.fill(place).fill(role_of(run_type))
 
 
 def _langsmith_error(row: Fields) -> str | None:

@@ -13,8 +13,8 @@ from foible.outcome.values import leaves
 
 SCORES = "\nscores"
 """The id of the span that gathers what is recorded of a trace apart from its spans."""
-_YES = ("true", "yes", "pass", "passed", "correct", "relevant")
-_NO = ("false", "no", "fail", "failed", "incorrect", "not_relevant", "irrelevant")
+_YES = ("true", "yes", "pass", "passed", "correct", "relevant", "good")
+_NO = ("false", "no", "fail", "failed", "incorrect", "not_relevant", "irrelevant", "bad")
 _MLFLOW_PREFIX = re.compile(r"\A(?:tr-|trace:/.*/)")
 """MLflow puts it before a trace's id everywhere but in the spans."""
 _VERDICT = re.compile(r"(?:\A|action|decision|label|outcome|output|result|status|verdict)\Z", re.I)

@@ -45,6 +45,7 @@ class Span(Struct, omit_defaults=True, kw_only=True, gc=False):
     """What a tool says of itself."""
     scores: list[Score] | None = None
     is_guardrail: bool | None = None
+    is_retriever: bool | None = None
     is_evaluator: bool | None = None
     """It scores the application, and is no part of it."""
     http_status: int | None = None

@@ -176,12 +176,13 @@ def with_cells(redact: Collection[str], settings: object) -> tuple[str, ...]:
 
 
 def with_baseline(redact: Collection[str], baseline: object) -> tuple[str, ...]:
-    """A row may be deleted or a lookup skipped, while the value that it showed is still in the text."""
+    """A row, a rule or a lookup may go, while the value that it showed is still in the text."""
     is_trace = isinstance(baseline, str | Path) and Path(baseline).suffix == ".jsonl"
     with suppress(FoibleError):
-        if is_trace and Redactor(redact).has_fields and Path(str(baseline)).is_file():
+        if is_trace and Path(str(baseline)).is_file():
             now = (file := Path(str(baseline))).stat()
-            return tuple(dict.fromkeys([*redact, _rule_of(file, (now.st_ino, now.st_size, now.st_mtime_ns))]))
+            rule = _rule_of(file, (now.st_ino, now.st_size, now.st_mtime_ns))
+            return tuple(dict.fromkeys([*redact, *[rule] * bool(Redactor([rule]))]))
     return tuple(redact)
 
 

@@ -96,10 +96,6 @@ class ValueRedactor:
         """Whether there are rules."""
         return bool(self._fields or self._patterns)
 
-    @property
-    def has_fields(self) -> bool:
-        return bool(self._fields)
-
     def hides(self, field: str) -> bool:
         return normal_name(field) in self._fields
 
@@ -151,7 +147,9 @@ class ValueRedactor:
                 pass
             else:
                 redacted = self.value(parsed)
-                return self._match(text if redacted == parsed else as_text(redacted))
+                # A key is hidden in place, as it is where there are no rules.
+                is_kept = redacted == parsed or redacted == self.secrets.value(parsed)
+                return self._match(text if is_kept else as_text(redacted))
         return self._match(self._fields_in(text) if self._fields else text)
 
     def _hide(self, field: str, value: Any, *, is_printed: bool = False) -> Any:

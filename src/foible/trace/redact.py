@@ -78,6 +78,14 @@ class Redactor(ValueRedactor):
             if rule.startswith(_OWN_PLACES):
                 self._add_places(json.loads(rule.removeprefix(_OWN_PLACES)))
 
+    def __bool__(self) -> bool:
+        return super().__bool__() or self.has_fields
+
+    @property
+    def has_fields(self) -> bool:
+        """Those that a baseline hides count, though their rule may be gone."""
+        return bool(self._fields or self._all_places)
+
     def _add_places(self, places: Mapping[str, Iterable[Place]]) -> None:
         known = {name: [*self._places.get(name, ()), *each] for name, each in places.items()}
         self._places = self._places | {name: Places(each) for name, each in known.items()}
@@ -105,7 +113,7 @@ class Redactor(ValueRedactor):
         """One for the events of a single run, in order: what it has hidden once, it hides from then on."""
         own = copy.copy(self)
         own.secrets = self.secrets.for_run()
-        if self._fields or places:
+        if self.has_fields or places:
             own._met, own._learnt, own._repeated = set(), set(), KnownValues(())
             own._fragments_met, own._fragments = set(), Fragments(self._named)
             own._own_places = places or self._places.get(scenario) or Places(())

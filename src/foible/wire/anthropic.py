@@ -20,7 +20,19 @@ from foible.wire.reply import (
     namespaced,
     price_context,
 )
-from foible.wire.values import Json, at, count, obj, objects, present, result_in, string, text_in, total
+from foible.wire.values import (
+    Json,
+    at,
+    count,
+    in_two,
+    obj,
+    objects,
+    present,
+    result_in,
+    string,
+    text_in,
+    total,
+)
 from foible.wire.vendors import ANTHROPIC
 
 _DEFAULT_MAX_TOKENS = 4096
@@ -82,7 +94,7 @@ def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
     texts = [field for field in ("text", "thinking", "signature") if field in block]
     cited = objects(block.get("citations"))
     deltas = [{"type": "citations_delta", "citation": each} for each in cited]
-    deltas += [{"type": f"{field}_delta", field: block[field]} for field in texts]
+    deltas += [{"type": f"{field}_delta", field: each} for field in texts for each in in_two(block[field])]
     return block | dict.fromkeys(texts, "") | ({"citations": []} if cited else {}), deltas
 
 

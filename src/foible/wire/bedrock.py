@@ -17,7 +17,7 @@ from foible.wire.openai_chat import OpenAiChat, OpenAiCompletions
 from foible.wire.parts import Growing, filled
 from foible.wire.reader import INVOCATION_METRICS, EventStreamReader, ReplyReader, event_frames
 from foible.wire.reply import Builder, Metered, Reply, Turn, Usage, call_of, hosted_call
-from foible.wire.values import Json, at, count, obj, objects, present, string, total
+from foible.wire.values import Json, at, count, in_two, obj, objects, present, string, total
 from foible.wire.vendors import BEDROCK
 
 _STREAMED_FIELDS = {"toolUse": "input", "toolResult": "content", "image": "source"}
@@ -54,7 +54,7 @@ def _in_pieces(block: Json) -> tuple[Json, list[Json]]:
         return {}, [{"reasoningContent": {name: value}} for name, value in thought.items()]
     if cited := obj(block.get("citationsContent")):
         return {}, [{"text": _text([block])}, *({"citation": c} for c in objects(cited.get("citations")))]
-    return {}, [block]
+    return {}, [block | {"text": each} for each in in_two(block["text"])] if "text" in block else [block]
 
 
 def _of_pieces(block: Json) -> Json:

@@ -8,7 +8,7 @@ from foible.wire.api import Layout, server_sent
 from foible.wire.openai_chat import OpenAiChat, chat_message, chat_parts
 from foible.wire.parts import Growing
 from foible.wire.reply import Builder, Reply, Usage, call_of
-from foible.wire.values import Json, at, count, obj, objects, present, string, text_in
+from foible.wire.values import Json, at, count, in_two, obj, objects, present, string, text_in
 from foible.wire.vendors import COHERE
 
 
@@ -86,7 +86,8 @@ class Cohere(OpenAiChat):
             yield {"type": "tool-plan-delta", "delta": {"message": {"tool_plan": plan}}}
         for index, block in enumerate(message.get("content", ())):
             kind = "thinking" if "thinking" in block else "text"
-            for step, content in (("start", {"type": kind, kind: ""}), ("delta", {kind: block.get(kind)})):
+            pieces = (("delta", {kind: each}) for each in in_two(block.get(kind)))
+            for step, content in (("start", {"type": kind, kind: ""}), *pieces):
                 yield {"type": f"content-{step}", "index": index, "delta": {"message": {"content": content}}}
             yield {"type": "content-end", "index": index}
         for index, citation in enumerate(message.get("citations", ())):

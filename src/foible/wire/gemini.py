@@ -7,11 +7,13 @@ from itertools import groupby
 from typing import Any, ClassVar
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from foible.trace.tool_errors import as_text, error_in
 from foible.wire.api import Api, Layout, Question, server_sent
 from foible.wire.parts import filled
 from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, hosted_call, price_context
-from foible.wire.values import Json, at, count, obj, objects, present, string, total
+from foible.wire.values import Json, at, count, in_two, obj, objects, present, string, total
 from foible.wire.vendors import GEMINI
 
 _PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\[['"](.*?)['"]\]""")
@@ -302,7 +304,13 @@ class Gemini(Api):
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
-        return [self.response(reply, body)]
+        # Where a reply has other parts, those say how its words are laid out.
+        *early, rest = [reply.text] if reply.content else in_two(reply.text)
+        opening = (
+            {"candidates": [{"content": {"role": "model", "parts": [{"text": e}]}, "index": 0}]}
+            for e in early
+        )
+        return [*opening, self.response(replace(reply, text=rest), body)]
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return "streamGenerateContent" in path

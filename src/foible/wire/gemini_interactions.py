@@ -9,7 +9,7 @@ from foible.wire.api import Api, Layout, server_sent
 from foible.wire.gemini import gemini_usage
 from foible.wire.parts import filled, joined
 from foible.wire.reply import Builder, Call, Reply, Turn, call_of, hosted_call, namespaced
-from foible.wire.values import Json, count, obj, objects, result_in, string, text_in
+from foible.wire.values import Json, count, in_two, obj, objects, result_in, string, text_in
 from foible.wire.vendors import GEMINI
 
 _CONTENT = ("text", "image", "audio", "video", "document")
@@ -63,7 +63,8 @@ def _in_pieces(step: Json) -> tuple[Json, list[Json]]:
     deltas = []
     for part in map(dict, objects(step.get("content"))):
         notes = part.pop("annotations", None)
-        deltas += [part, *([{"type": "text_annotation_delta", "annotations": notes}] if notes else [])]
+        deltas += [part | {"text": each} for each in in_two(part["text"])] if "text" in part else [part]
+        deltas += [{"type": "text_annotation_delta", "annotations": notes}] if notes else []
     return {"type": kind}, deltas
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 import msgspec
+from msgspec.structs import replace
 
 from foible.wire.api import Layout, Question
 from foible.wire.openai_chat import OpenAiChat, chat_message, chat_parts
 from foible.wire.parts import Growing
 from foible.wire.reply import Builder, Reply, Usage, call_of
-from foible.wire.values import Json, count, obj, objects, present, string
+from foible.wire.values import Json, count, in_two, obj, objects, present, string
 from foible.wire.vendors import OLLAMA
 
 
@@ -76,15 +77,14 @@ class OllamaChat(OpenAiChat):
         }
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
-        last, said = self.response(reply, body) | self._said(Reply()), self._said(reply)
+        *early, rest = in_two(reply.text)
+        last = self.response(reply, body) | self._said(Reply())
         last.pop("thinking", None)
-        said.pop("context", None)
-        return {
-            "model": reply.model,
-            "created_at": last["created_at"],
-            **said,
-            "done": False,
-        }, last
+        pieces = [*(Reply(text=each) for each in early), replace(reply, text=rest)]
+        said = [{k: v for k, v in self._said(each).items() if k != "context"} for each in pieces]
+        return *(
+            {"model": reply.model, "created_at": last["created_at"], **e, "done": False} for e in said
+        ), last
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return body.get("stream") is not False

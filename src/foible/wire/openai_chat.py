@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foible.trace.tool_errors import as_text
 from foible.wire.api import Api, Layout, Question, server_sent
 from foible.wire.parts import Growing, filled, joined
 from foible.wire.reply import Builder, Call, Metered, Reply, Turn, Usage, call_of, price_context
-from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
+from foible.wire.values import Json, count, in_two, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
 
 # OpenAI's reasoning models refuse `max_tokens`; many compatible servers know nothing else.
@@ -274,7 +275,8 @@ class OpenAiChat(Api):
         for name in [name for name in message if message[name] and name not in (*_READ, "refusal")]:
             value = message.pop(name)
             deltas += [{name: [item]} for item in value] if type(value) is list else [{name: value}]
-        role, deltas = message.pop("role"), [*deltas, message]
+        *early, message["content"] = in_two(message.get("content"))
+        role, deltas = message.pop("role"), [*deltas, *({"content": each} for each in early), message]
         for delta in ({"role": role, **deltas[0]}, *deltas[1:]):
             yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
         yield chunk | {"choices": [choice | {"delta": {}}]}
@@ -307,4 +309,7 @@ class OpenAiCompletions(OpenAiChat):
         return super().response(reply, body) | {"object": "text_completion", "choices": [choice]}
 
     def stream(self, reply: Reply, body: Json) -> Iterable[Json]:
-        return [self.response(reply, body)]
+        *early, rest = in_two(reply.text)
+        # As a reply that broke off, an early piece has no reason for stopping.
+        pieces = (Reply(reply.model, reply.id, each, error="unfinished") for each in early)
+        return [self.response(each, body) for each in (*pieces, replace(reply, text=rest))]

@@ -9,7 +9,7 @@ from foible.wire.api import Api, Layout, Question
 from foible.wire.openai_chat import OpenAiChat, usage_of
 from foible.wire.parts import filled
 from foible.wire.reply import Builder, Call, Reply, Turn, call_of, hosted_call, namespaced
-from foible.wire.values import Json, count, obj, objects, present, result_in, string, text_in
+from foible.wire.values import Json, count, in_two, obj, objects, present, result_in, string, text_in
 from foible.wire.vendors import OPENAI
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done")
@@ -115,7 +115,8 @@ def _item_events(item: Json) -> Iterator[Json]:
         kind, field = part.get("type"), "refusal" if "refusal" in part else "text"
         place = {"item_id": item.get("id"), "content_index": index}
         yield {"type": "response.content_part.added", "part": part | {field: ""}, **place}
-        yield {"type": f"response.{kind}.delta", "delta": part.get(field), "logprobs": [], **place}
+        for piece in in_two(part.get(field)):
+            yield {"type": f"response.{kind}.delta", "delta": piece, "logprobs": [], **place}
         for number, note in enumerate(objects(part.get("annotations"))):
             yield {
                 "type": f"response.{kind}.annotation.added",

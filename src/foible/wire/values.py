@@ -58,3 +58,9 @@ def result_in(content: Any) -> Any:
 
 def error_message(error: Any) -> str:
     return string(obj(error).get("message")) or as_text(error)
+
+
+def in_two(text: Any) -> list[Any]:
+    """For a stream. A client that reads only the first piece must not get the whole reply."""
+    first, space, rest = text.partition(" ") if type(text) is str else (text, "", "")
+    return [first, space + rest] if first and rest else [text]

@@ -11,7 +11,7 @@ from foible.record.options import RecordOptions
 from foible.record.playback.findings import as_often, findings_of, named, never_opened, not_run, runs_in
 from foible.record.playback.logins import made_up_keys
 from foible.record.playback.player import NOWHERE, Player
-from foible.record.scenarios import with_cells
+from foible.record.scenarios import with_baseline, with_cells
 from foible.report import Report, Unchecked
 from foible.settings.agent import AgentSettings, PlaySettings, ScenarioSettings
 from foible.trace.read import read_trace
@@ -25,7 +25,9 @@ def play(settings: PlaySettings) -> Report:
     """Run `command` on the replies in `trace`. No provider is called, but its tools really run."""
     trace = read_trace(settings.trace)
     contract = load_contract(settings.config) if settings.config else Contract()
-    redact = with_cells((*contract.redact, *settings.redact), settings)
+    rules = with_cells((*contract.redact, *settings.redact), settings)
+    # The trace may be older than a rule, or hide what no rule does any longer.
+    trace.runs, redact = Redactor(rules).runs(trace.runs), with_baseline(rules, settings.trace)
     player = Player(trace.runs, Redactor(redact), ignored=tuple(settings.ignore))
     if not player.apis:
         raise FoibleError(

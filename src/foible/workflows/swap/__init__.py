@@ -29,7 +29,7 @@ from foible.record.options import RecordOptions
 from foible.record.scenarios import Scenario
 from foible.render import net_text
 from foible.render.wording import verdict_word
-from foible.report import Report, Table, note_unread
+from foible.report import WHOLE_SUITE, Report, Table, note_unread
 from foible.rules import Rules
 from foible.settings.swap import SwapSettings
 from foible.stats.net import in_random_order
@@ -44,6 +44,7 @@ from foible.workflows.diff import check_baseline, diff, rules_of
 from foible.workflows.jobs import public_function
 from foible.workflows.playback import reusable_runs, unchanged_runs
 from foible.workflows.sides import (
+    FAILED,
     LATER_TURN,
     Side,
     compared_of,
@@ -108,9 +109,12 @@ class _Swap:
         self.new = dict(zip(labels, new, strict=True))
         self._sides = [*filter(None, [self._old]), *new]
         if old.scenarios is not None:
-            require_known(settings.only, {each.name for each in old.scenarios} | old.in_other_shards)
+            require_known(settings.only, rows := {each.name for each in old.scenarios} | old.in_other_shards)
             if settings.by:
                 check_column(settings.by, (each.columns for each in old.scenarios))
+            # What stopped the last run may go by another name now.
+            if FAILED in settings.only and not set(self._stopped) <= rows:
+                self._only = [WHOLE_SUITE]
         for side in self._sides:
             side.select(self._only)
             side.earlier = Earlier(self.folder.earlier(side.out))
@@ -178,6 +182,8 @@ class _Swap:
                     side.drop_cut_off_runs()
             if settings.command:
                 self._warn_of_tools()
+            # Until this swap has a verdict, all that it was asked is open.
+            remember(self._with_all_open(last_compared()))
             try:
                 yield
             except (CostLimitReached, KeyboardInterrupt) as error:
@@ -186,8 +192,14 @@ class _Swap:
                 elif "goes on from there" not in str(error):
                     error.args = (f"{error}\n{hint}",)
                 raise
-            remember(self._compared, self.folder.path)
-            remember(self._compared)
+            is_whole = len(self._compared) == len(self.new)
+            compared = self._compared if is_whole else self._with_all_open(self._compared)
+            remember(compared, self.folder.path)
+            remember(compared)
+
+    def _with_all_open(self, compared: list[Compared]) -> list[Compared]:
+        asked = self._only or [WHOLE_SUITE]
+        return [structs.replace(each, stopped=sorted({*each.stopped, *asked})) for each in compared]
 
     def _warn_of_tools(self) -> None:
         settings = self._settings
