@@ -216,7 +216,9 @@ def test_the_older_completions_are_recorded(cloud, record, stream):
     session = record(cloud.origin)
     client = openai.OpenAI(base_url=f"{session.url}/v1", api_key="made-up")
     response = client.completions.create(model="old", prompt="Hi", stream=stream)
-    assert ([*response].pop() if stream else response).choices[0].text == "It is cancelled."
+    assert (
+        "".join(each.choices[0].text for each in (response if stream else [response])) == "It is cancelled."
+    )
     assert [(run.first_input, run.outputs) for run in session.runs().values()] == [
         ("Hi", ["It is cancelled."])
     ]

@@ -295,3 +295,17 @@ def test_an_error_hides_a_value_on_all_its_lines_and_an_amount_that_is_cut_short
         "    send('mo@x.test')\nValueError: {'email': 'mo@x.test', 'pay': 4831.25}"
     )
     assert "4,83" not in redactor.shortened("assert 'Paid $4,831....' == 'Paid'", {})
+
+
+@pytest.mark.parametrize(
+    ("held", "said", "left"),
+    [
+        ("zoe.vander@corpmail.test", "I wrote to zoe.vander@corpm", "I wrote to #"),
+        ("zoe.vander@corpmail.test", "I wrote to zoe", "I wrote to zoe"),
+        ("1984-03-17T00:00:00Z", "Born 1984-03-17.", "Born #."),
+        ("2026-03-17T09:30:00Z", "Today is 2026-03-17.", "Today is 2026-03-17."),
+    ],
+)
+def test_a_value_that_is_cut_off_and_the_date_of_a_midnight_are_hidden(held, said, left):
+    events = Redactor(["own"]).events([ToolCall(name="find", result={"own": held}), Output(content=said)])
+    assert re.sub(VALUE_TAG, "#", events[1].content) == left

@@ -132,7 +132,7 @@ _WORD = re.compile(r"\d\d(?=T\d\d:)|[A-Za-z0-9]+|[^\W_]")
 """Other scripts may not put spaces between words."""
 _COMMON = re.compile(r"[a-z\d.]{1,3}|[A-Z]|true|false")
 """Any text might hold it by chance."""
-_OPENING, _ENDING = 4, 9
+_OPENING, _ENDING, _SHORTEST_CUT = 4, 9, 8
 _DIALLED = re.compile(r"(?<![\w.-])\+?\(?\d[\d ().-]{7,18}\d(?!\w)", re.A)
 _SPACING = re.compile(r"[\w\s.+\-\u0300-\u036f\u200b-\u2015]+")
 
@@ -230,8 +230,15 @@ class KnownValues:
                     break
                 if key in self._spellings:
                     longest = self._span(text, word.start(), words[last].end(), key) or longest
+                elif words[last].end() == len(text) and self._is_cut(text[word.start() :], self._keys[place]):
+                    longest = word.start(), len(text)
             if longest:
                 yield max(done, longest[0]), (done := longest[1])
+
+    def _is_cut(self, ending: str, key: str) -> bool:
+        """The text breaks off within a word of the value, as at a limit of tokens."""
+        rests = (each[len(ending) :] for each in self._spellings[key] if each.startswith(ending))
+        return len(ending) >= _SHORTEST_CUT and any(rest[:1].isalnum() for rest in rests)
 
     def among(self, text: str) -> set[str]:
         """Those that it holds."""

@@ -42,6 +42,8 @@ _CELL_END = re.compile(r"\s*[\n\t|│]\s*|  +")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
 _BEFORE_REMARK = re.compile(r"(.{1,200}?) (?:[(\[]|[-–—] )[^\W\d]")
 _PRINTED_DATE = re.compile(r"\bdate(?:time)?\((\d{4}), ?(\d\d?), ?(\d\d?)\b")
+_MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d(?=[T ]00:00:00)")
+"""A date that a database keeps as a time."""
 _NAMING = ("name", "key", "field", "label", "Name", "Key", "Field", "Label")
 _DEEPEST_HEADINGS = 2
 """As under `schema.fields`."""
@@ -295,7 +297,8 @@ def _parts_of(value: str, *, is_printed: bool) -> list[str]:
     bare = [
         lead[1] for lead in map(_BEFORE_REMARK.match, parts) if lead and re.search(r"[\d@]| [A-Z]", lead[1])
     ]
-    return [*parts, *bare, *("{}-{:0>2}-{:0>2}".format(*date) for date in _PRINTED_DATE.findall(plain))]
+    dates = ["{}-{:0>2}-{:0>2}".format(*date) for date in _PRINTED_DATE.findall(plain)]
+    return [*parts, *bare, *dates, *_MIDNIGHT.findall(plain)]
 
 
 def _rows_in(table: Any) -> list[Sequence[Any]]:
