@@ -64,6 +64,8 @@ def test_mlflows_state_fails_the_run():
         ([step(attributes={"error.type": "TimeoutError"})], "retrieve"),
         ([step(events=raised("TimeoutError"))], "retrieve"),
         ([step(attributes={"output.value": '{"error": "index down"}'})], "retrieve"),
+        ([step(attributes={"output.value": '{"success": false}'})], "retrieve"),
+        ([step(attributes={"output.value": '{"status": "failed"}'})], "retrieve"),
         ([step(attributes=RETRIEVER)], "retrieve"),
         ([post("e1", 503)], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 430, url="https://shop.test/log")], "POST in get_weather"),

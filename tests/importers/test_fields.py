@@ -175,3 +175,17 @@ def test_many_wordings_of_the_answer_hide_no_field_beside_it(approved, code):
     said = [f"{opening}, it is three degrees in Oslo." for opening in ("Well", "So", "Now", "Today", "Right")]
     sides = (suite([{"answer": each, "approved": flag} for each in said]) for flag in (True, approved))
     assert compared(*sides).exit_code() == code
+
+
+@pytest.mark.parametrize(
+    ("field", "old", "new", "code"),
+    [
+        ("provider", "Aetna", "Cigna", 1),
+        ("provider", "openai", "anthropic", 0),
+        ("usage", "commercial", "private", 1),
+        ("usage", {"tokens": 5}, {"tokens": 9}, 0),
+        ("context", "billing", "legal", 1),
+    ],
+)
+def test_a_name_of_bookkeeping_may_hold_a_decision(field, old, new, code):
+    assert compared(*(holding(field, [each] * 3) for each in (old, new))).exit_code() == code

@@ -348,3 +348,8 @@ def test_the_time_that_the_model_took_may_fall_to_nothing(latencies, is_same):
     for run, latency in zip(samples, latencies, strict=True):
         run.events.append(LlmCall(model="m", latency_ms=latency))
     assert plays(now, *samples) == is_same
+
+
+def test_a_tuned_model_is_not_the_one_whose_name_it_has():
+    paths = (f"/v1beta/{folder}/tea:generateContent" for folder in ("models", "tunedModels"))
+    assert not Leeway([]).is_alike(*(asked_in(FullRequest("gemini", path, {}, [])) for path in paths))

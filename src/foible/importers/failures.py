@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from foible.importers.steps import Step
+from foible.outcome.english import SAYS_NO, VERDICT_FIELDS
 from foible.outcome.run import FAILED_STEPS
 from foible.outcome.values import canonical, leaves
 from foible.trace.events import ABANDONED
-from foible.trace.tool_errors import error_in
+from foible.trace.tool_errors import as_text, error_in
 
 _CANCELLED = re.compile(
     r"(?:[\w.]+\.)?(?:CancelledError|GeneratorExit|AbortError|(?:Task|Operation)CanceledException)\b"
@@ -87,8 +88,18 @@ def _error(step: Step) -> str | None:
     status = step.span.http_status or 0
     # A call's result and the application's own are read elsewhere.
     is_plain = step.parent and step.span.kind not in ("llm", "tool") and type(step.span.output) is dict
-    returned = error_in(step.span.output) if is_plain else None
+    returned = _failure_in(step.span.output) if is_plain else None
     return step.span.error or (f"HTTP {status}" if status >= 400 else returned)
+
+
+def _failure_in(output: dict[str, Any]) -> str | None:
+    said = {name: output[name] for name in sorted(VERDICT_FIELDS & output.keys())}
+    no = (
+        name
+        for name, each in said.items()
+        if (each is False and name in ("ok", "success")) or SAYS_NO.fullmatch(str(each))
+    )
+    return error_in(output) or next((f"it returned {name}: {as_text(said[name])}" for name in no), None)
 
 
 def _found_nothing(step: Step) -> bool:

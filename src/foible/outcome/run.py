@@ -125,7 +125,12 @@ class Sample(Struct, gc=False):
 
     def ends_well(self, tool: str) -> bool:
         """Whether every call in the last turn that used `tool`, if any, succeeded."""
-        return tool not in self.route.failed_last
+        if tool not in self.route.failed_last:
+            return True
+        # A framework may retry a call by itself, within the turn.
+        calls = self.calls_to(tool)
+        ended = {_encode(call.args): call for call in calls}
+        return len(ended) < len(calls) and not any(call.error for call in ended.values())
 
     def meta_of(self, field: str) -> dict[str, Any]:
         """The object in that field of the run's meta. A file may hold anything there."""

@@ -263,8 +263,11 @@ def _offers_a_thing(call: ToolCall) -> bool:
     """To list a thing for sale gives one record, which says that it was made. A read gives a collection."""
     result, words = as_text(call.result), verbs_of(call.name)
     is_of_one = bool(call.args) and len(words) > 2 and not any(word.endswith("s") for word in words)
-    is_made = state_of(result) in ("created", "listed", "published", "posted")
-    return "[" not in TAG.sub("", result) and (is_made or (is_of_one and acknowledges(result)))
+    state = state_of(result)
+    is_made = state in ("created", "listed", "published", "posted") or (
+        is_of_one and (state or acknowledges(result))
+    )
+    return "[" not in TAG.sub("", result) and bool(is_made)
 
 
 def _fields_of(result: str) -> list[tuple[str, str | None]]:

@@ -53,6 +53,13 @@ _OF_A_PRODUCT = re.compile(
     r"(?!.*(?i:gpt|claude|sonnet|opus|haiku|gemini|llama|mistral))(?:[A-Z][a-z]+|.+ .+)"
 )
 """The model of a car or a phone. A language model's name has no space, and is no plain word."""
+_SERVES_MODELS = re.compile(
+    r"ai\b|anthropic|azure|aws|bedrock|cerebras|cohere|deep|fireworks|gemini|google|groq|hugging|llama|llm"
+    r"|local|meta|mistral|mock|router|together|vertex",
+    re.I,
+)
+_HOLD_MUCH, _LABEL = ("usage", "history", "context"), re.compile(r"[^\W\d]{1,20}")
+"""One word under such a name is a label, as in `"usage": "private"`."""
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:(?!00(?!\.0*[1-9])).*|(?:\w+[-_])?[\da-f-]{16,}", re.I)
 """A time that is exact to the second, which an appointment is not, or a generated id."""
 
@@ -221,6 +228,10 @@ def is_bookkeeping(name: str, value: Any) -> bool:
     if isinstance(value, bool) and name in ("created", "updated", "completed", "finished", "received"):
         return False
     if name == "model" and isinstance(value, str) and _OF_A_PRODUCT.fullmatch(value):
+        return False
+    if name == "provider" and isinstance(value, str):
+        return bool(_SERVES_MODELS.search(value))
+    if name in _HOLD_MUCH and isinstance(value, str) and _LABEL.fullmatch(value):
         return False
     if name == "role":
         return value in ("assistant", "ai", "model", "bot", "agent", "user", "system", "tool")

@@ -103,6 +103,8 @@ def all_asked_in(
     model = api.model_of(request.path, request.setup) or ""
     if (place := _last_folder(api, request.path)) and not api.model_in_path and place != model:
         model = f"{model} at {place}"
+    if "/tunedModels/" in request.path:
+        model = f"tunedModels/{model}"
     setup |= {f"?{name}" if name in request.setup else name: v for name, v in _query(request.path).items()}
     # Ollama's is the conversation as tokens. A played reply has a stand-in.
     if "context" in api.layout.incidental and request.setup.get("context"):
