@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -276,6 +277,20 @@ def test_a_renamed_scenario_shows_what_broke_in_it(write, accept):
     write_trace("run.jsonl", {"cab": [run(call("pay", amount=200))] * 3})
     check_contract()
     assert "BREAKING: pay: amount changed" in accept()
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+def test_a_check_that_was_passed_over_is_left_alone_after_an_edit(write, is_edited):
+    checks = {name: {"kind": "diff", "trace": "run.jsonl", "baseline": f"{name}.jsonl"} for name in "ab"}
+    write(json.dumps({"checks": checks}))
+    write_trace("run.jsonl", [run()])
+    check_contract(names=["a"])
+    time.sleep(0.02)
+    write("Be brief.", "prompt.txt" if is_edited else "app.log")
+    check_contract(names=["b"])
+
+    assert list(accept_runs(None)) == ["a", "b"][is_edited:]
+    assert list(accept_runs(None, ["a"])) == ["a"]
 
 
 BROKEN = {

@@ -309,3 +309,26 @@ def test_an_error_hides_a_value_on_all_its_lines_and_an_amount_that_is_cut_short
 def test_a_value_that_is_cut_off_and_the_date_of_a_midnight_are_hidden(held, said, left):
     events = Redactor(["own"]).events([ToolCall(name="find", result={"own": held}), Output(content=said)])
     assert re.sub(VALUE_TAG, "#", events[1].content) == left
+
+
+@pytest.mark.parametrize("is_in_a_write", [True, False])
+@pytest.mark.parametrize(
+    ("amount", "address", "stops"),
+    [
+        ("€1,250.50", "mo@x.test", True),
+        ("$1,250.50k", "mo@x.test", True),
+        ("$1,250.50 million", "mo@x.test", True),
+        ("$1,250.50", "mo@x.test.ru", True),
+        ("$1,250.50", "al.mo@x.test", True),
+        ("1,250.50 USD", "mo@x.test", False),
+    ],
+)
+def test_what_touches_a_hidden_value_is_part_of_it(is_in_a_write, amount, address, stops):
+    def side(amount, address):
+        found = traces.call("get_bill", {"due": 1250.5, "email": "mo@x.test"})
+        said = f"The refund of {amount} went to {address}."
+        words = {"memo": said} if is_in_a_write else {}
+        return [traces.run(found, traces.call("refund", **words), reply="Done." if words else said)] * 3
+
+    sides = side("$1,250.50", "mo@x.test"), side(amount, address)
+    assert bool(traces.diff(*sides, rules=Rules(redact=("due", "email"))).exit_code()) == stops

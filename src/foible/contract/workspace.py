@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _LAST = WORK_FOLDER / "last"
 _COMPARED = "compared.json"
+_REACHED = ".reached"
 _BASELINES = ".baselines"
 _OVERRIDES = ("latency", "cost", "outputs", "effects", "tolerate")
 _WAIT_FOR_AN_ACCEPT = 600
@@ -116,6 +117,18 @@ def baselines_of(folder: Path) -> dict[str, str]:
         return msgspec.json.decode((folder / _BASELINES).read_bytes(), type=dict[str, str])
     except (OSError, msgspec.DecodeError):
         return {}
+
+
+def note_reached(home: Path, checks: Sequence[str]) -> None:
+    """Those to which the `check` under way has come."""
+    with suppress(FoibleError):
+        write_atomically({home / _LAST / _REACHED: msgspec.json.encode(checks)})
+
+
+def was_passed_over(home: Path, check: str) -> bool:
+    with suppress(OSError, msgspec.DecodeError):
+        return check not in msgspec.json.decode((home / _LAST / _REACHED).read_bytes(), type=list[str])
+    return False
 
 
 def last_compared() -> list[Compared]:

@@ -149,9 +149,9 @@ def locked(file: Path, busy: FoibleError, wait_seconds: float = 0) -> Iterator[N
         lock.release()
 
 
-def edited_since(moment: float) -> Iterator[Path]:
-    """The files of the project in this folder that were written, or moved into place, after that time."""
-    for folder, inside, names in os.walk(os.curdir):
+def edited_since(moment: float, home: Path = Path()) -> Iterator[Path]:
+    """The files of the project in that folder that were written, or moved into place, after that time."""
+    for folder, inside, names in os.walk(home):
         is_installed = "pyvenv.cfg" in names
         inside[:] = [n for n in inside if not (is_installed or n.startswith(".") or n == "node_modules")]
         for file in (Path(folder, name) for name in names):

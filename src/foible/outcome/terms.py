@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from foible.outcome import english
 from foible.text.dates import SPELT_DATE, SPELT_TIME, date_parts, year_month_day
 from foible.text.facts import EMAIL
-from foible.text.numbers import MEASURES, Number, find_numbers
+from foible.text.numbers import MEASURES, Number, find_numbers, read_number
 from foible.text.words import stem
 from foible.trace.tags import VALUE_TAG
 
@@ -20,9 +20,12 @@ _UNSPACED = r"\u3041-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0981-\u0eff](?<!\d))"
 _FIGURE = re.compile(
     rf"""(?P<date>{SPELT_DATE}) | (?P<time>{SPELT_TIME})
-      | (?P<negative>(?:(?<![\w)\]%°–-])(?:[-−–]|[Mm]inus\ )(?:[A-Z]{{0,2}}[$€£¥₹])? | (?<=[$€£¥₹])[-−])
-          (?P<tag>{VALUE_TAG}))
-      | (?P<id>{VALUE_TAG} | https?://[^\s<>()"]*[\w/]
+      | (?P<sign>(?<![\w)\]%°–-])(?:[-−–]|[Mm]inus\ ))?
+          (?:(?P<currency>[A-Z]{{0,2}}[$€£¥₹])(?P<minus>[-−])?)?
+          (?P<tag>(?:(?<![\w.+-])[a-z\d][a-z\d.+-]{{0,40}}+)?{VALUE_TAG}(?:[.-]?[a-z\d]++){{0,5}}
+              (?:\ (?:thousand|[mbt]r?illion)\b)?)
+          (?P<unit>\ ?[$€£¥₹%]|\ (?:USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY)\b)?
+      | (?P<id>https?://[^\s<>()"]*[\w/]
           | {EMAIL.pattern}
           | \b(?:[A-Z]{{1,4}}-?|[A-Za-z_]++)\d[A-Za-z\d_]*+(?:-\d++)*+ | \d{{16,}}+
           | \b\d++(?:(?:\.\d++){{2,}}+(?<!\.\d{{3}})|(?:/\d++){{2,}}+))""",
@@ -179,8 +182,11 @@ def _figure(found: re.Match[str]) -> Term:
     text, start = found[0], found.start()
     if found["date"]:
         return Term("date", year_month_day(text), text, start)
-    if found["negative"]:
-        return Term("name", (f"-{found['tag']}",), text, start)
+    if found["tag"]:
+        # What touches a tag is part of the value: its sign, its scale, its currency, the rest of an address.
+        marked = read_number(f"{found['currency'] or ''}1{found['unit'] or ''}")
+        key = "-" * bool(found["sign"] or found["minus"]) + found["tag"]
+        return Term("name", (key,), text, start, marked.unit if marked else "")
     if found["time"]:
         return Term("number", tuple(date_parts(text) or [text]), text, start, "o'clock")
     return Term("name", (text.replace("-", "").lower(),), text, start)

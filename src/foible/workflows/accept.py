@@ -20,8 +20,9 @@ from foible.contract.workspace import (
     compared_in,
     note_baseline,
     stamp_of,
+    was_passed_over,
 )
-from foible.data.files import reading, write_atomically
+from foible.data.files import CODE, edited_since, reading, write_atomically
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, suggestion
 from foible.report import Report
@@ -30,6 +31,7 @@ from foible.workflows.checks import Checks, load_checks
 from foible.workflows.checks.base import Check, plan_acceptance
 from foible.workflows.sides import names_in
 
+_PROMPTS = (".txt", ".md", ".json", ".yaml", ".yml", ".toml", ".csv")
 _DAY = 24 * 3600
 _logger = logging.getLogger(__name__)
 
@@ -95,6 +97,8 @@ def _swapped(path: Path) -> Compared:
 
 def _selection(checks: Checks, names: Sequence[str], swap: Compared | None) -> Selection:
     obstacles = {name: _obstacle(checks, name, swap) for name in checks.by_name}
+    if not (names or swap):
+        obstacles = {name: obstacle or _left_behind(checks, name) for name, obstacle in obstacles.items()}
     ready = [name for name, obstacle in obstacles.items() if not obstacle]
     blocked = [name for name in names if obstacles.get(name)] if ready else names or list(obstacles)
     if blocked:
@@ -127,6 +131,17 @@ def _obstacle(checks: Checks, name: str, swap: Compared | None) -> str | None:
     if known and baseline.exists() and stamp_of(baseline) not in known:
         again = "swap with this contract" if swap else "check"
         return f"has a baseline that changed after this run, which would undo that. Run foible {again} again."
+    return None
+
+
+def _left_behind(checks: Checks, name: str) -> str | None:
+    """A run that a later `check` passed over may be of an edit that was since taken back."""
+    home = checks.file.parent
+    for file in (
+        edited_since(checks.workspace(name).completed_at, home) if was_passed_over(home, name) else ()
+    ):
+        if file.suffix in CODE + _PROMPTS:
+            return f"was no part of the last check, and {file} was edited since it ran. Name it, or run it."
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from foible.ask.spend import Spend
 from foible.contract import BASELINE_FOLDER
-from foible.contract.workspace import Workspace, compared_in, note_baseline, remember
+from foible.contract.workspace import Workspace, compared_in, note_baseline, note_reached, remember
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, suggestion
 from foible.messages.spelling import setting, spelled_for
@@ -58,7 +58,10 @@ def check(settings: CheckSettings) -> Report:
                 f"{name}: {checks.by_name[name].plan(checks.workspace(name, **options))}" for name in wanted
             ]
         return Report.of_dry_run("check", "\n".join([*plans, "Nothing was run or sent."]))
-    reports = [_run(checks.by_name[name], checks.workspace(name, **options)) for name in wanted]
+    reports: list[Report] = []
+    for name in wanted:
+        note_reached(checks.file.parent, wanted[: len(reports) + 1])
+        reports.append(_run(checks.by_name[name], checks.workspace(name, **options)))
     if compared := [each for name in wanted for each in compared_in(checks.workspace(name).folder)]:
         remember([each for each in compared if Path(each.before).exists()])
     share = "" if len(wanted) == len(checks.by_name) else f"{len(wanted)} of "

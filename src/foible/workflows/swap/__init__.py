@@ -336,6 +336,7 @@ class _Swap:
             notes.append(f"Asked the {which} side again, since {edited} was edited.")
         if runs := held():
             notes.append(f"Kept {counted(len(runs), 'run')} of the {which} side, begun at {moment(since)}.")
+            notes[-1] += " They cannot show a later change at the provider." * (side is not self._old)
         return notes
 
     def _edited_application(self, side: Prompted, since: float) -> Path | None:
