@@ -24,7 +24,8 @@ from foible.diff.observation import (
     spread,
     turn_of,
 )
-from foible.diff.pairing import Pair, pair_whole_runs
+from foible.diff.pair import Pair
+from foible.diff.pairing import pair_whole_runs
 from foible.diff.policy import RULED, Policy, Scenario
 from foible.diff.replayed import follow_replays, require_whole_follow
 from foible.errors import FoibleError

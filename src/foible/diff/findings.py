@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from foible.diff.comparison import Change, Grade
 from foible.diff.grading import USUAL, Graded
 from foible.diff.observation import before_and_after
-from foible.diff.pairing import Pair, is_imported
+from foible.diff.pair import Pair, is_imported
 from foible.diff.replayed import is_replay
 from foible.evidence.diff import CallView, Said, SampleView
 from foible.messages.phrases import command_line, counted, listed

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from foible.diff.comparison import Grade
 from foible.diff.observation import ENOUGH_SAMPLES, Convention, Observation, Symptom
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.report import WHOLE_SUITE
 from foible.stats.exact import Counts, rise_chance, rise_p_value
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from foible.diff.comparison import Change, Comparison, Grade
-from foible.diff.pairing import Pair, PairKind
+from foible.diff.pair import Pair, PairKind
 from foible.messages.phrases import one_line
 from foible.outcome.arguments import Baseline
 from foible.outcome.replies import ReplyReader, Turn

@@ -14,20 +14,18 @@ from foible.errors import FoibleError
 from foible.trace.credentials import Secrets
 from foible.trace.fragments import Fragments, fragments_of
 from foible.trace.in_text import (
-    FieldsInText,
     KnownValues,
     Reader,
     Reading,
     has_escapes,
     joined_spans,
-    literals_in,
-    normal_name,
     plain_number,
     readers_of,
     uncoloured,
     unescaped,
 )
 from foible.trace.keys import Keys
+from foible.trace.layouts import FieldsInText, literals_in, normal_name
 from foible.trace.tags import HIDDEN, TAG, tag_of, tags_of
 from foible.trace.tool_errors import as_text
 

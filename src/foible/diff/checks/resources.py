@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from foible.diff.comparison import Change
 from foible.diff.observation import Comparator, Found, Shown, Suite, harmless, readable
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.messages.phrases import counted, dollars, duration
 from foible.outcome.run import Sample, completed
 from foible.report import WHOLE_SUITE, RunStats

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from foible.diff.comparison import Change, Grade
 from foible.diff.observation import Comparator, Found, Observation, Shown, harmless
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.diff.replayed import DETOURS, REPLY, is_replay
 from foible.outcome.run import Route, Sample, callers_of, completed, spell_call, spell_steps
 from foible.outcome.values import ABSENT, canonical, is_number, is_prose, leaves, lineage, spell_value

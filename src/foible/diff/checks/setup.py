@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from foible.diff.comparison import Change
 from foible.diff.observation import Comparator, Found, before_and_after, from_first_difference
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.outcome.run import Sample, first_request, instructions_of
 from foible.outcome.values import canonical
 

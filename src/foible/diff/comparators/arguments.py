@@ -18,7 +18,7 @@ from foible.diff.observation import (
     Suite,
     Symptom,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.outcome import english
 from foible.outcome.arguments import (
     Baseline,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from foible.diff.comparison import Change
 from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, Symptom, count, least
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.diff.replayed import is_replay
 from foible.messages.phrases import listed, one_line
 from foible.outcome import english

@@ -9,7 +9,7 @@ from foible.data.declared_outcome import DeclaredOutcome
 from foible.diff.comparison import Change, Comparison, Grade
 from foible.diff.grading import LOOSE_ALPHA
 from foible.diff.observation import Comparator, Found, Observation, Shown, Sides, Suite, Symptom, count, least
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.messages.phrases import counted
 from foible.outcome.run import Sample, completed, last_prompt
 from foible.outcome.values import canonical, fold

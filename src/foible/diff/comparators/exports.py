@@ -17,7 +17,7 @@ from foible.diff.observation import (
     least,
     show_replies,
 )
-from foible.diff.pairing import Pair, is_imported
+from foible.diff.pair import Pair, is_imported
 from foible.messages.phrases import counted, listed
 from foible.messages.spelling import setting
 from foible.outcome.faults import why_no_reply

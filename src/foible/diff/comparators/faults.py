@@ -20,7 +20,7 @@ from foible.diff.observation import (
     least,
     readable,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.diff.replayed import is_replay
 from foible.messages.phrases import counted, one_line
 from foible.outcome import faults

@@ -22,7 +22,7 @@ from foible.diff.observation import (
     count,
     readable,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.messages.phrases import listed, one_line
 from foible.outcome.english import ESTIMATES
 from foible.outcome.run import IDS, Sample

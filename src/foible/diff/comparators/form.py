@@ -23,7 +23,7 @@ from foible.diff.observation import (
     readable,
     spread,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.outcome import english, form
 from foible.outcome.form import Feature, Given
 from foible.outcome.run import SLIP_SHARE, Sample, completed, instructions_of, last_prompt

@@ -28,7 +28,7 @@ from foible.diff.observation import (
     third_values,
     turn_of,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.messages.phrases import one_line
 from foible.messages.spelling import setting
 from foible.outcome.replies import Answer, Reading, Turn

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foible.data.groups import grouped
 from foible.diff.comparators.calls import of_a_write, uses_of
 from foible.diff.observation import Comparator, Found, Observation, Shown, Suite, count, least
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.diff.replayed import is_replay
 from foible.messages.phrases import one_line
 from foible.outcome.run import Sample

@@ -23,7 +23,7 @@ from foible.diff.observation import (
     least,
     turn_of,
 )
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.diff.policy import is_about_a_tool
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, one_line

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from foible.diff.comparison import unread_runs
 from foible.diff.observation import Comparator, Found, Observation, least
-from foible.diff.pairing import Pair
+from foible.diff.pair import Pair
 from foible.messages.phrases import one_line
 from foible.outcome.run import Sample, completed
 from foible.outcome.tools import Toolbox, parts_of

@@ -24,7 +24,7 @@ from foible.diff.observation import (
     steady_changes,
     third_values,
 )
-from foible.diff.pairing import Pair, is_imported
+from foible.diff.pair import Pair, is_imported
 from foible.messages.phrases import listed
 from foible.outcome import english
 from foible.outcome.arguments import declared_at, is_named, schema_for
