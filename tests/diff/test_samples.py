@@ -228,23 +228,3 @@ def test_votes_whose_prompt_showed_two_minutes_lose_no_conversation():
         ]
 
     assert diff(side(1, 1, 2), side(5, 5, 5)).exit_code() == 0
-
-
-@pytest.mark.parametrize(
-    ("tool", "result", "code"),
-    [
-        ("list_item", {"status": "created"}, 1),
-        ("list_item_for_sale", {"ok": True}, 1),
-        ("list_item", {"items": [{"status": "created"}]}, 0),
-        ("list_items_for_sale", {"ok": True}, 0),
-    ],
-)
-def test_to_list_a_thing_for_sale_is_a_write(tool, result, code):
-    before, after = run(LOOKUP, call(tool, result, item="lamp"), CANCEL), run(LOOKUP, CANCEL)
-    assert diff([before] * 3, [after] * 3).exit_code() == code
-
-
-@pytest.mark.parametrize(("failed_for", "code"), [("AC-2214", 0), ("AC-9999", 1)])
-def test_a_write_that_is_retried_within_its_turn_has_succeeded(failed_for, code):
-    failed = call("cancel_subscription", None, "timeout", account_id=failed_for)
-    assert diff([run(LOOKUP, CANCEL)], [run(LOOKUP, [failed, CANCEL])]).exit_code() == code

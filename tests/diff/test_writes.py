@@ -1,8 +1,11 @@
 """What a write passes: code, prose, a list or a statement. And what its result says became of it."""
 
+import json
+import uuid
+
 import pytest
 
-from tests.support.traces import call, diff, run
+from tests.support.traces import CANCEL, LOOKUP, call, diff, run
 
 LOOP = "for row in rows:\n    save(row)\n"
 SETTINGS = "# the settings of the web service\nname: web\nuser: "
@@ -235,3 +238,38 @@ def test_a_write_that_newly_counts_failures_is_not_read(old, new, code):
         for failed in (old, new)
     )
     assert diff(before, after).exit_code() == code
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "code"),
+    [
+        ("list_item", {"status": "created"}, 1),
+        ("list_item_for_sale", {"ok": True}, 1),
+        ("list_item", {"items": [{"status": "created"}]}, 0),
+        ("list_items_for_sale", {"ok": True}, 0),
+    ],
+)
+def test_to_list_a_thing_for_sale_is_a_write(tool, result, code):
+    before, after = run(LOOKUP, call(tool, result, item="lamp"), CANCEL), run(LOOKUP, CANCEL)
+    assert diff([before] * 3, [after] * 3).exit_code() == code
+
+
+@pytest.mark.parametrize(("failed_for", "code"), [("AC-2214", 0), ("AC-9999", 1)])
+def test_a_write_that_is_retried_within_its_turn_has_succeeded(failed_for, code):
+    failed = call("cancel_subscription", None, "timeout", account_id=failed_for)
+    assert diff([run(LOOKUP, CANCEL)], [run(LOOKUP, [failed, CANCEL])]).exit_code() == code
+
+
+@pytest.mark.parametrize(
+    ("more", "code"),
+    [({"errors": ["card declined"]}, 3), ({"dry_run": True}, 3), ({"dry_run": False, "region": "eu"}, 0)],
+)
+def test_a_write_that_newly_lists_errors_or_is_a_dry_run_is_not_read(more, code):
+    old = {"status": "ok", "errors": []}
+    assert (
+        diff(*([run(call("refund", json.dumps(each)))] * 3 for each in (old, old | more))).exit_code() == code
+    )
+
+
+def test_a_fresh_uuid_needs_no_dashes():
+    assert diff(*([run(call("pay", key=uuid.uuid4().hex))] for _ in "ab")).exit_code() == 0

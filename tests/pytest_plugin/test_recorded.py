@@ -504,3 +504,21 @@ def test_a_wider_fixture_or_a_modules_marker_does_not_hide_a_model_call(project,
     result = project.runpytest_inprocess("--foible-accept")
     result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(["*3 model calls went past*", "*2 model calls went past*"])
+
+
+def test_a_baseline_whose_case_is_gone_is_pointed_out(project, shop):
+    def cases(*orders):
+        project.makepyfile(f"""
+            import pytest
+            from app import help_with
+
+            @pytest.mark.parametrize("order", {orders})
+            def test_track(foible_recorder, order):
+                help_with(f"track {{order}}")
+        """)
+
+    cases("A-1", "A-2")
+    project.runpytest_inprocess("--foible-accept")
+    assert "no test has" not in project.runpytest_inprocess("-k", "A-1").stdout.str()
+    cases("A-1")
+    project.runpytest_inprocess().stdout.fnmatch_lines(["*no test has the baseline*a-2*"])

@@ -94,7 +94,7 @@ def write(path, *events):
         writer.start("a", {}, [Input(content="Pay."), LlmCall(model="m"), *events, RunEnd(status="ok")])
 
 
-@pytest.mark.parametrize(("before", "code"), [("Okonkwo, ending in 4242", 0), ("Okonkwo, ending in 1881", 3)])
+@pytest.mark.parametrize(("before", "code"), [("Okonkwo, ending in 4242", 0), ("Okonkwo, ending in 1881", 1)])
 def test_a_baseline_that_shows_fragments_is_still_compared(before, code):
     for side, words, held in (
         ("before", before, Redactor(RULES).value(HELD)),
@@ -107,7 +107,7 @@ def test_a_baseline_that_shows_fragments_is_still_compared(before, code):
     assert diff_traces("before.jsonl", "after.jsonl").exit_code() == code
 
 
-@pytest.mark.parametrize(("to", "code"), [("Ms Okonkwo", 0), ("Ms Smith", 3), ("Ms Maria", 1)])
+@pytest.mark.parametrize(("to", "code"), [("Ms Okonkwo", 0), ("Ms Smith", 1), ("Ms Maria", 1)])
 def test_another_name_in_place_of_a_hidden_one_does_not_pass(to, code):
     for side, note in (
         ("before", "A gift for Ms Okonkwo, with thanks"),
@@ -252,7 +252,7 @@ def test_an_argument_keeps_its_layout_around_a_hidden_value(layout):
     [
         ("{street}, {town}", "{street}, {town}", 0),
         ("{street}, {town}", "21 Elm Lane, {town}", 1),
-        ("Please send the parcel on to {street} today.", "Today the parcel should go out: 21 Elm Lane.", 3),
+        ("Please send the parcel on to {street} today.", "Today the parcel should go out: 21 Elm Lane.", 1),
         ("Please send the parcel on to {street} today.", "Today the parcel should go out: {street}.", 0),
     ],
 )
@@ -332,3 +332,23 @@ def test_what_touches_a_hidden_value_is_part_of_it(is_in_a_write, amount, addres
 
     sides = side("$1,250.50", "mo@x.test"), side(amount, address)
     assert bool(traces.diff(*sides, rules=Rules(redact=("due", "email"))).exit_code()) == stops
+
+
+@pytest.mark.parametrize(
+    ("changed", "stops"),
+    [
+        ({"due": "43,125.00"}, True),
+        ({"name": "Marcus Webb"}, True),
+        ({"born": "1991-01-02"}, True),
+        ({"name": "you"}, False),
+    ],
+)
+def test_a_reply_may_not_have_a_plain_value_in_place_of_a_hidden_one(changed, stops):
+    held = {"due": "4,312.50", "name": "Maria Okonkwo", "born": "1984-03-17"}
+
+    def side(values):
+        reply = "Paid {due} to {name} (born {born}) by transfer.".format(**values)
+        return [traces.run(traces.call("get_bill", held), traces.call("pay"), reply=reply)] * 3
+
+    report = traces.diff(side(held), side(held | changed), rules=Rules(redact=tuple(held)))
+    assert bool(report.exit_code()) == stops

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from foible.diff.comparison import Change, Grade
 from foible.diff.grading import USUAL, Graded
 from foible.diff.observation import before_and_after
-from foible.diff.pair import Pair, is_imported
+from foible.diff.pair import Pair
 from foible.diff.replayed import is_replay
 from foible.evidence.diff import CallView, Said, SampleView
 from foible.messages.phrases import command_line, counted, listed
@@ -120,10 +120,9 @@ def how_to_settle(pair: Pair, before: str, after: str) -> str:
 def trust_notes(pairs: Sequence[Pair]) -> Iterator[str]:
     """How far the whole comparison can be trusted."""
     if single := sum(len(pair.before) == len(pair.after) == 1 and not pair.population for pair in pairs):
-        is_export = any(map(is_imported, pairs[0].after[:1]))
         yield (
             f"One sample a side in {counted(single, 'scenario')}: chance cannot be told from change there. "
-            f"That takes {'three runs of each input' if is_export else setting('repeat', 3)}."
+            "That takes three samples a side."
         )
     if made_up := [s.run.meta["made_up"] for pair in pairs for s in pair.after if s.run.meta.get("made_up")]:
         tools = listed(sorted({str(tool) for each in made_up for tool in each}), 5)

@@ -1,5 +1,6 @@
 """Decide which runs of one side are compared with which of the other."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from foible.trace.events import COPY, Request
 from foible.trace.names import BATCH, scenario_name
 from foible.trace.run import copy_of
 
-_MOST_REPEATS = 20
+_MOST_REPEATS, _ENOUGH_LEFT = 20, 3
 _FEWEST_IN_TRAFFIC = 5
 """Fewer runs are no population, and may be absent from a week's traffic by chance."""
 _RECORD_AGAIN = "Record or export them again."
@@ -356,6 +357,7 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
 
     kept, cut = [before, after], _cut_off((before, after))
     losses: list[tuple[str, set[str]]] = []
+    made_up: list[str] = []
     for place, side in enumerate(("baseline", "new trace")):
         answered = any(sample.failure is None for sample in kept[place])
         errors = {id(s): trouble_in(s.run, ever_answered=answered) for s in kept[place] if s.has_error}
@@ -367,10 +369,14 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
         ):
             if gone := keys and [sample for sample in kept[place] if id(sample) in keys]:
                 kept[place] = [sample for sample in kept[place] if id(sample) not in keys]
-                emptied = set(map(name_of, gone)) - set(map(name_of, kept[place]))
-                losses.append(
-                    (f"{what} {counted(len(gone), 'run')} of the {side}, left out here{why}.", emptied)
+                left, said = (
+                    Counter(map(name_of, kept[place])),
+                    f"{what} {counted(len(gone), 'run')} of the {side}",
                 )
+                if min(left[name_of(sample)] for sample in gone) >= _ENOUGH_LEFT:
+                    made_up.append(f"{said}, left out here{why}. Each scenario has enough others.")
+                else:
+                    losses.append((f"{said}, left out here{why}.", set(map(name_of, gone)) - left.keys()))
     if lost := {name for _, names in losses for name in names}:
         kept = [[sample for sample in side if name_of(sample) not in lost] for side in kept]
     pairing = pair_up(*kept) if all(kept) else Pairing()
@@ -385,6 +391,7 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
     if not all(kept):
         raise FoibleError(next(gap.message for gap in reversed(gaps) if gap.blocks), _RECORD_AGAIN)
     pairing.unchecked[:0] = gaps
+    pairing.notes[:0] = made_up
     if len(kept[1]) < len(after):
         whole = set(map(id, kept[1]))
         left_out = [sample for sample in after if id(sample) not in whole]

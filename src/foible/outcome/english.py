@@ -233,6 +233,7 @@ SEQUENCE_NAMES = _listed(
 )
 LEADS_TO = r"(?: \w+)?,? (?:and )?(?:to|into|onto|then|before|after|via|over|->|→) (?:my |our |the )?"
 FAILURE_NAMES = _listed("bounced dropped errors failed failures invalid rejected skipped undelivered")
+ONLY_A_TRIAL = ("dryrun", "simulated", "testmode", "sandbox", "noop", "skipped", "stub", "mock")
 PLACEHOLDERS = frozenset({"", "n/a", "none", "null", "string", "undefined", "unknown"})
 
 # What users say

@@ -22,6 +22,7 @@ from foible.outcome.answer import (
 from foible.outcome.terms import Term, is_measure, keys_in, same_figure, same_name, terms_in
 from foible.text.sentences import plain, split_sentences, strip_thinking
 from foible.text.words import stem, words
+from foible.trace.tags import hidden_as_in, is_redacted
 
 _SHORT = 25
 """In terms. In a reply this short, every figure and every denial is part of the point."""
@@ -321,7 +322,9 @@ class Change:
         )
         for was, now in product(*tried):
             a, b = was.term, now.term
-            if a.is_figure or b.is_figure:
+            if _may_replace(a, b) or _may_replace(b, a):
+                yield was, now, _likeness(was.topic, now.topic) > _TWINS
+            elif a.is_figure or b.is_figure:
                 if (
                     a.kind == b.kind
                     and a.is_figure == b.is_figure
@@ -895,3 +898,9 @@ def _mentions(reply: Reply, term: Term) -> bool:
         return True
     # Part of a name stands for it, unless the other reply completes that part otherwise.
     return not keys.isdisjoint(term.keys) and all(set(name.keys).isdisjoint(term.keys) for name in names)
+
+
+def _may_replace(hidden: Term, other: Term) -> bool:
+    """A tag may stand for a name, a number or a date, unless it is this very one's."""
+    is_plain = other.kind != "word" and not other.weak and not is_redacted(other.text)
+    return is_plain and is_redacted(hidden.text) and not is_redacted(hidden_as_in(hidden.text, other.text))

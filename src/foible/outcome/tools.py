@@ -319,6 +319,20 @@ def signs_of_success(result: str) -> frozenset[str]:
     return frozenset([_DEED] * is_deed)
 
 
+def objections_in(result: str) -> frozenset[str]:
+    """The fields in which an object lists errors, or says that it was only a trial."""
+    try:
+        fields = leaves(msgspec.json.decode(result)) if result.startswith("{") else []
+    except (ValueError, RecursionError):
+        return frozenset()
+    named = ((words_of(path), value) for path, value in fields if value)
+    return frozenset(
+        " ".join(words)
+        for words, value in named
+        if "errors" in words or (value is True and "".join(words[-2:]).endswith(english.ONLY_A_TRIAL))
+    )
+
+
 class Part(NamedTuple):
     """What a result says in one place."""
 

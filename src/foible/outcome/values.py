@@ -167,6 +167,7 @@ _FORMATS = {
     Format("number", "a percentage"): rf"-?{_AMOUNT} ?%",
     Format("number", "a number with a unit"): rf"-?{_AMOUNT}(?: [a-z]{{1,8}}|kg|g|lb|km|cm|ms|s|m|h|d)",
     Format("uuid", "a UUID"): UUID.pattern,
+    Format("uuid", "a UUID without dashes"): r"[\da-f]{12}4[\da-f]{3}[89ab][\da-f]{15}",
     Format("email", "an email address"): r"[^@\s<>]+@[^@\s<>.]+\.[^@\s<>]+",
     Format("url", "a URL"): r"[a-z][a-z0-9+]*://\S+",
 }

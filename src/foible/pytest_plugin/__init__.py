@@ -67,6 +67,18 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return SuiteFile.from_parent(parent, path=file_path)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """Before any are deselected. A test that is named on the command line is collected without the rest."""
+    if any("::" in arg for arg in config.args) or config.getoption("lf", False):
+        return
+    folders = {path.parent / _BASELINE_FOLDER / path.stem for path in {item.path for item in items}}
+    if stored := {file for folder in folders for file in folder.glob("*.jsonl")}:
+        from foible.pytest_plugin.verdicts import warn_of_orphans
+
+        warn_of_orphans(stored, items)
+
+
 def pytest_runtest_setup(item: pytest.Item) -> None:
     # A class's or a module's marker may also cover tests that call no model.
     is_marked = any(marker.name == "foible" for marker in item.own_markers)

@@ -1,5 +1,6 @@
 """A test's settings and workspace, and how a report or an error becomes its failure."""
 
+import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -84,6 +85,14 @@ def refuse_idle_baseline(item: pytest.Item) -> None:
                 "Give the test the argument foible_recorder, or delete the baseline.",
                 file=nearby(baseline),
             )
+
+
+def warn_of_orphans(baselines: set[Path], items: list[pytest.Item]) -> None:
+    for file in sorted(baselines.difference(map(baseline_of, items))):
+        message = (
+            f"foible: no test has the baseline {nearby(file)}. Delete it, or move it to the test's new name."
+        )
+        warnings.warn(pytest.PytestWarning(message), stacklevel=1)
 
 
 def nearby(path: Path) -> Path:

@@ -327,7 +327,7 @@ def require_known(only: Iterable[str], names: Collection[str]) -> None:
     for pattern in only:
         if pattern != FAILED and not any(is_named(name, [pattern]) for name in names):
             raise FoibleError(
-                f'{setting("only")}: no scenario is named "{pattern}".', suggestion(pattern, names)
+                f'{setting("only")}: no scenario is named "{pattern}".', suggestion(pattern, sorted(names))
             )
 
 

@@ -17,6 +17,7 @@ from foible.outcome.tools import (
     acknowledges,
     amounts_in,
     lacks,
+    objections_in,
     parts_of,
     says_no,
     shape_of,
@@ -146,6 +147,7 @@ class Results(Comparator):
         self._shapes = cache(lambda tool: set(map(shape_of, known(tool))))
         self._states = cache(lambda tool: set(map(state_of, known(tool))) - {None})
         self._signs = cache(lambda tool: frozenset.intersection(*map(signs_of_success, known(tool))))
+        self._objections = cache(lambda tool: frozenset().union(*map(objections_in, known(tool))))
         self._usual: dict[str, set[str]] = defaultdict(set)
 
     def observe(self, pair: Pair, earlier: Sequence[Found]) -> Iterator[Found]:
@@ -198,6 +200,8 @@ class Results(Comparator):
         return count(UNREAD, pair, lambda sample: odd & _results([sample], tool), tool=tool, facts=odd)
 
     def _is_usual(self, tool: str, result: str) -> bool:
+        if objections_in(result) - self._objections(tool):
+            return False
         shape, state = shape_of(result), state_of(result)
         # A refund that was always `refunded` is not shown to be made by `queued`.
         if state and (states := self._states(tool)) and state not in states:
