@@ -521,4 +521,6 @@ def test_a_baseline_whose_case_is_gone_is_pointed_out(project, shop):
     project.runpytest_inprocess("--foible-accept")
     assert "no test has" not in project.runpytest_inprocess("-k", "A-1").stdout.str()
     cases("A-1")
-    project.runpytest_inprocess().stdout.fnmatch_lines(["*no test has the baseline*a-2*"])
+    result = project.runpytest_inprocess("-W", "error::pytest.PytestWarning")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*a-2*no test has this baseline*"])

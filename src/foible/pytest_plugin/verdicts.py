@@ -88,11 +88,14 @@ def refuse_idle_baseline(item: pytest.Item) -> None:
 
 
 def warn_of_orphans(baselines: set[Path], items: list[pytest.Item]) -> None:
+    """Through the hook, since under `-W error` a warning during collection would crash pytest."""
     for file in sorted(baselines.difference(map(baseline_of, items))):
-        message = (
-            f"foible: no test has the baseline {nearby(file)}. Delete it, or move it to the test's new name."
+        said = pytest.PytestWarning(
+            "foible: no test has this baseline. Delete it, or give it the test's new name."
         )
-        warnings.warn(pytest.PytestWarning(message), stacklevel=1)
+        warning = warnings.WarningMessage(said, type(said), str(nearby(file)), 1)
+        details = {"warning_message": warning, "when": "collect", "nodeid": "", "location": None}
+        items[0].config.hook.pytest_warning_recorded.call_historic(kwargs=details)
 
 
 def nearby(path: Path) -> Path:

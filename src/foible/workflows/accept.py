@@ -136,10 +136,9 @@ def _obstacle(checks: Checks, name: str, swap: Compared | None) -> str | None:
 
 def _left_behind(checks: Checks, name: str) -> str | None:
     """A run that a later `check` passed over may be of an edit that was since taken back."""
-    home = checks.file.parent
-    for file in (
-        edited_since(checks.workspace(name).completed_at, home) if was_passed_over(home, name) else ()
-    ):
+    if not was_passed_over(home := checks.file.parent, name):
+        return None
+    for file in edited_since(checks.workspace(name).completed_at, home):
         if file.suffix in CODE + _PROMPTS:
             return f"was no part of the last check, and {file} was edited since it ran. Name it, or run it."
     return None
