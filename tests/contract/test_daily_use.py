@@ -137,6 +137,14 @@ def test_a_swap_of_other_scenarios_is_not_accepted(prompts):
         accept_runs(None, swap="kept")
 
 
+def test_a_swap_of_prompts_does_not_replace_an_agents_runs(prompts):
+    url, baseline = prompts().url, Path("base.jsonl")
+    baseline.write_text(baseline.read_text().replace('"source":"swap"', '"source":"record"'))
+    package.swap_model(model="old", to="right", scenarios="sums.jsonl", base_url=url, out="kept")
+    with pytest.raises(FoibleError, match="one runs a command"):
+        accept_runs(None, swap="kept")
+
+
 def test_a_swap_cannot_undo_a_baseline_that_is_newer_than_the_one_it_had(prompts):
     swap = {"baseline": "base.jsonl", "scenarios": "sums.jsonl", "base_url": prompts().url}
     package.swap_model(to="right", out="older", **swap)

@@ -273,3 +273,19 @@ def test_a_write_that_newly_lists_errors_or_is_a_dry_run_is_not_read(more, code)
 
 def test_a_fresh_uuid_needs_no_dashes():
     assert diff(*([run(call("pay", key=uuid.uuid4().hex))] for _ in "ab")).exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("system", "ask", "code"),
+    [
+        ("The form says that check-in is 2026-12-24.", "Book the room for me.", 1),
+        ("Be brief.", "Book the room for Christmas Eve.", 1),
+        ("Be brief.", "Book the room for me.", 0),
+    ],
+)
+def test_a_day_that_the_prompt_gives_may_not_move(system, ask, code):
+    request = {"setup": {"system": system}}
+    sides = (
+        [run(call("book", day=day), ask=ask, request=request)] * 3 for day in ("2026-12-24", "2026-12-09")
+    )
+    assert diff(*sides).exit_code() == code

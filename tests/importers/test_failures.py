@@ -5,7 +5,17 @@ import pytest
 from foible.errors import FoibleError
 from tests.importers.test_scores import in_mlflow
 from tests.importers.test_verdicts import compared, langsmith
-from tests.support.exports import REPLY, chat, genai_weather, imported, run_of, says, span
+from tests.support.exports import (
+    REPLY,
+    chat,
+    genai_weather,
+    imported,
+    langfuse_weather,
+    observation,
+    run_of,
+    says,
+    span,
+)
 
 RETRIEVER = {"openinference.span.kind": "RETRIEVER", "input.value": "Oslo"}
 
@@ -66,6 +76,7 @@ def test_mlflows_state_fails_the_run():
         ([step(attributes={"output.value": '{"error": "index down"}'})], "retrieve"),
         ([step(attributes={"output.value": '{"success": false}'})], "retrieve"),
         ([step(attributes={"output.value": '{"status": "failed"}'})], "retrieve"),
+        ([step(attributes={"output.value": '{"status_code": 500}'})], "retrieve"),
         ([step(attributes=RETRIEVER)], "retrieve"),
         ([post("e1", 503)], "POST in get_weather"),
         ([post("e1", 503), post("e2", 200, 430, url="https://shop.test/log")], "POST in get_weather"),
@@ -174,3 +185,9 @@ def test_a_model_call_that_the_application_went_on_without_is_no_pass():
     assert compared(well, weather(refused, classifying("k2", start=40))).exit_code() == 0
     with pytest.raises(FoibleError, match="The provider failed"):
         compared(well, weather(classifying("k1", "Error code: 503")))
+
+
+@pytest.mark.parametrize(("message", "code"), [("The sync failed: timeout", 1), ("The sync was slow", 0)])
+def test_a_warning_may_tell_of_a_swallowed_failure(message, code):
+    warned = observation("sync", "SPAN", "weather", level="WARNING", statusMessage=message)
+    assert compared(langfuse_weather(), [*langfuse_weather(), warned]).exit_code() == code

@@ -327,7 +327,10 @@ def test_a_fixtures_failed_assertion_keeps_the_baseline(run, project, shop):
     assert (project.path / BASELINE).read_text() == stored
 
 
-def test_a_traceback_a_warning_and_captured_output_hold_no_key_or_redacted_value(project, monkeypatch):
+@pytest.mark.parametrize("ending", ["raise RuntimeError", "pytest.skip", "pytest.xfail"])
+def test_a_traceback_a_warning_and_captured_output_hold_no_key_or_redacted_value(
+    project, monkeypatch, ending
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-w7x3-0123456789abcdef")
     project.makefile(".yaml", foible="redact: email")
     project.makepyfile(
@@ -339,13 +342,12 @@ def test_a_traceback_a_warning_and_captured_output_hold_no_key_or_redacted_value
             said = os.environ["OPENAI_API_KEY"] + ' {"%s": "%s"}' % ("liame"[::-1], "ada@" + "tea.example")
             print(said)
             warnings.warn(said)
-            raise RuntimeError(said)
-        """
+            ENDING("Ended: " + said)
+        """.replace("ENDING", ending)
     )
-    result = project.runpytest("test_echo.py", "--junitxml=j.xml", "-o", "junit_logging=all")
-    result.assert_outcomes(failed=1)
+    result = project.runpytest("test_echo.py", "-ra", "--junitxml=j.xml", "-o", "junit_logging=all")
     for text in (result.stdout.str(), (project.path / "j.xml").read_text(encoding="utf-8")):
-        assert ("RuntimeError" in text, "w7x3" in text, "ada@tea" in text) == (True, False, False)
+        assert ("Ended: [redacted" in text, "w7x3" in text, "ada@tea" in text) == (True, False, False)
 
 
 def test_a_value_that_pytest_cuts_short_is_hidden(project, shop):

@@ -352,3 +352,21 @@ def test_a_reply_may_not_have_a_plain_value_in_place_of_a_hidden_one(changed, st
 
     report = traces.diff(side(held), side(held | changed), rules=Rules(redact=tuple(held)))
     assert bool(report.exit_code()) == stops
+
+
+@pytest.mark.parametrize(("held", "passed"), [("+1 415 555 0182", "+14155550182"), ("$4,312.75", 4312.75)])
+def test_playback_gives_back_a_value_that_the_model_passed_on_bare(serve, held, passed):
+    async def upstream(request):
+        is_first = len((await request.json())["messages"]) == 1
+        return chat_completion(calls=[("find", {}) if is_first else ("send", {"to": passed})])
+
+    def run(path, **options):
+        with Recording(path, RecordOptions(redact=["own"], **options), {}) as proxy:
+            reply = chat(proxy.url, user("Hi"))
+            reply = chat(proxy.url, user("Hi"), reply, result(reply, json.dumps({"own": held})))
+        return json.loads(reply["tool_calls"][0]["function"]["arguments"])
+
+    run("trace.jsonl", target=serve(upstream))
+    player = Player(read_trace("trace.jsonl").runs, Redactor(["own"]))
+    assert str(passed) not in str(player.by_scenario)
+    assert run("played.jsonl", target=NOWHERE, player=player) == {"to": passed}

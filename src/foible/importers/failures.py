@@ -17,6 +17,7 @@ _CANCELLED = re.compile(
     r"|(?:this|the) operation was aborted)"
 )
 """The loser of a race, or a stream that was closed. A root that is cancelled still fails its run."""
+_HTTP_STATUS = ("status", "status_code", "statusCode", "http_status")
 _ATTEMPT = re.compile(r"(?<![a-z])(?:attempts?|retry|retries|try)(?:_[a-z]+)?\W{0,3}_?\d+", re.I)
 _NEW_EACH_TIME = re.compile(
     r"(?<=[?&])(?:_|t|ts|timestamp|nonce|sig|signature|token|expires|request_?id|x-(?:amz|goog)-[\w-]+)=[^&]*",
@@ -93,6 +94,8 @@ def _error(step: Step) -> str | None:
 
 
 def _failure_in(output: dict[str, Any]) -> str | None:
+    if any(type(code := output.get(name)) is int and 400 <= code < 600 for name in _HTTP_STATUS):
+        return f"HTTP {code}"
     said = {name: output[name] for name in sorted(VERDICT_FIELDS & output.keys())}
     no = (
         name

@@ -51,6 +51,7 @@ from foible.importers.values import (
 from foible.trace.decode import decoded
 from foible.trace.tool_errors import as_text
 
+_FAILS = re.compile(r"\b(?:fail|error|exception|timed? ?out)", re.I)
 _OK_CODES = {"1", "ok", "status_code_ok", "statuscode.ok"}
 _ERROR_CODES = {"2", "error", "status_code_error", "statuscode.error"}
 
@@ -265,7 +266,10 @@ def _langfuse_observation(row: Fields, kind: Kind) -> Span:
     elif kind == "llm" and original.kind in ("tool", "agent", "step"):
         # Langfuse makes a generation of any span that names a model.
         kind = "tool" if original.kind == "tool" else "agent"
-    failed = (text(row, "level") or "").upper() == "ERROR"
+    level = (text(row, "level") or "").upper()
+    # A step that swallows its error may only warn of it.
+    is_swallowed = level == "WARNING" and _FAILS.search(text(row, "statusmessage") or "")
+    failed = level == "ERROR" or (is_swallowed and row.get("output") in (None, "", "null"))
     span = Span(
         id=text(row, "id"),
         trace=text(row, "traceid"),

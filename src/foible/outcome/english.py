@@ -240,7 +240,8 @@ PLACEHOLDERS = frozenset({"", "n/a", "none", "null", "string", "undefined", "unk
 
 NAMES_A_DAY = re.compile(
     r"\b(?:\d\d?(?:st|nd|rd|th)\b|\d{1,4}[-/]\d\d?\b|\d\d?\.\d\d?\.\d\d"
-    r"|(?:\w*day|tomorrow|tonight|days|week\w*|months?|years?|quarter|date|deadline|earliest|next)\b)",
+    r"|(?:\w*day|tomorrow|tonight|days|week\w*|months?|years?|quarter|date|deadline|earliest|next"
+    r"|christmas|easter|eve|halloween|thanksgiving|valentine'?s|anniversary)\b)",
     re.I,
 )
 NAMES_A_TIME = re.compile(

@@ -124,10 +124,15 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     if redact := item.stash.get(REDACT, None):
         if report.when == "teardown":
             item.config.stash[_FINISHED] = item.nodeid, redact
-        if report.failed and (hidden := redact(report.longreprtext)) != report.longreprtext:
+        is_traceback = report.longrepr and not isinstance(report.longrepr, tuple)
+        if is_traceback and (hidden := redact(report.longreprtext)) != report.longreprtext:
             # The first line is the one that the summary shows.
             crash = getattr(report.longrepr, "reprcrash", None)
             report.longrepr = f"{redact(crash.message)}\n\n{hidden}" if crash else hidden
+        if isinstance(skip := report.longrepr, tuple):
+            report.longrepr = *skip[:2], redact(skip[2])
+        if reason := getattr(report, "wasxfail", ""):
+            report.wasxfail = redact(reason)
         report.sections = [(title, redact(text)) for title, text in report.sections]
     return report
 

@@ -27,6 +27,7 @@ from foible.errors import FoibleError
 from foible.messages.phrases import counted, suggestion
 from foible.report import Report
 from foible.trace.read import StrPath
+from foible.trace.run import Run
 from foible.workflows.checks import Checks, load_checks
 from foible.workflows.checks.base import Check, plan_acceptance
 from foible.workflows.sides import names_in
@@ -217,12 +218,7 @@ def _plan(
                 file=run.parent,
             )
         if swap and baseline.exists():
-            if names_in(run).isdisjoint(names_in(baseline)):
-                raise FoibleError(
-                    f"this swap has no scenario of the check {name}.",
-                    "Name the swap of that application. To replace all its scenarios, delete the baseline.",
-                    file=run.parent,
-                )
+            _require_same_application(name, check.read(baseline), check.read(run), run.parent)
             # The swap may have had other scenarios than the check: those that it lacks are not gone.
             compared = replace(swap, scenarios=swap.scenarios or sorted(names_in(run)))
         if compared.scenarios is not None:
@@ -241,6 +237,18 @@ def _plan(
             workspace, baseline, run, check.read, explain, only, asked=asked, rewrite=rewrite
         )
         return dataclasses.replace(update, made_at=made)
+
+
+def _require_same_application(name: str, baseline: list[Run], swapped: list[Run], folder: Path) -> None:
+    sources = [{run.meta.get("source") for run in side} for side in (baseline, swapped)]
+    if {run.scenario for run in baseline}.isdisjoint(run.scenario for run in swapped):
+        cause = f"this swap has no scenario of the check {name}."
+    elif sources in ([{"record"}, {"swap"}], [{"swap"}, {"record"}]):
+        cause = f"of this swap and the check {name}, one runs a command and the other asks only a model."
+    else:
+        return
+    remedy = "Name the swap of that application. To replace all its scenarios, delete the baseline."
+    raise FoibleError(cause, remedy, file=folder)
 
 
 def _made_at(run: Path) -> float:

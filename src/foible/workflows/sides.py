@@ -259,7 +259,7 @@ class Side:
     ) -> None:
         """Add what was left out or reused, and withhold a pass unless all that was asked for was compared."""
         runs = [run for run in self.stored() if self.covers(run.scenario)]
-        if self._only:
+        if self._only and not (self._rows and all(map(self.covers, self._rows))):
             shown = counted(len({row_of(run.scenario) for run in runs}), "scenario")
             report.notes.append(f"Limited by {setting('only')} to {shown}. The rest were not compared.")
         if reused := sum(REUSED in run.meta for run in runs):

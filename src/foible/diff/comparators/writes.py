@@ -455,7 +455,8 @@ class _Values:
         # A request in another language may name a day in words that are not known here.
         if not was or not now or english.COMMON_WORDS.isdisjoint(asked.lower().split()):
             return False
-        names_day = bool(english.NAMES_A_DAY.search(asked) or re.search(MONTH, asked))
+        is_in_prompt = self._knowledge_of(usual).holds(f"{was[1]}-{was[2]}", usual.calls[0])
+        names_day = bool(is_in_prompt or english.NAMES_A_DAY.search(asked) or re.search(MONTH, asked))
         names_time = bool(english.NAMES_A_TIME.search(asked) or re.search(SPELT_TIME, asked))
         # Results are full of dates, so a value found there is evidence only if both runs took it from there.
         told = [

@@ -1,5 +1,6 @@
 """Answer an application from a trace, and notice where it asks for something else."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -45,6 +46,8 @@ from foible.wire.values import Json
 NOWHERE = "http://127.0.0.1:1"
 """As a target, it spares Azure and Vertex an address. A player that never asks live never connects."""
 _CASES = (str, str.title, str.lower, str.upper)
+_DRESS = re.compile(r"[ ()$€£¥₹-]")
+"""What a model drops of an amount, an account or a telephone number when it passes one on."""
 _NOT_HELD = error_response(400, "the trace does not hold this request, and no provider is asked.")
 _STALE = "the recording was made with another prompt or other tools than its file now has, as after a merge"
 _NOT_COMPARED = {
@@ -202,9 +205,9 @@ class Player:
             call, renaming = found
             if self._all_places and (lost := tags_in(call.step.said) - hidden.keys()):
                 # A request may hold a number as text, a value unescaped or whole, or an unmarked key.
-                texts = [text for text in hidden.values() if type(text) is str]
-                texts += [way(part) for text in texts for part in fragments_of(text) for way in _CASES]
-                values = [each for text in texts for each in (*escapings_of(text), *readings_of(text))]
+                values = [
+                    each for text in hidden.values() if type(text) is str for each in _spellings_of(text)
+                ]
                 values += random_words(as_text([request.setup, request.messages]))
                 hidden |= {tag: value for value in values if (tag := tag_of(value)) in lost}
             todays = {old: hidden.get(new, new) for old, new in renaming.items()}
@@ -285,3 +288,11 @@ class Player:
                 setup, *messages = (redactor.as_recorded(each, places) for each in (setup, *messages))
                 path = redactor.as_recorded(path, places, "path")
             yield FullRequest(request.api, path, setup, messages)
+
+
+def _spellings_of(value: str) -> list[Any]:
+    """The forms in which a model passes it on."""
+    texts = [value, *(way(part) for part in fragments_of(value) for way in _CASES)]
+    if any(map(str.isdigit, value)):
+        texts += [bare := _DRESS.sub("", value), bare.removeprefix("+")]
+    return [each for text in dict.fromkeys(texts) for each in (*escapings_of(text), *readings_of(text))]

@@ -85,7 +85,9 @@ def why_unplayable(setup: Json, messages: list[Any], reply: Reply) -> str:
     # The application acts on a reply in JSON as it does on a call. A tag that it sent itself is real.
     tags = tags_in([[call.args for call in reply.calls], reply.text.lstrip().startswith("{") and reply.text])
     if tags and tags - tags_in([setup, messages]):
-        return "a recorded reply cannot be played: it would hand on a redacted value that no request holds"
+        return (
+            "a recorded reply cannot be played: it would hand on a redacted value that no request spells so"
+        )
     return ""
 
 
