@@ -289,3 +289,12 @@ def test_a_day_that_the_prompt_gives_may_not_move(system, ask, code):
         [run(call("book", day=day), ask=ask, request=request)] * 3 for day in ("2026-12-24", "2026-12-09")
     )
     assert diff(*sides).exit_code() == code
+
+
+def test_calls_that_are_cut_off_at_the_token_limit_may_lack_one():
+    def side(stop):
+        start, asked, model_call, *_, end = run(CANCEL, stop_reason=stop)
+        return [[start, asked, model_call, CANCEL | {"result": None}, end]]
+
+    assert [each.kind for each in diff(side("tool_use"), side("max_tokens")).findings] == ["reply_truncated"]
+    assert diff(side("max_tokens"), side("max_tokens")).exit_code() == 0

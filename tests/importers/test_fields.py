@@ -184,6 +184,7 @@ def test_many_wordings_of_the_answer_hide_no_field_beside_it(approved, code):
         ("provider", "openai", "anthropic", 0),
         ("usage", "commercial", "private", 1),
         ("usage", {"tokens": 5}, {"tokens": 9}, 0),
+        ("history", "clean", "fraudulent", 1),
         ("context", "billing", "legal", 1),
     ],
 )

@@ -370,3 +370,28 @@ def test_playback_gives_back_a_value_that_the_model_passed_on_bare(serve, held, 
     player = Player(read_trace("trace.jsonl").runs, Redactor(["own"]))
     assert str(passed) not in str(player.by_scenario)
     assert run("played.jsonl", target=NOWHERE, player=player) == {"to": passed}
+
+
+def test_an_address_that_is_made_of_a_hidden_name_is_played(serve):
+    held = {"name": "Zoe Okonkwo", "email": "zoe.okonkwo@corp.test"}
+
+    async def upstream(request):
+        is_first = len((await request.json())["messages"]) == 1
+        return (
+            chat_completion(calls=[("find", {"to": held["email"]})]) if is_first else chat_completion("Paid.")
+        )
+
+    def run(path, **options):
+        with Recording(path, RecordOptions(redact=list(held), **options), {}) as proxy:
+            asked = user("Pay {name} at {email}".format(**held))
+            reply = chat(proxy.url, asked)
+            return reply["tool_calls"][0]["function"], chat(
+                proxy.url, asked, reply, result(reply, json.dumps(held))
+            )
+
+    live = run("trace.jsonl", target=serve(upstream))
+    played = run(
+        "played.jsonl", target=NOWHERE, player=Player(read_trace("trace.jsonl").runs, Redactor(held))
+    )
+    assert (played[0], played[1]["content"]) == (live[0], "Paid.")
+    assert "corp.test" not in str(read_trace("played.jsonl").runs)

@@ -26,7 +26,7 @@ from foible.wire.application import holds_sources, is_bookkeeping
 from foible.wire.values import objects
 
 _ENVELOPE = re.compile(
-    r"""\w*(?:messages|history|metadata|guardrailresults) | meta | headers
+    r"""\w+history | \w*(?:messages|metadata|guardrailresults) | meta | headers
       | (?:intermediate|remaining|past)steps | islaststep | agentscratchpad | trajectory | reasoning
       | newitems | raw(?:responses?)? | tasksoutput | events | metrics | tools | (?:invalid)?toolcalls
       | toolresults | additionalkwargs | contextwrapper | lastagent | currentagentname | contenttype

@@ -270,12 +270,17 @@ class ValueRedactor:
         return tag_of(plain_number(text) if is_known else text)
 
     def _spans(self, known: list[_Finder], text: str) -> list[tuple[int, int]]:
-        spans = [span for values in known for span in values.spans(text)]
+        found = [(values, span) for values in known for span in values.spans(text)]
+        spans = [span for _, span in found]
+        if spans and "@" in text:
+            # An address that opens with a name is one value, whether or not it is known yet.
+            starts = {start for values, (start, _) in found if not isinstance(values, Keys)}
+            spans += [each.span() for each in _EMAIL.finditer(text) if each.start() in starts]
         for rule, pattern in self._patterns.items():
             find = pattern.matches if isinstance(pattern, UserPattern) else pattern.finditer
-            if found := [(match.start(), match.end()) for match in find(text) if match[0]]:
+            if matched := [(match.start(), match.end()) for match in find(text) if match[0]]:
                 self._found.add(rule)
-                spans += found
+                spans += matched
         return joined_spans(spans)
 
 

@@ -306,6 +306,14 @@ TRUNCATED = Symptom(
     leaves_no_answer=True,
     follows=LOOP,
 )
+CUT_CALLS = Symptom(
+    "reply_truncated",
+    "the model's calls are now cut off at the token limit",
+    "the model's calls are more often cut off at the token limit",
+    "worse",
+    "run",
+    mended="the model's calls are no longer cut off",
+)
 UNFINISHED = Symptom(
     "reply_truncated",
     "the reply is now unfinished, as {sign}",
@@ -345,6 +353,8 @@ class ReplyFaults(Comparator):
             yield from _observe(LOOP, pair, lambda sample: faults.repeated_text(sample.reply), _loop_words)
             for symptom, find in _LEAKS.items():
                 yield from _observe(symptom, pair, partial(_unprompted, find))
+        if pair.odd_stop and not any(pair.replies):
+            yield from count(CUT_CALLS, pair, lambda s: s.calls and faults.stopped(s, Stop.TRUNCATED))
         if pair.same_replies:
             return
         if any(map(faults.may_spell_a_call, pair.replies)) and not any(
