@@ -167,7 +167,8 @@ def test_a_run_that_met_the_providers_trouble_is_made_again(serve, monkeypatch, 
     )
     assert (report.exit_code(), report.runs[0].after.samples) == (0, 3)
     assert samples_in("kept/after.jsonl") == {"cancel it": 6}
-    assert "The provider failed in 3 runs" in report.not_checked[0]
+    assert any("The provider failed in 3 runs" in note for note in report.notes)
+    assert not report.not_checked
 
 
 @pytest.mark.parametrize(
