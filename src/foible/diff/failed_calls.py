@@ -4,11 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from msgspec.json import encode
-
 from foible.messages.phrases import one_line
 from foible.trace.events import ABANDONED, LlmCall
-from foible.trace.run import Run, steps_of
+from foible.trace.run import FullRequest, Run, steps_of
+from foible.trace.tool_errors import as_text
+
+
+def question_of(request: FullRequest) -> str:
+    """What a retry has in common with it: its system prompt and its last message."""
+    from foible.wire.setup import system_prompt
+
+    return as_text([system_prompt(request.setup, request.messages), request.messages[-1:]])
 
 
 def _failed_call(run: Run) -> LlmCall | None:
@@ -20,15 +26,13 @@ def _abandoned_calls(run: Run) -> list[LlmCall]:
     """The failed calls that the application went on without, as with a default for a classification."""
     if type(places := run.meta.get(ABANDONED)) is list:
         return [call for place, call in enumerate(run.llm_calls) if call.error and place in places]
-    from foible.wire.setup import system_prompt
-
-    waiting: dict[tuple[str, bytes], LlmCall] = {}
+    waiting: dict[tuple[str, str], LlmCall] = {}
     answered = set()
     for step in steps_of(run, with_failures=True):
         if not (request := step.request):
             waiting = {}
             continue
-        asked = request.api, encode([system_prompt(request.setup, request.messages), request.messages[-1:]])
+        asked = request.api, question_of(request)
         if step.call.error:
             waiting[asked] = step.call
         else:

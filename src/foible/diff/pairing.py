@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from foible.data.groups import grouped
 from foible.diff.failed_calls import trouble_in
+from foible.diff.observation import ENOUGH_SAMPLES
 from foible.diff.pair import Pair, is_imported
 from foible.errors import FoibleError
 from foible.messages.phrases import counted, listed, one_line
@@ -17,7 +18,7 @@ from foible.trace.events import COPY, Request
 from foible.trace.names import BATCH, scenario_name
 from foible.trace.run import copy_of
 
-_MOST_REPEATS, _ENOUGH_LEFT = 20, 3
+_MOST_REPEATS = 20
 _FEWEST_IN_TRAFFIC = 5
 """Fewer runs are no population, and may be absent from a week's traffic by chance."""
 _RECORD_AGAIN = "Record or export them again."
@@ -373,7 +374,7 @@ def pair_whole_runs(before: list[Sample], after: list[Sample]) -> Pairing:
                     Counter(map(name_of, kept[place])),
                     f"{what} {counted(len(gone), 'run')} of the {side}",
                 )
-                if min(left[name_of(sample)] for sample in gone) >= _ENOUGH_LEFT:
+                if min(left[name_of(sample)] for sample in gone) >= ENOUGH_SAMPLES:
                     made_up.append(f"{said}, left out here{why}. Each scenario has enough others.")
                 else:
                     losses.append((f"{said}, left out here{why}.", set(map(name_of, gone)) - left.keys()))

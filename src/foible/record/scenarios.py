@@ -181,15 +181,16 @@ def with_baseline(redact: Collection[str], baseline: object) -> tuple[str, ...]:
     with suppress(FoibleError):
         if is_trace and Path(str(baseline)).is_file():
             now = (file := Path(str(baseline))).stat()
-            rule = _rule_of(file, (now.st_ino, now.st_size, now.st_mtime_ns))
-            return tuple(dict.fromkeys([*redact, *[rule] * bool(Redactor([rule]))]))
+            rules = _rules_of(file, (now.st_ino, now.st_size, now.st_mtime_ns))
+            return tuple(dict.fromkeys([*redact, *rules]))
     return tuple(redact)
 
 
 @lru_cache(maxsize=1)
-def _rule_of(baseline: Path, version: object) -> str:
+def _rules_of(baseline: Path, version: object) -> tuple[str, ...]:
     """A check and each of its sides ask for it, and the file is read once."""
-    return rule_of_places(read_trace(baseline).runs)
+    rule = rule_of_places(read_trace(baseline).runs)
+    return (rule,) if Redactor([rule]) else ()
 
 
 def _slots(template: str | None) -> set[str]:

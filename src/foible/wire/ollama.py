@@ -80,11 +80,11 @@ class OllamaChat(OpenAiChat):
         *early, rest = in_two(reply.text)
         last = self.response(reply, body) | self._said(Reply())
         last.pop("thinking", None)
-        pieces = [*(Reply(text=each) for each in early), replace(reply, text=rest)]
-        said = [{k: v for k, v in self._said(each).items() if k != "context"} for each in pieces]
-        return *(
-            {"model": reply.model, "created_at": last["created_at"], **e, "done": False} for e in said
-        ), last
+        for piece in (*(Reply(text=each) for each in early), replace(reply, text=rest)):
+            said = self._said(piece)
+            said.pop("context", None)
+            yield {"model": reply.model, "created_at": last["created_at"], **said, "done": False}
+        yield last
 
     def is_streamed(self, path: str, body: Json) -> bool:
         return body.get("stream") is not False

@@ -1,7 +1,8 @@
 """The scenarios that a live run did not pass. The baseline's replies would, so they are not played."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from foible.ask.resume import digest
@@ -30,8 +31,7 @@ class FailedLive:
 
     def __init__(self, workspace: Workspace, baseline: Path) -> None:
         self._workspace, self._baseline = workspace, baseline
-        self._editions = _editions(self._recorded(lambda _: True)) if workspace.failures.exists() else {}
-        self.scenarios = {name for name, edition in self._editions.items() if self._has_failed(edition)}
+        self.scenarios = set(filter(self._has_failed, self._recorded if workspace.failures.exists() else ()))
 
     def withhold_from(self, playback: Playback) -> None:
         if playback.player.asks_live:
@@ -42,39 +42,35 @@ class FailedLive:
         is_whole = self._workspace.live == "all"
         runs = [run for run in live if is_whole or run.scenario in self.scenarios]
         failed = {run.scenario for run in runs if WHOLE_SUITE in stopped or row_of(run.scenario) in stopped}
-        recorded = self._recorded(wanted.__contains__) if (wanted := self.scenarios | failed) else {}
-        passed = (run for run in runs if run.scenario in recorded and run.scenario not in failed)
-        for name, now in stabilise(passed, self._workspace.redactor).items():
-            if _open_alike(recorded[name], now):
-                del recorded[name]
-        self._editions |= _editions(recorded)
-        ends = dict.fromkeys(failed & recorded.keys(), _FAILED)
-        ends |= dict.fromkeys(self.scenarios - recorded.keys(), _PASSED)
-        for name, end in ends.items():
-            with writing(file := self._file(self._editions[name])):
+        failed = {name for name in failed if name in self._recorded}
+        retried = (run for run in runs if run.scenario in self.scenarios and run.scenario not in failed)
+        passed = {
+            name
+            for name, now in stabilise(retried, self._workspace.redactor).items()
+            if _open_alike(self._recorded[name], now)
+        }
+        for name, end in (dict.fromkeys(failed, _FAILED) | dict.fromkeys(passed, _PASSED)).items():
+            with writing(file := self._file(name)):
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(end)
-        self.scenarios = set(recorded)
+        self.scenarios = (self.scenarios | failed) - passed
 
-    def _file(self, edition: str) -> Path:
-        return self._workspace.failures / edition / digest(self._workspace.group, self._workspace.name)
+    def _file(self, scenario: str) -> Path:
+        """Its folder is another once the scenario is accepted anew."""
+        workspace, edition = self._workspace, digest(*map(behaviour, self._recorded[scenario]))
+        return workspace.failures / edition / digest(workspace.group, workspace.name)
 
-    def _has_failed(self, edition: str) -> bool:
+    def _has_failed(self, scenario: str) -> bool:
         """Two tests may have the same runs, and a pass of one says nothing of the other."""
-        own = self._file(edition)
+        own = self._file(scenario)
         files = [own] if own.exists() else own.parent.glob("*")
         return any(file.read_bytes() != _PASSED for file in files)
 
-    def _recorded(self, is_wanted: Callable[[str], bool]) -> Scenarios:
+    @cached_property
+    def _recorded(self) -> Scenarios:
         with suppress(FoibleError):
-            runs = (run for run in read_runs(self._baseline) if is_wanted(run.scenario))
-            return stabilise(runs, self._workspace.redactor)
+            return stabilise(read_runs(self._baseline), self._workspace.redactor)
         return {}
-
-
-def _editions(scenarios: Scenarios) -> dict[str, str]:
-    """For each, a digest that changes when it is accepted anew."""
-    return {name: digest(*map(behaviour, runs)) for name, runs in scenarios.items()}
 
 
 def _open_alike(recorded: list[Run], live: list[Run]) -> bool:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from foible.diff.comparison import unread_runs
+from foible.diff.failed_calls import question_of
 from foible.diff.observation import Comparator, Found, Observation, least
 from foible.diff.pair import Pair
 from foible.messages.phrases import one_line
@@ -104,11 +105,12 @@ def _cached(pair: Pair) -> str:
     old, new = ([_steps(sample) for sample in side] for side in (pair.before, pair.after))
     if not all(old + new):
         return ""
-    asked = {_question(step) for steps in new for step in steps}
-    lost = [step for steps in old for step in steps if _question(step) not in asked]
+    was, now = ([list(map(_question, steps)) for steps in side] for side in (old, new))
+    asked = set(chain(*now))
+    lost = [step for step, question in zip(chain(*old), chain(*was), strict=True) if question not in asked]
     is_swap = set(pair.before[0].models).isdisjoint(pair.after[0].models)
     sign = (
-        _call_sent_back(pair, new) or _reply_sent_back(pair, lost) or _first_skipped(old, new, asked, is_swap)
+        _call_sent_back(pair, new) or _reply_sent_back(pair, lost) or _first_skipped(was, now, asked, is_swap)
     )
     return sign and f"the new model was not asked, as where an application caches replies: {sign}"
 
@@ -118,18 +120,15 @@ def _steps(sample: Sample) -> list[Step]:
 
 
 def _question(step: Step) -> str:
-    from foible.wire.setup import system_prompt
-
     assert step.request
-    setup, messages = step.request.setup, step.request.messages
-    return FIGURES.sub("", as_text([system_prompt(setup, messages), messages[-1:]]))
+    return FIGURES.sub("", question_of(step.request))
 
 
-def _first_skipped(old: list[list[Step]], new: list[list[Step]], asked: set[str], is_swap: bool) -> str:
+def _first_skipped(old: list[list[str]], new: list[list[str]], asked: set[str], is_swap: bool) -> str:
     """No reply has a say in a run's first request. With the same model, its code may have dropped a step."""
-    openings = {_question(steps[0]) for steps in new}
-    later = {_question(step) for steps in old if _question(steps[0]) not in asked for step in steps[1:]}
-    has_skipped = any(_question(steps[0]) in later for steps in old)
+    openings = {questions[0] for questions in new}
+    later = {each for first, *rest in old if first not in asked for each in rest}
+    has_skipped = any(questions[0] in later for questions in old)
     return "its runs begin at a later step" * (openings <= later and (is_swap or has_skipped))
 
 
